@@ -10,7 +10,7 @@ use std::{
 use anyhow::{Context, bail, ensure};
 use tandem_analysis::apk::Apk;
 use tandem_shared::{
-    campaign::{App, Campaign, CampaignError, FileRef, MAX_BYTES},
+    campaign::{App, Campaign, CampaignError, FileRef, Kind, MAX_BYTES},
     strategy::Combination,
 };
 
@@ -24,6 +24,9 @@ pub struct CampaignArgs {
     /// A campaign file; `tandem init` writes one
     #[arg(value_name = "CAMPAIGN")]
     file: Option<PathBuf>,
+    /// The kind of testing: settings, explore, benchmark, intents or transfer [default: settings]
+    #[arg(long, env = "TANDEM_KIND")]
+    kind: Option<Kind>,
     /// The APK to install and test
     #[arg(long, env = "TANDEM_APK", value_name = "FILE")]
     apk: Option<String>,
@@ -78,6 +81,7 @@ impl CampaignArgs {
         if !self.strategy.is_empty() {
             campaign.strategies = self.strategy;
         }
+        campaign.kind = self.kind.unwrap_or(campaign.kind);
         campaign.runs = self.runs.or(campaign.runs);
         campaign.time = self.time.or(campaign.time);
         campaign.events = self.events.unwrap_or(campaign.events);

@@ -1,5 +1,7 @@
 //! Decides whether a campaign did the work that was asked of it.
 
+use tandem_shared::campaign::Kind;
+
 use crate::{Ending, Report, ShardOutcome, summary::counted};
 
 /// Why the campaign is incomplete, a sentence for each reason.
@@ -21,7 +23,9 @@ pub(crate) fn undone(report: &Report) -> Vec<String> {
         reasons.push("No step was played.".to_owned());
     }
     reasons.extend(untested_apps(report));
-    reasons.extend(missing_injections(report));
+    if report.campaign.kind == Kind::Settings {
+        reasons.extend(missing_injections(report));
+    }
     reasons
 }
 

@@ -23,6 +23,8 @@ mod stage;
 mod subject;
 mod variants;
 
+use tandem_shared::campaign::Kind;
+
 pub use job::{Discard, ExecError, Job, Outcome, Sink, SinkError};
 pub use script::{Performance, Script, play_script};
 
@@ -30,5 +32,10 @@ pub use script::{Performance, Script, play_script};
 ///
 /// When the job is cancelled, the step in hand is dropped and what was done so far is returned.
 pub async fn run_shard(job: Job) -> Result<Outcome, ExecError> {
-    Box::pin(shard::run(job)).await
+    match job.campaign.kind {
+        Kind::Settings => Box::pin(shard::run(job)).await,
+        kind => {
+            Err(ExecError::Input(format!("this agent cannot run `{kind}` campaigns; upgrade it")))
+        }
+    }
 }

@@ -115,7 +115,7 @@ impl Api {
         let header = Header {
             id: id.clone(),
             name: campaign.name.clone(),
-            kind: serde_json::json!(campaign.kind).as_str().unwrap_or_default().to_owned(),
+            kind: campaign.kind.to_string(),
             packages: campaign.all_apps().filter_map(|app| app.package.clone()).collect(),
             files: files.into_iter().collect(),
             request,

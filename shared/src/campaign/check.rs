@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, ops::RangeInclusive, time::Duration};
 
-use super::{App, Campaign, Scheduling, SetupStep};
+use super::{App, Campaign, Kind, Scheduling, SetupStep};
 use crate::suggest;
 
 /// The largest campaign file that is read.
@@ -86,6 +86,10 @@ impl Campaign {
             return wrong("app", "is missing; add an [app] table with `apk` or `package`");
         }
         self.all_apps().try_for_each(check_app)?;
+        if self.kind != Kind::Settings && (self.separate_strategies || !self.strategies.is_empty())
+        {
+            return wrong("strategies", format!("has no meaning for the kind `{}`", self.kind));
+        }
         once_each("strategies", &self.strategies)?;
         let groups = if self.separate_strategies { self.strategies_in_use().len() } else { 1 };
         if apps * groups * self.devices.len().max(1) > MAX_CELLS {

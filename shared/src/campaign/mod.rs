@@ -3,10 +3,10 @@
 mod app;
 mod check;
 
-use std::time::Duration;
+use std::{fmt, str::FromStr, time::Duration};
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::IntoDeserializer};
 
 use crate::{
     device::DeviceSelector,
@@ -69,6 +69,28 @@ pub enum Kind {
     /// Paired setting fuzzing.
     #[default]
     Settings,
+    /// Guided exploration that avoids tarpits.
+    Explore,
+    /// Testing tools against known bugs.
+    Benchmark,
+    /// Combinatorial tests of exported activities.
+    Intents,
+    /// Moves a test from one app to another.
+    Transfer,
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl FromStr for Kind {
+    type Err = serde::de::value::Error;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        Self::deserialize(name.into_deserializer())
+    }
 }
 
 /// How events are chosen.
@@ -248,28 +270,37 @@ impl Campaign {
 
     /// The strategies that were named, or else all of them.
     pub fn strategies_in_use(&self) -> Vec<Combination> {
-        if self.strategies.is_empty() {
+        if self.strategies.is_empty() && self.kind == Kind::Settings {
             Strategy::all().map(Combination::from).collect()
         } else {
             self.strategies.clone()
         }
     }
 
+    fn group_size(&self) -> usize {
+        match self.kind {
+            Kind::Settings if !self.single_device => 2,
+            _ => 1,
+        }
+    }
+
     /// The matrix of apps, strategies and selectors, in an order that stays the same.
     pub fn cells(&self) -> Vec<Cell<'_>> {
-        let strategies = self.strategies_in_use();
-        let together = if self.separate_strategies { 1 } else { strategies.len() };
         let any = [DeviceSelector::default()];
         let selectors = if self.devices.is_empty() { &any[..] } else { &self.devices };
-        let group_size = if self.single_device { 1 } else { 2 };
+        let strategies = self.strategies_in_use();
+        let groups: Vec<_> = match self.separate_strategies {
+            true => strategies.chunks(1).collect(),
+            false => vec![&strategies[..]],
+        };
         let mut cells = Vec::new();
         for app in self.all_apps() {
-            for strategies in strategies.chunks(together) {
+            for strategies in &groups {
                 cells.extend(selectors.iter().map(|selector| Cell {
                     app,
                     strategies: strategies.to_vec(),
                     selector: selector.clone(),
-                    group_size,
+                    group_size: self.group_size(),
                 }));
             }
         }
