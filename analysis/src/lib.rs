@@ -1,11 +1,17 @@
 //! Tandem's pure algorithms. Nothing here has a runtime, a socket or a clock.
 
 pub mod apk;
+pub mod clues;
+mod dex;
+pub mod explore;
+pub mod intent_model;
 pub mod intents;
 pub mod logcat;
 pub mod minimise;
 pub mod oracle;
 pub mod policy;
 pub mod target;
+pub mod tarpits;
 mod text;
+pub mod transfer;
 pub mod view;

@@ -111,8 +111,9 @@ fn read(path: &Path) -> anyhow::Result<Campaign> {
     Ok(campaign)
 }
 
-/// Checks a campaign and the files that it names on this machine, before anything is started.
-pub fn check(campaign: &Campaign) -> anyhow::Result<()> {
+/// Completes a campaign from the files that it names on this machine, and checks both.
+pub fn prepare(campaign: &mut Campaign) -> anyhow::Result<()> {
+    crate::kinds::prepare(campaign).or_bad_input()?;
     campaign.check().or_bad_input()?;
     for path in campaign.files().filter_map(FileRef::path) {
         check_file(path)

@@ -11,7 +11,10 @@ use tandem_shared::{
     result::{RunSummary, ShardResult},
 };
 
-use crate::{Coverage, DeviceModel, Ending, Overview, Report, Shard, summary::counted, verdict};
+use crate::{
+    Coverage, DeviceModel, Ending, Overview, Report, Shard, kinds::Sections, summary::counted,
+    verdict,
+};
 
 const MOST_SUSPICIONS: usize = 200;
 const MOST_WARNINGS: usize = 100;
@@ -32,6 +35,7 @@ pub struct Fold {
     apps: BTreeMap<String, (Coverage, BTreeSet<String>)>,
     serials: BTreeMap<(String, bool), BTreeSet<String>>,
     warnings: BTreeSet<String>,
+    sections: Sections,
 }
 
 /// Keeps the first `most` in sorted order, so that the order of arrival does not matter.
@@ -79,6 +83,7 @@ impl Fold {
             apps: BTreeMap::new(),
             serials: BTreeMap::new(),
             warnings: BTreeSet::new(),
+            sections: Sections::default(),
         }
     }
 
@@ -91,6 +96,9 @@ impl Fold {
         }
         place.insert(shard);
         let Some(mut result) = result else { return };
+        if let Some(section) = self.sections.of(self.overview.kind) {
+            section.add(&self.overview.definition, &result);
+        }
         for device in std::mem::take(&mut result.devices) {
             self.overview.simulated |= device.simulated;
             let model = (device.likeness(), device.simulated);
@@ -152,6 +160,9 @@ impl Fold {
 
     /// The report on what has been taken in.
     pub fn finish(mut self, ending: Ending, elapsed: Duration) -> Report {
+        if let Some(section) = self.sections.of(self.overview.kind) {
+            section.finish(&self.overview.definition);
+        }
         self.suspicions.retain(|id, _| !self.confirmed.contains_key(id));
         let mut seen: Vec<_> =
             self.confirmed.into_values().chain(self.suspicions.into_values()).collect();
@@ -183,6 +194,7 @@ impl Fold {
             apps: self.apps.into_iter().map(|(package, (app, _))| (package, app)).collect(),
             devices: self.serials.into_iter().map(model).collect(),
             shards: self.shards.into_values().collect(),
+            sections: self.sections,
         };
         report.incomplete = verdict::undone(&report);
         report.warnings = verdict::thin_coverage(&report);

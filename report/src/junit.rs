@@ -13,16 +13,16 @@ use crate::{
     summary::{bug_report, counted},
 };
 
-struct Case {
-    name: String,
-    result: Outcome,
+pub(crate) struct Case {
+    pub name: String,
+    pub result: Outcome,
     /// One line.
-    message: String,
-    detail: String,
+    pub message: String,
+    pub detail: String,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Outcome {
+pub(crate) enum Outcome {
     Passed,
     Failure,
     Error,
@@ -87,6 +87,9 @@ fn suites(report: &Report) -> Vec<(&str, Vec<Case>)> {
             detail: counted(used.injections, "verified injection"),
         });
         suites.entry(package).or_default().extend(cases);
+    }
+    for (package, case) in report.sections.get().into_iter().flat_map(|section| section.cases()) {
+        suites.entry(package).or_default().push(case);
     }
     suites.into_iter().chain([("tandem", vec![completion])]).collect()
 }

@@ -3,6 +3,7 @@
 mod fold;
 mod folder;
 mod junit;
+pub mod kinds;
 mod model;
 pub mod page;
 pub mod setdroid;

@@ -14,8 +14,10 @@ use tandem_shared::{
     stored::Stored,
 };
 
+use crate::kinds::Sections;
+
 /// Everything known about one campaign.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Report {
     pub campaign: Overview,
     /// Why work was left undone. Empty if none was.
@@ -32,10 +34,12 @@ pub struct Report {
     pub apps: BTreeMap<String, Coverage>,
     pub devices: Vec<DeviceModel>,
     pub shards: Vec<Shard>,
+    #[serde(flatten)]
+    pub sections: Sections,
 }
 
 /// The campaign, and how much was done.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Overview {
     pub id: String,
     pub kind: Kind,
@@ -169,7 +173,11 @@ impl Report {
     pub fn evidence(&self) -> BTreeSet<BlobId> {
         let moments = self.everything_seen().flat_map(|finding| &finding.steps);
         let frames = moments.flat_map(|moment| moment.reference.iter().chain(&moment.mutant));
-        frames.flat_map(|frame| frame.screenshot.into_iter().chain([frame.screen])).collect()
+        let of_kind = self.sections.get().into_iter().flat_map(|section| section.evidence());
+        frames
+            .flat_map(|frame| frame.screenshot.into_iter().chain([frame.screen]))
+            .chain(of_kind)
+            .collect()
     }
 
     /// Lets the findings that `earlier` confirmed pass.

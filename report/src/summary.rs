@@ -70,6 +70,7 @@ impl Report {
             (count, None) => counted(count, "confirmed finding"),
             (count, Some(_)) => counted(count, "new finding"),
         };
+        let found = self.sections.get().and_then(|section| section.headline()).unwrap_or(found);
         match self.exit() {
             Exit::Clean | Exit::Findings => found,
             Exit::Incomplete => format!("Incomplete, with {}", found.to_lowercase()),
@@ -88,6 +89,9 @@ impl fmt::Display for Report {
         }
         if !self.findings.is_empty() {
             writeln!(f)?;
+        }
+        for line in self.sections.get().into_iter().flat_map(|section| section.lines()) {
+            writeln!(f, "{}", one_line(&line))?;
         }
         for warning in &self.warnings {
             writeln!(f, "warning: {}", one_line(warning))?;

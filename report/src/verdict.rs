@@ -26,6 +26,8 @@ pub(crate) fn undone(report: &Report) -> Vec<String> {
     if report.campaign.kind == Kind::Settings {
         reasons.extend(missing_injections(report));
     }
+    let section = report.sections.get().into_iter();
+    reasons.extend(section.flat_map(|section| section.undone(&report.campaign.definition)));
     reasons
 }
 

@@ -8,6 +8,10 @@ use crate::{
     blob::BlobId,
     device::{DeviceInfo, Operations},
     finding::Finding,
+    kinds::{
+        benchmark::BenchmarkResult, explore::ExploreResult, intents::IntentsResult,
+        transfer::TransferResult,
+    },
     stored::Stored,
 };
 
@@ -54,7 +58,7 @@ pub struct Milestone {
 }
 
 /// The result of one attempt at one shard.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ShardResult {
     pub package: String,
     pub devices: Vec<DeviceInfo>,
@@ -73,6 +77,14 @@ pub struct ShardResult {
     /// For each step, the operations of the busier device, summed.
     pub operations: Operations,
     pub milestones: Vec<Milestone>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub benchmark: Option<BenchmarkResult>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub explore: Option<ExploreResult>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub intents: Option<IntentsResult>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub transfer: Option<TransferResult>,
 }
 
 impl ShardResult {
@@ -81,11 +93,16 @@ impl ShardResult {
         self.runs.iter().map(|run| run.steps).sum()
     }
 
-    /// The screenshots and hierarchies that its findings refer to.
+    /// The screenshots and hierarchies that it refers to.
     pub fn evidence(&self) -> impl Iterator<Item = BlobId> {
         let moments = self.findings.iter().flat_map(|finding| &finding.steps);
         let frames = moments.flat_map(|moment| moment.reference.iter().chain(&moment.mutant));
-        frames.flat_map(|frame| frame.screenshot.into_iter().chain([frame.screen]))
+        frames
+            .flat_map(|frame| frame.screenshot.into_iter().chain([frame.screen]))
+            .chain(self.benchmark.iter().flat_map(BenchmarkResult::evidence))
+            .chain(self.explore.iter().flat_map(ExploreResult::evidence))
+            .chain(self.intents.iter().flat_map(IntentsResult::evidence))
+            .chain(self.transfer.iter().flat_map(TransferResult::evidence))
     }
 }
 

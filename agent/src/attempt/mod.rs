@@ -189,9 +189,7 @@ impl Attempt {
         campaign: &Campaign,
         cell: usize,
     ) -> Result<BTreeMap<BlobId, Cached>, v1::AttemptFailure> {
-        let app = campaign.cells()[cell].app;
-        let pushed = app.push.iter().map(|pushed| &pushed.file);
-        let named = app.apk.iter().chain(&app.splits).chain(pushed);
+        let named = campaign.cells()[cell].app.files().chain(campaign.kind_files());
         let mut files = BTreeMap::new();
         for id in named.filter_map(|file| file.blob()).collect::<Vec<_>>() {
             files.insert(id, self.workshop.cache.get(id).await.map_err(host_failure)?);

@@ -24,7 +24,7 @@ pub struct Job {
     pub runs: Range<u64>,
     /// As many opened devices as the cell's group size, the reference first.
     pub devices: Vec<Arc<Device>>,
-    /// Where the files of the cell's app lie on this host.
+    /// Where the files of the cell's app and of the campaign's kind lie on this host.
     pub files: BTreeMap<BlobId, PathBuf>,
     /// What earlier shards of this campaign and app learnt.
     pub lessons: Vec<Lesson>,

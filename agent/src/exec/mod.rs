@@ -4,9 +4,12 @@
 //! whose two parts are each played by an `actor`, a device with the app on it.
 
 mod actor;
+mod benchmark;
 mod conclude;
 mod episode;
 mod evidence;
+mod explore;
+mod intents;
 mod investigate;
 mod job;
 mod knowledge;
@@ -21,6 +24,7 @@ mod setup;
 mod shard;
 mod stage;
 mod subject;
+mod transfer;
 mod variants;
 
 use tandem_shared::campaign::Kind;
@@ -34,6 +38,10 @@ pub use script::{Performance, Script, play_script};
 pub async fn run_shard(job: Job) -> Result<Outcome, ExecError> {
     match job.campaign.kind {
         Kind::Settings => Box::pin(shard::run(job)).await,
+        Kind::Benchmark => Box::pin(benchmark::run(job)).await,
+        Kind::Explore => Box::pin(explore::run(job)).await,
+        Kind::Intents => Box::pin(intents::run(job)).await,
+        Kind::Transfer => Box::pin(transfer::run(job)).await,
         kind => {
             Err(ExecError::Input(format!("this agent cannot run `{kind}` campaigns; upgrade it")))
         }

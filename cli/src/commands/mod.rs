@@ -2,6 +2,7 @@
 
 mod agent;
 mod cancel;
+mod clues;
 mod completions;
 mod coordinator;
 mod delete;
@@ -14,6 +15,7 @@ mod init;
 mod inspect;
 mod inspect_apk;
 mod inspect_capture;
+mod intents;
 mod list;
 mod readmit;
 mod replay;
@@ -25,6 +27,8 @@ mod setup;
 mod sim;
 mod strategies;
 mod submit;
+mod tarpits;
+mod transfer;
 mod watch;
 
 use tandem_shared::outcome::Exit;
@@ -41,6 +45,14 @@ pub enum Command {
     Setup(setup::Args),
     /// Check the host and the devices, and say which strategies work on each
     Doctor(doctor::Args),
+    /// Find where explorations got stuck, in traces
+    Tarpits(tarpits::Args),
+    /// Say how close runs of testing tools came to known bugs
+    Clues(clues::Args),
+    /// Analyse exported activities, and make covering arrays
+    Intents(intents::Args),
+    /// Check, rank and score tests that are moved between apps
+    Transfer(transfer::Args),
     /// Show what Tandem reads from a file
     Inspect(inspect::Args),
     /// Write a report as CSV, as JSON Lines or in SetDroid's layout
@@ -84,6 +96,10 @@ pub enum Command {
 impl Command {
     pub async fn run(self) -> anyhow::Result<Exit> {
         match self {
+            Self::Tarpits(args) => tarpits::run(args).await,
+            Self::Clues(args) => clues::run(args).await,
+            Self::Intents(args) => intents::run(args).await,
+            Self::Transfer(args) => transfer::run(args).await,
             Self::Setup(args) => setup::run(args).await,
             Self::Doctor(args) => doctor::run(args).await,
             Self::Inspect(args) => inspect::run(args).await,

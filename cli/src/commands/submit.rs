@@ -20,8 +20,8 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
-    let campaign = args.campaign.load()?;
-    campaign::check(&campaign)?;
+    let mut campaign = args.campaign.load()?;
+    campaign::prepare(&mut campaign)?;
     let (campaign, created) = args.client.connect()?.submit(campaign, args.request_key).await?;
     if !created {
         output::note("this request key was used before, so nothing was added");

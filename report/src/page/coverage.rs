@@ -42,15 +42,15 @@ fn app(report: &Report, package: &str, app: &Coverage) -> Markup {
             summary {
                 b { (package) }
                 span.quiet {
-                    (counted(app.runs, "run")) ", " (counted(app.steps, "step")) ", " (counted(app.screens, "screen")) ", "
-                    (injected) " of " (app.strategies.len()) " strategies injected"
+                    (counted(app.runs, "run")) ", " (counted(app.steps, "step")) ", " (counted(app.screens, "screen"))
+                    @if !app.strategies.is_empty() { ", " (injected) " of " (app.strategies.len()) " strategies injected" }
                 }
             }
             details {
                 summary { "Activities reached: " (grouped(app.activities.len())) }
                 ul.columns { @for activity in &app.activities { li { code { (activity) } } } }
             }
-            div.scroll { table {
+            div.scroll hidden[app.strategies.is_empty()] { table {
                 thead { tr {
                     th { "Strategy" } th { "What it does" } th colspan="2" { "Verified injections" }
                     th.number { "Findings" }

@@ -4,7 +4,7 @@ mod coverage;
 mod viewer;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use tandem_shared::outcome::Exit;
+use tandem_shared::{campaign::Kind, outcome::Exit};
 
 use crate::{
     Report,
@@ -44,6 +44,28 @@ pub(crate) fn index(report: &Report, links: &Links<'_>) -> Markup {
         Group { title: "Ignored", findings: report.ignored.iter().collect() },
         Group { title: "Suspicions, not confirmed", findings: report.suspicions.iter().collect() },
     ];
+    let bar = html! {
+        code.quiet { (report.campaign.id) }
+        @if report.campaign.simulated { span.badge.warn title="No real Android ran the app" { "Simulated devices" } }
+        nav aria-label="Report" {
+            a href="#coverage" { "Coverage" }
+            a href="#farm" { "Devices" }
+            a href="report.json" { "JSON" }
+            a href="junit.xml" { "JUnit" }
+        }
+    };
+    let content = html! {
+        (verdict(report))
+        (viewer(&groups, links))
+        @if let Some(section) = report.sections.get() { (section.page(report, links)) }
+        (coverage::sections(report))
+        script { (PreEscaped(SCRIPT)) }
+    };
+    document(&report.headline(), name, &bar, &content)
+}
+
+/// A page that works offline. `bar` follows the name at its top.
+pub(crate) fn document(headline: &str, name: &str, bar: &Markup, content: &Markup) -> Markup {
     html! {
         (DOCTYPE)
         html lang="en" {
@@ -52,28 +74,12 @@ pub(crate) fn index(report: &Report, links: &Links<'_>) -> Markup {
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta http-equiv="Content-Security-Policy" content=(NO_NETWORK);
                 link rel="icon" href="data:,";
-                title { (report.headline()) " · " (name) " · Tandem" }
+                title { (headline) " · " (name) " · Tandem" }
                 style { (PreEscaped(STYLE)) }
             }
             body {
-                header.bar {
-                    span.brand { (brand()) }
-                    span.name { (name) }
-                    code.quiet { (report.campaign.id) }
-                    @if report.campaign.simulated { span.badge.warn title="No real Android ran the app" { "Simulated devices" } }
-                    nav aria-label="Report" {
-                        a href="#coverage" { "Coverage" }
-                        a href="#farm" { "Devices" }
-                        a href="report.json" { "JSON" }
-                        a href="junit.xml" { "JUnit" }
-                    }
-                }
-                main {
-                    (verdict(report))
-                    (viewer(&groups, links))
-                    (coverage::sections(report))
-                }
-                script { (PreEscaped(SCRIPT)) }
+                header.bar { span.brand { (brand()) } span.name { (name) } (bar) }
+                main { (content) }
             }
         }
     }
@@ -96,13 +102,14 @@ fn verdict(report: &Report) -> Markup {
         ("Devices", grouped(report.devices.iter().map(|model| model.count).sum::<u64>())),
         ("Time", time.to_string()),
     ];
+    let applies = |name: &str| name != "Setting changes" || report.campaign.kind == Kind::Settings;
     html! {
         section.verdict {
             h1 class=(tone) { (report.headline()) }
             @if !report.warnings.is_empty() {
                 a.badge.warn href="#warnings" { (counted(report.warnings.len(), "warning")) }
             }
-            dl.figures { @for (name, value) in figures { div { dt { (name) } dd { (value) } } } }
+            dl.figures { @for (name, value) in figures { @if applies(name) { div { dt { (name) } dd { (value) } } } } }
         }
         @if !report.incomplete.is_empty() {
             section.notice role="alert" {

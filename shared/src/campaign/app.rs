@@ -140,3 +140,15 @@ pub fn wildcard_match(pattern: &str, text: &str) -> bool {
         && wildmatch::WildMatchPattern::<'*', '\0'>::new_case_insensitive(pattern.trim())
             .matches(text.trim())
 }
+
+impl App {
+    /// Every file that it refers to.
+    pub fn files(&self) -> impl Iterator<Item = &FileRef> {
+        self.apk.iter().chain(&self.splits).chain(self.push.iter().map(|pushed| &pushed.file))
+    }
+
+    pub(super) fn files_mut(&mut self) -> impl Iterator<Item = &mut FileRef> {
+        let pushed = self.push.iter_mut().map(|pushed| &mut pushed.file);
+        self.apk.iter_mut().chain(&mut self.splits).chain(pushed)
+    }
+}

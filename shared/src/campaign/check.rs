@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, ops::RangeInclusive, time::Duration};
 
 use super::{App, Campaign, Kind, Scheduling, SetupStep};
-use crate::suggest;
+use crate::{kinds::is_default, suggest};
 
 /// The largest campaign file that is read.
 pub const MAX_BYTES: usize = 256 << 10;
@@ -22,18 +22,22 @@ pub enum CampaignError {
     Value { key: &'static str, problem: String },
 }
 
-fn wrong<T>(key: &'static str, problem: impl Into<String>) -> Result<T, CampaignError> {
+pub(crate) fn wrong<T>(key: &'static str, problem: impl Into<String>) -> Result<T, CampaignError> {
     Err(CampaignError::Value { key, problem: problem.into() })
 }
 
-fn within(key: &'static str, value: u64, range: RangeInclusive<u64>) -> Result<(), CampaignError> {
+pub(crate) fn within(
+    key: &'static str,
+    value: u64,
+    range: RangeInclusive<u64>,
+) -> Result<(), CampaignError> {
     if range.contains(&value) {
         return Ok(());
     }
     wrong(key, format!("is {value}; it must be from {} to {}", range.start(), range.end()))
 }
 
-fn once_each<T: Ord + std::fmt::Display>(
+pub(crate) fn once_each<T: Ord + std::fmt::Display>(
     key: &'static str,
     items: &[T],
 ) -> Result<(), CampaignError> {
@@ -76,6 +80,22 @@ impl Campaign {
         parse(text.trim_start_matches('\u{feff}')).map_err(with_hint)
     }
 
+    fn check_kind(&self) -> Result<(), CampaignError> {
+        let tables = [
+            ("benchmark", Kind::Benchmark, is_default(&self.benchmark)),
+            ("explore", Kind::Explore, is_default(&self.explore)),
+            ("intents", Kind::Intents, is_default(&self.intents)),
+            ("transfer", Kind::Transfer, is_default(&self.transfer)),
+        ];
+        match tables.into_iter().find(|(_, kind, is_empty)| !is_empty && *kind != self.kind) {
+            Some((key, kind, _)) => wrong(
+                key,
+                format!("is a table for `kind = \"{kind}\"`, and the kind is `{}`", self.kind),
+            ),
+            None => self.rules().map_or(Ok(()), |rules| rules.check(self)),
+        }
+    }
+
     /// Checks everything that can be checked without a file or a device.
     pub fn check(&self) -> Result<(), CampaignError> {
         if self.format != 1 {
@@ -91,8 +111,9 @@ impl Campaign {
             return wrong("strategies", format!("has no meaning for the kind `{}`", self.kind));
         }
         once_each("strategies", &self.strategies)?;
+        self.check_kind()?;
         let groups = if self.separate_strategies { self.strategies_in_use().len() } else { 1 };
-        if apps * groups * self.devices.len().max(1) > MAX_CELLS {
+        if apps * groups * self.devices.len().max(1) > MAX_CELLS || self.cells().len() > MAX_CELLS {
             return wrong(
                 "apps",
                 format!(

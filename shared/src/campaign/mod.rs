@@ -1,7 +1,7 @@
 //! What a user submits: apps, a kind of testing, a budget, and the devices it needs.
 
 mod app;
-mod check;
+pub(crate) mod check;
 
 use std::{fmt, str::FromStr, time::Duration};
 
@@ -10,13 +10,17 @@ use serde::{Deserialize, Serialize, de::IntoDeserializer};
 
 use crate::{
     device::DeviceSelector,
+    kinds::{
+        Rules, benchmark::Benchmark, explore::Explore, intents::Intents, is_default,
+        transfer::Transfer,
+    },
     strategy::{Combination, Strategy},
 };
 pub use app::*;
 pub use check::{CampaignError, MAX_BYTES};
 
 /// A Tandem campaign.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Campaign {
     /// The version of this file's format.
@@ -59,6 +63,18 @@ pub struct Campaign {
     pub ignore: Ignore,
     /// How the coordinator treats the campaign.
     pub scheduling: Scheduling,
+    /// For the kind `benchmark`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub benchmark: Benchmark,
+    /// For the kind `explore`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub explore: Explore,
+    /// For the kind `intents`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub intents: Intents,
+    /// For the kind `transfer`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub transfer: Transfer,
 }
 
 /// A kind of campaign.
@@ -179,6 +195,8 @@ pub struct Cell<'a> {
     pub selector: DeviceSelector,
     /// How many like devices on one host a shard needs.
     pub group_size: usize,
+    /// Tells apart the cells that a kind makes of one app and selector, such as one for each tool.
+    pub variant: usize,
 }
 
 impl Default for Campaign {
@@ -202,6 +220,10 @@ impl Default for Campaign {
             screenshots: Screenshots::default(),
             ignore: Ignore::default(),
             scheduling: Scheduling::default(),
+            benchmark: Benchmark::default(),
+            explore: Explore::default(),
+            intents: Intents::default(),
+            transfer: Transfer::default(),
         }
     }
 }
@@ -248,24 +270,28 @@ impl Campaign {
 
     /// Every file that the campaign refers to.
     pub fn files(&self) -> impl Iterator<Item = &FileRef> {
-        self.all_apps().flat_map(|app| {
-            app.apk.iter().chain(&app.splits).chain(app.push.iter().map(|pushed| &pushed.file))
-        })
+        self.all_apps().flat_map(App::files).chain(self.kind_files())
+    }
+
+    /// The files that are no app's own, which every shard needs.
+    pub fn kind_files(&self) -> impl Iterator<Item = &FileRef> {
+        let tables: [&dyn Rules; 4] =
+            [&self.benchmark, &self.explore, &self.intents, &self.transfer];
+        tables.into_iter().flat_map(Rules::files)
     }
 
     /// Every file that the campaign refers to, so that paths can be replaced by uploads.
     pub fn files_mut(&mut self) -> impl Iterator<Item = &mut FileRef> {
-        self.all_apps_mut().flat_map(|app| {
-            app.apk
-                .iter_mut()
-                .chain(&mut app.splits)
-                .chain(app.push.iter_mut().map(|pushed| &mut pushed.file))
-        })
+        let tables: [&mut dyn Rules; 4] =
+            [&mut self.benchmark, &mut self.explore, &mut self.intents, &mut self.transfer];
+        let apps = self.app.iter_mut().chain(&mut self.apps).flat_map(App::files_mut);
+        apps.chain(tables.into_iter().flat_map(Rules::files_mut))
     }
 
     /// The runs of each cell; none if only `time` limits them.
     pub fn runs_per_cell(&self) -> Option<u64> {
-        self.runs.or(self.time.is_none().then_some(10))
+        let of_kind = self.rules().and_then(|rules| rules.runs(self));
+        of_kind.or(self.runs).or(self.time.is_none().then_some(10))
     }
 
     /// The strategies that were named, or else all of them.
@@ -301,9 +327,23 @@ impl Campaign {
                     strategies: strategies.to_vec(),
                     selector: selector.clone(),
                     group_size: self.group_size(),
+                    variant: 0,
                 }));
             }
         }
-        cells
+        match self.rules() {
+            Some(rules) => cells.into_iter().flat_map(|cell| rules.cells(cell)).collect(),
+            None => cells,
+        }
+    }
+
+    fn rules(&self) -> Option<&dyn Rules> {
+        match self.kind {
+            Kind::Settings => None,
+            Kind::Benchmark => Some(&self.benchmark),
+            Kind::Explore => Some(&self.explore),
+            Kind::Intents => Some(&self.intents),
+            Kind::Transfer => Some(&self.transfer),
+        }
     }
 }

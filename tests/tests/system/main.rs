@@ -1,6 +1,7 @@
 //! Whole-system tests: the `tandem` binary and real servers, as separate processes.
 
 mod bad_input;
+mod benchmark;
 mod browser;
 mod campaign_files;
 mod cluster;
@@ -8,7 +9,10 @@ mod coordinator;
 mod device_commands;
 mod driver;
 mod emulators;
+mod explore;
 mod findings;
+mod intent_summaries;
+mod intents;
 mod processes;
 mod recovery;
 mod run;
@@ -16,5 +20,7 @@ mod setdroid;
 mod sim_clients;
 mod standard;
 mod strategies;
+mod tarpits;
 mod tracing;
+mod transfer;
 mod usage;

@@ -1,6 +1,10 @@
 //! `tandem demo`
 
+mod benchmark;
+mod explore;
+mod intents;
 mod settings;
+mod transfer;
 
 use std::path::PathBuf;
 
@@ -44,6 +48,10 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
     let Demo { doing, farm, campaign } = match args.kind {
         Kind::Settings => settings::demo(&args),
+        Kind::Benchmark => benchmark::demo(&args, scratch.path())?,
+        Kind::Explore => explore::demo(&args, scratch.path())?,
+        Kind::Intents => intents::demo(&args, scratch.path())?,
+        Kind::Transfer => transfer::demo(&args, scratch.path())?,
         kind => bail!("there is no demo of `{kind}`"),
     };
     let simulator = Farm::start(farm).await?;

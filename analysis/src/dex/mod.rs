@@ -1,0 +1,1 @@
+//! Reads DEX code.

@@ -1,0 +1,1 @@
+//! A model of an app, and exploration guided by it.

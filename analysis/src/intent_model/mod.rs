@@ -1,0 +1,1 @@
+//! Turns what an activity reads into rows to send.

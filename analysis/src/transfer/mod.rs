@@ -1,0 +1,1 @@
+//! Matches widgets between apps, and scores transferred tests.

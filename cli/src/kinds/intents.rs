@@ -1,0 +1,7 @@
+//! The client's part in a campaign of the `intents` kind.
+
+use tandem_shared::campaign::Campaign;
+
+pub(super) fn prepare(_campaign: &mut Campaign) -> anyhow::Result<()> {
+    Ok(())
+}

@@ -1,0 +1,1 @@
+//! `tandem clues` and the `benchmark` campaign.

@@ -1,0 +1,1 @@
+//! The static part of `tandem intents`.

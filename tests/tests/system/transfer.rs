@@ -1,0 +1,1 @@
+//! `tandem transfer` and its campaign.
