@@ -52,8 +52,7 @@ impl Pairing {
         let [mut ours, mut theirs] = group;
         if let ([reference], [mutant]) = (&ours[..], &theirs[..]) {
             let same = views[0].context(*reference) == views[1].context(*mutant);
-            let has_id = !views[0].node(*reference).resource_id.is_empty();
-            let sure = same || has_id || !sight.has_moved(0, *reference);
+            let sure = same || !sight.has_moved(0, *reference) || is_named(views[0], *reference);
             return self.pairs.push(Pair { reference: *reference, mutant: *mutant, sure });
         }
         // Of equal widgets, those at a list's edge are matched last, so that they are the ones left.
@@ -112,6 +111,44 @@ impl Pairing {
     }
 }
 
+/// Whether a widget's id names it alone. In a list of like rows, any row may have one with that id.
+fn is_named(view: &View, widget: usize) -> bool {
+    let screen = view.screen();
+    let has_twin = |(row, list): (usize, usize)| {
+        view.node(list).scrollable
+            && screen
+                .children(list)
+                .any(|other| other != row && view.paths[other] == view.paths[row])
+    };
+    let way_up = [widget].into_iter().chain(screen.ancestors(widget));
+    !view.node(widget).resource_id.is_empty() && !way_up.zip(screen.ancestors(widget)).any(has_twin)
+}
+
+/// Whether two lists whose rows may differ in size begin with the same row.
+fn start_alike(views: [&View; 2], lists: [usize; 2], anchor: Option<[usize; 2]>) -> bool {
+    if let Some(anchor) = anchor {
+        let [ours, theirs] = [0, 1].map(|side| {
+            views[side]
+                .screen()
+                .children(lists[side])
+                .take_while(|&row| row <= anchor[side])
+                .count()
+        });
+        if ours != theirs {
+            return false;
+        }
+    }
+    let [ours, theirs] = [0, 1].map(|side| -> Vec<_> {
+        let rows = views[side].screen().children(lists[side]).map(|row| views[side].node(row));
+        rows.map(|row| (row.index, row.bounds.height())).collect()
+    });
+    // The first row is cut by the list's edge, so its height alone can be equal by chance.
+    let mut others = ours.iter().zip(&theirs).skip(1).peekable();
+    let same_shape = ours.first() == theirs.first()
+        && (others.peek().is_none() || others.any(|(ours, theirs)| ours == theirs));
+    same_shape || views[0].caption(lists[0]) == views[1].caption(lists[1])
+}
+
 /// The widgets of a group whose label occurs once on each side.
 fn anchors(views: [&View; 2], group: &[Vec<usize>; 2]) -> Vec<[usize; 2]> {
     let mut by_label: FnvHashMap<&str, [Vec<usize>; 2]> = FnvHashMap::default();
@@ -168,14 +205,10 @@ impl<'a> Sight<'a> {
                 let (from, to) = (views[0].node(reference).bounds, views[1].node(mutant).bounds);
                 (to.left.saturating_sub(from.left), to.top.saturating_sub(from.top))
             });
-            let [our_start, their_start] = [0, 1].map(|side| {
-                let rows = views[side].screen().subtree(nodes[side]).iter().skip(1);
-                let first = rows.map(|row| (row.index, row.bounds.height())).next();
-                let label = views[side].caption(nodes[side]);
-                (first, label)
-            });
-            let same_start = our_start.0 == their_start.0 || our_start.1 == their_start.1;
-            let moved = if reflowed { !same_start } else { shift.is_some_and(|by| by != (0, 0)) };
+            let moved = match reflowed {
+                true => !start_alike(views, nodes, anchors.first().map(|&&anchor| anchor)),
+                false => shift.is_some_and(|by| by != (0, 0)),
+            };
             Some((slot, List { viewports, shift, moved }))
         });
         Self { views, lists: lists.collect(), reflowed }

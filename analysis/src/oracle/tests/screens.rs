@@ -58,6 +58,33 @@ fn order_and_a_slight_scroll_are_no_difference_but_a_lost_row_is() {
 }
 
 #[test]
+fn resized_lists_that_show_other_rows_do_not_differ() {
+    // The rows that the edge cuts happen to be equally high.
+    let page = |rows: &[&str], height: i32, badge: &str| {
+        let row = |(text, at): (&&str, i32)| {
+            let (top, bottom) = ((130 + (at - 1) * height).max(100), 130 + at * height);
+            let badge = if at == 1 { label("badge", badge, top) } else { String::new() };
+            format!(
+                r#"<node class="Row" bounds="[0,{top}][400,{bottom}]">{}{badge}</node>"#,
+                label("row", text, top)
+            )
+        };
+        let rows: String = rows.iter().zip(0..).map(row).collect();
+        format!(
+            r#"<node class="RecyclerView" scrollable="true" bounds="[0,100][400,300]">{rows}</node>"#
+        )
+    };
+    let symptoms = |rows: &[&str]| {
+        let mut case = Case::new(&page(&ROWS[..3], 60, "New"), &page(rows, 80, "Sold"));
+        case.lens.reflowed = true;
+        case.symptoms()
+    };
+    assert_eq!(symptoms(&ROWS[4..7]), []);
+    assert_eq!(symptoms(&ROWS[1..4]), []);
+    assert_eq!(symptoms(&ROWS[..3]), [Symptom::ChangedValue]);
+}
+
+#[test]
 fn what_one_keyboard_covers_is_not_missing() {
     let keyboard = r#"<node package="com.android.inputmethod.latin" bounds="[0,500][400,800]"/>"#;
     let (top, bottom) = (label("title", "New", 0), label("send", "Send", 700));
