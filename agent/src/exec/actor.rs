@@ -205,9 +205,16 @@ impl Actor {
             if !pause.is_zero() {
                 device.pause(pause).await?;
             }
+            let dump = async {
+                // A screenshot outlasts one dump, and what changed meanwhile must show in the last.
+                if extras.screenshot {
+                    device.dump().await?;
+                }
+                device.dump().await
+            };
             // Each is read to its end, since a crash that was read and dropped is lost.
             let (screen, glance, screenshot, toast) = tokio::join!(
-                device.dump(),
+                dump,
                 async { if extras.log { device.glance().await } else { Ok(Default::default()) } },
                 async { if extras.screenshot { device.screenshot().await } else { Ok(None) } },
                 async { if extras.toast { device.last_toast().await } else { Ok(None) } },

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 use tandem_analysis::oracle::{Mask, Noise};
 use tandem_shared::{blob::fingerprint, finding::Site, result::Lesson, strategy::Topic};
 
+use super::patience::Tempo;
+
 /// The body of a [`Lesson`]. One that this release cannot read only costs the time to learn it again.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -26,6 +28,7 @@ pub(super) struct Knowledge {
     pub idle_spinners: HashSet<u64>,
     /// The screens, each under the settings it had, whose pictures have been judged.
     pub pictured: HashSet<u64>,
+    pub tempo: Tempo,
     explained: BTreeMap<Site, Vec<(BTreeSet<Topic>, String)>>,
     new_masks: Vec<Mask>,
     new_facts: Vec<Fact>,

@@ -7,6 +7,8 @@ const MS: Duration = Duration::from_millis(1);
 const EAGER_LOOKS: u32 = 5;
 /// A screen that still moves after this many looks in a row is an animation.
 const RESTLESS_LOOKS: u32 = 10;
+/// Less than the time after which a touch is taken to have changed nothing.
+const LONGEST_LEAD: Duration = Duration::from_millis(400);
 /// A spinner earns this many times the patience.
 const LOADING_FACTOR: u32 = 4;
 
@@ -46,6 +48,27 @@ pub(super) enum Next {
     Judge,
     /// The screens differ but never stand still, which proves nothing.
     Unsettled,
+}
+
+/// How long this app's transitions take. A dump made during one is wasted, and delays the next.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Tempo {
+    lead: Duration,
+}
+
+impl Tempo {
+    /// The wait between a touch and the first look.
+    pub fn lead(self) -> Duration {
+        self.lead
+    }
+
+    /// Settles where about five first looks in six see the new screen.
+    pub fn learn(&mut self, was_early: bool) {
+        self.lead = match was_early {
+            true => (self.lead + MS * 50).min(LONGEST_LEAD),
+            false => self.lead.saturating_sub(MS * 10),
+        };
+    }
 }
 
 pub(super) struct Patience {
@@ -125,6 +148,15 @@ mod tests {
     #[test]
     fn a_transition_costs_its_own_time_and_one_more_look() {
         assert_eq!(watch(|ms| ((ms > 300).into(), agree(true))), (Next::Judge, 500));
+    }
+
+    #[test]
+    fn the_lead_follows_the_length_of_transitions_both_ways() {
+        let mut tempo = Tempo::default();
+        for transition in [MS * 250, MS * 60, Duration::ZERO] {
+            (0..50).for_each(|_| tempo.learn(tempo.lead() < transition));
+            assert!(tempo.lead().abs_diff(transition) <= MS * 50, "{tempo:?}");
+        }
     }
 
     #[test]

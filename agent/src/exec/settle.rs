@@ -39,7 +39,9 @@ impl Stage<'_> {
         let before = self.passing.take().or(self.scene.as_ref().map(|scene| outlines(scene)[1]));
         let topics: Vec<_> = self.askable.iter().map(Strategy::topic).collect();
         let (start, mut paused) = (Instant::now(), Duration::ZERO);
-        let (mut pause, mut extras) = (Duration::ZERO, Extras::default());
+        let mut is_timing = std::mem::take(&mut self.touched);
+        let mut pause = if is_timing { self.knowledge.tempo.lead() } else { Duration::ZERO };
+        let mut extras = Extras::default();
         let (mut last, mut changed, mut toasted): (Option<Scene>, _, _) = (None, false, None);
         let (mut dialogs, mut retakes) = (0, 0);
         loop {
@@ -47,6 +49,10 @@ impl Stage<'_> {
             paused += pause;
             let steady = last.as_ref().map(outlines) == Some(outlines(&scene));
             changed |= before != Some(outlines(&scene)[1]);
+            if is_timing && changed && last.is_some() {
+                is_timing = false;
+                self.knowledge.tempo.learn(!steady);
+            }
             for sight in &mut scene.sights {
                 self.crash = self.crash.take().or(sight.crashes.first().cloned());
             }

@@ -124,6 +124,8 @@ pub(super) struct Stage<'a> {
     pub notes: Vec<String>,
     pub crash: Option<Crash>,
     pub granted: bool,
+    /// The last input was one that starts a transition, and the screens have not been read since.
+    pub touched: bool,
     /// The outline of what the mutant showed in the middle of an immediate injection.
     pub passing: Option<u64>,
     pub just_injected: Option<Strategy>,
@@ -154,6 +156,7 @@ impl<'a> Stage<'a> {
             notes: Vec::new(),
             crash: None,
             granted: false,
+            touched: false,
             passing: None,
             just_injected: None,
         })
@@ -185,6 +188,7 @@ impl<'a> Stage<'a> {
                 } else {
                     QUIET_AFTER_CHANGE
                 };
+                self.touched = matches!(action, Action::Tap { .. } | Action::Back);
                 played.step = Step::Event(action);
                 self.act(inputs).await?;
                 quiet

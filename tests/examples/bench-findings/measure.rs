@@ -3,14 +3,14 @@
 use tandem_shared::{device::Operations, finding::Finding};
 
 /// What the operations take under the `emulator` profile, in seconds. Reads of the log run beside
-/// a dump and cost nothing; a screenshot does too, and costs what it outlasts the dump by.
+/// a dump, and a screenshot beside two, so they cost nothing.
 pub fn device_seconds(operations: Operations) -> f64 {
     let Operations {
         calls,
         side_calls: _,
         dumps,
         shell_dumps,
-        screenshots,
+        screenshots: _,
         inputs,
         shell_inputs,
         launches,
@@ -20,7 +20,6 @@ pub fn device_seconds(operations: Operations) -> f64 {
     let millis = calls * 30
         + dumps * 100
         + shell_dumps * 2000
-        + screenshots * 50
         + inputs * 100
         + shell_inputs * 300
         + launches * 1000

@@ -59,6 +59,15 @@ impl Sink for Keeper {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Pass {
+    Usual,
+    /// With a screenshot of every step.
+    Pictured,
+    /// The same, checked against the simulator. That draws so many pictures that it is not timed.
+    Sampled,
+}
+
 #[derive(Default)]
 struct Measured {
     /// Of the taps that changed the screen, in seconds.
@@ -73,9 +82,9 @@ struct Measured {
 /// Says whether every screenshot showed the screen of its dump.
 pub async fn run(args: &Args) -> anyhow::Result<bool> {
     let apps = args.apps()?;
-    let all =
-        |screenshots| try_join_all(apps.iter().map(move |app| measure(args, app, screenshots)));
-    let (usual, pictured) = try_join(all(Screenshots::Needed), all(Screenshots::All)).await?;
+    let all = |pass| try_join_all(apps.iter().map(move |app| measure(args, app, pass)));
+    let (usual, pictured) = try_join(all(Pass::Usual), all(Pass::Pictured)).await?;
+    let sampled = all(Pass::Sampled).await?;
     println!("All figures are from simulated devices under the `emulator` profile.");
     for (name, measured) in [("needed", &usual), ("all", &pictured)] {
         let taps: Vec<_> = measured.iter().flat_map(|one| one.taps.clone()).collect();
@@ -85,8 +94,8 @@ pub async fn run(args: &Args) -> anyhow::Result<bool> {
             median(taps)
         );
     }
-    let [right, wrong, unchecked] = [0, 1, 2]
-        .map(|kind| usual.iter().chain(&pictured).map(|one| one.screenshots[kind]).sum::<usize>());
+    let [right, wrong, unchecked] =
+        [0, 1, 2].map(|kind| sampled.iter().map(|one| one.screenshots[kind]).sum::<usize>());
     println!(
         "screenshots: {right} show the screen of their dump, {wrong} do not, {unchecked} could not be checked"
     );
@@ -100,7 +109,8 @@ pub async fn run(args: &Args) -> anyhow::Result<bool> {
     Ok(wrong == 0 && right > 0)
 }
 
-async fn measure(args: &Args, app: &App, screenshots: Screenshots) -> anyhow::Result<Measured> {
+async fn measure(args: &Args, app: &App, pass: Pass) -> anyhow::Result<Measured> {
+    let screenshots = if pass == Pass::Usual { Screenshots::Needed } else { Screenshots::All };
     // Investigations are part of device time, and only slow the count of screenshots down.
     let app = if screenshots == Screenshots::All { app.fixed() } else { app.clone() };
     let campaign =
@@ -112,7 +122,7 @@ async fn measure(args: &Args, app: &App, screenshots: Screenshots) -> anyhow::Re
     let start = Instant::now();
     let results = tokio::select! {
         results = lab.run_until(&campaign, keeper.clone(), |_| false) => results?,
-        never = sample(&lab, app.package(), &mut drawn) => never,
+        never = sample(&lab, app.package(), &mut drawn), if pass == Pass::Sampled => never,
     };
     let seconds = |results: &[ShardResult]| {
         results.iter().map(|result| device_seconds(result.operations)).sum()
