@@ -9,6 +9,7 @@ pub mod finding;
 pub mod kinds;
 pub mod outcome;
 pub mod result;
+pub mod rules;
 pub mod screen;
 pub mod setting;
 #[cfg(feature = "io")]

@@ -109,7 +109,7 @@ fn read_node(tag: &BytesStart<'_>) -> Result<Node, ScreenError> {
             b"hint" => node.hint = text()?.into_owned(),
             b"bounds" => {
                 let value = text()?;
-                node.bounds = read_bounds(&value).ok_or_else(|| ScreenError::Attribute {
+                node.bounds = Rect::parse(&value).ok_or_else(|| ScreenError::Attribute {
                     name: "bounds",
                     value: value.into_owned(),
                 })?;
@@ -131,12 +131,15 @@ fn read_node(tag: &BytesStart<'_>) -> Result<Node, ScreenError> {
 }
 
 /// `[left,top][right,bottom]`
-fn read_bounds(text: &str) -> Option<Rect> {
-    let (first, second) = text.strip_prefix('[')?.strip_suffix(']')?.split_once("][")?;
-    let point = |pair: &str| {
-        let (x, y) = pair.split_once(',')?;
-        Some((x.parse().ok()?, y.parse().ok()?))
-    };
-    let ((left, top), (right, bottom)) = (point(first)?, point(second)?);
-    Some(Rect { left, top, right, bottom })
+impl Rect {
+    /// Reads `[left,top][right,bottom]`.
+    pub fn parse(text: &str) -> Option<Self> {
+        let (first, second) = text.strip_prefix('[')?.strip_suffix(']')?.split_once(']')?;
+        let point = |pair: &str| {
+            let (x, y) = pair.split_once(',')?;
+            Some((x.parse().ok()?, y.parse().ok()?))
+        };
+        let ((left, top), (right, bottom)) = (point(first)?, point(second.strip_prefix('[')?)?);
+        Some(Self { left, top, right, bottom })
+    }
 }
