@@ -1,1 +1,103 @@
-//! How close a run came to a known bug.
+//! Replays a testing tool's log through a known bug's automaton, to show how close the tool came.
+//!
+//! The files are those of Themis and Themis+: `layout` knows their names, `bug` reads a bug's, and
+//! [`analyse`] reads a run's log once, in bounded memory.
+
+mod automaton;
+mod bug;
+mod clock;
+mod crashes;
+mod event;
+mod jflap;
+mod layout;
+mod log;
+mod replay;
+mod signature;
+
+use std::io::{self, Read};
+
+use tandem_shared::kinds::benchmark::Run;
+
+pub use automaton::AutomatonError;
+pub use bug::{BugError, BugFiles, KnownBug, MAX_FILE_BYTES};
+pub use layout::{ApkName, LOG_FILE, RunName};
+
+use clock::Clock;
+use crashes::Crashes;
+use event::Logged;
+use log::Line;
+use replay::Replay;
+
+/// Why a run cannot be analysed.
+#[derive(Debug, thiserror::Error)]
+pub enum RunError {
+    #[error("its time file does not begin with a time such as 2023-04-24-05:25:52")]
+    NoStart,
+    #[error("cannot read {LOG_FILE}: {0}")]
+    Read(#[from] io::Error),
+    #[error("{LOG_FILE} is not UTF-8 text in logcat's `threadtime` format")]
+    NotThreadtime,
+}
+
+/// The figures of one run, from its time file and its log. The caller fills in `dir` and `tool`.
+pub fn analyse(bug: &KnownBug, times: &[u8], log: impl Read) -> Result<Run, RunError> {
+    let (mut clock, end) = Clock::read(&String::from_utf8_lossy(times)).ok_or(RunError::NoStart)?;
+    let mut replay = bug.automaton.as_ref().map(Replay::new);
+    let mut crashes = Crashes::new(bug.signature.as_ref());
+    let (mut last_s, mut first_crash_s) = (None, None);
+    let mut other_format = false;
+    log::each_line(log, |bytes| {
+        let Some((line, ms)) =
+            Line::parse(bytes).and_then(|line| Some((line, clock.millis(&line.stamp)?)))
+        else {
+            other_format |= last_s.is_none() && log::is_in_another_format(bytes);
+            return;
+        };
+        let second = clock::seconds(ms);
+        last_s = Some(second);
+        if line.tag != b"Themis" {
+            return crashes.read(&line, ms);
+        }
+        crashes.app_runs_as(line.pid);
+        match (Logged::parse(line.text), &mut replay) {
+            (Some(Logged::Crash), _) => first_crash_s = first_crash_s.or(Some(second)),
+            (Some(Logged::Event(id)), Some(replay)) => replay.event(id, second),
+            (Some(Logged::Warning(id)), Some(replay)) => replay.warning(id),
+            _ => {}
+        }
+    })?;
+    // Such a log would pass for that of a tool that reached nothing.
+    if other_format && last_s.is_none() {
+        return Err(RunError::NotThreadtime);
+    }
+
+    let crashes = crashes.finish();
+    let found_s = first_crash_s.into_iter().chain(crashes.hits.iter().copied()).min();
+    let mut notes = bug.notes.clone();
+    if last_s.is_none() {
+        notes.push("Nothing was logged.".to_owned());
+    }
+    if end.is_none() {
+        notes.push("No end time was written, so the run may have been cut short.".to_owned());
+    }
+    if crashes.unlisted > 0 {
+        notes.push(format!("{} more traces of other crashes are not listed.", crashes.unlisted));
+    }
+    Ok(Run {
+        app: bug.about.app.clone(),
+        bug: bug.about.bug.clone(),
+        crashed: first_crash_s.is_some(),
+        first_crash_s,
+        elapsed_s: end.or(last_s).unwrap_or(0),
+        stack_matches: crashes.hits.len(),
+        stack_minutes: crashes.hits.iter().copied().map(clock::minutes).collect(),
+        found: found_s.is_some(),
+        found_s,
+        other_crashes: crashes.others,
+        notes,
+        ..replay.map(|replay| replay.figures()).unwrap_or_default()
+    })
+}
+
+#[cfg(test)]
+mod tests;

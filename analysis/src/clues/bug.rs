@@ -1,0 +1,152 @@
+//! A known bug, from its three files.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::Value;
+use tandem_shared::kinds::benchmark::{Bug, Event, Transition};
+
+use super::{
+    automaton::{Automaton, AutomatonError},
+    event::EventId,
+    jflap,
+    signature::Signature,
+};
+
+/// The largest of a bug's files, and the largest time file.
+pub const MAX_FILE_BYTES: usize = 1 << 20;
+
+/// A bug's files, by name or by content. Each may be missing.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct BugFiles<T> {
+    pub automaton: Option<T>,
+    pub configuration: Option<T>,
+    pub stack: Option<T>,
+}
+
+impl<T> BugFiles<T> {
+    /// The same files in another form.
+    pub fn try_map<U, E>(self, mut map: impl FnMut(T) -> Result<U, E>) -> Result<BugFiles<U>, E> {
+        Ok(BugFiles {
+            automaton: self.automaton.map(&mut map).transpose()?,
+            configuration: self.configuration.map(&mut map).transpose()?,
+            stack: self.stack.map(&mut map).transpose()?,
+        })
+    }
+}
+
+/// Why a bug's files cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum BugError {
+    #[error("it has no automaton, configuration or crash stack")]
+    NoFiles,
+    #[error("its {0} is larger than {limit} MiB, which is the limit", limit = MAX_FILE_BYTES >> 20)]
+    TooLarge(&'static str),
+    #[error("its {0} is not UTF-8 text; save it in that encoding")]
+    Encoding(&'static str),
+    #[error("its automaton is refused: {0}")]
+    Automaton(#[from] AutomatonError),
+    #[error("its configuration is not valid: {0}")]
+    Configuration(#[from] serde_json::Error),
+}
+
+/// The rest of the file is for display, or is stale.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Configuration {
+    events: Option<BTreeMap<String, BTreeMap<String, Value>>>,
+    warnings: Option<BTreeMap<String, Value>>,
+    all_events_happened: Value,
+}
+
+impl Configuration {
+    fn describe(&self, id: EventId) -> Event {
+        fn of<T>(table: &Option<BTreeMap<String, T>>, id: EventId) -> Option<&T> {
+            let mut entries = table.iter().flatten();
+            entries.find(|(key, _)| EventId::parse(key.as_bytes()) == Some(id)).map(|entry| entry.1)
+        }
+        let field = |name| wording(of(&self.events, id)?.get(name)?);
+        Event {
+            id: id.to_string(),
+            info: field("info"),
+            reason: field("reason"),
+            dependency: field("dependency"),
+            warning: of(&self.warnings, id).and_then(wording),
+        }
+    }
+}
+
+fn wording(value: &Value) -> Option<String> {
+    match value {
+        Value::Null => None,
+        Value::String(text) => Some(text.trim().to_owned()).filter(|text| !text.is_empty()),
+        other => Some(other.to_string()),
+    }
+}
+
+/// A bug that runs can be held against.
+pub struct KnownBug {
+    pub(super) about: Bug,
+    pub(super) automaton: Option<Automaton>,
+    pub(super) signature: Option<Signature>,
+    /// What cannot be said of any run, for want of a file.
+    pub(super) notes: Vec<String>,
+}
+
+impl KnownBug {
+    /// Bug `number` of `app`.
+    pub fn new(app: &str, number: &str, files: &BugFiles<Vec<u8>>) -> Result<Self, BugError> {
+        if *files == BugFiles::default() {
+            return Err(BugError::NoFiles);
+        }
+        let automaton = text(&files.automaton, "automaton")?.map(|xml| {
+            let (states, edges) = jflap::read(&xml)?;
+            Automaton::new(states, edges)
+        });
+        let automaton = automaton.transpose()?;
+        let configuration = text(&files.configuration, "configuration")?;
+        let configuration = configuration.map(|json| serde_json::from_str(&json)).transpose()?;
+        let configuration: Configuration = configuration.unwrap_or_default();
+        let signature = text(&files.stack, "crash stack")?.and_then(|it| Signature::derive(&it));
+
+        let mut about = Bug {
+            app: app.to_owned(),
+            bug: format!("#{number}"),
+            all_events_happened: wording(&configuration.all_events_happened),
+            signature: signature.as_ref().map(|it| it.strings.clone()).unwrap_or_default(),
+            ..Bug::default()
+        };
+        let mut notes = Vec::new();
+        match &automaton {
+            Some(Automaton { drawn, edges, alphabet, .. }) => {
+                about.events = alphabet.iter().map(|&id| configuration.describe(id)).collect();
+                about.states.clone_from(drawn);
+                about.transitions.extend(edges.iter().map(|edge| Transition {
+                    from: edge.from,
+                    to: edge.to,
+                    event: edge.event.map(|id| id.to_string()),
+                }));
+            }
+            None => notes.push("The bug has no automaton, so there is no coverage or distance."),
+        }
+        if signature.is_none() {
+            notes.push("The bug has no crash stack with Java frames, so no trace can match it.");
+        }
+        Ok(Self { about, automaton, signature, notes: notes.into_iter().map(Into::into).collect() })
+    }
+
+    /// What reports show of it.
+    pub fn about(&self) -> &Bug {
+        &self.about
+    }
+}
+
+fn text(file: &Option<Vec<u8>>, what: &'static str) -> Result<Option<String>, BugError> {
+    match file {
+        None => Ok(None),
+        Some(bytes) if bytes.len() > MAX_FILE_BYTES => Err(BugError::TooLarge(what)),
+        Some(bytes) if bytes.contains(&0) => Err(BugError::Encoding(what)),
+        Some(bytes) => Ok(Some(String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').into())),
+    }
+}
