@@ -14,4 +14,5 @@ mod verdict;
 pub use fold::Fold;
 pub use folder::{Folder, FolderError};
 pub use model::*;
+pub use summary::columns;
 pub use table::Table;

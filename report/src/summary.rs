@@ -61,7 +61,32 @@ pub(crate) fn one_line(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 
+/// The lines of a table for a terminal.
+pub fn columns<const N: usize>(
+    header: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> Vec<String> {
+    let rows = rows.into_iter().map(|row| row.map(|cell| one_line(&cell)));
+    let rows: Vec<_> = [header.map(str::to_owned)].into_iter().chain(rows).collect();
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
+    });
+    let line = |row: &[String; N]| {
+        // Not `{:width$}`, which panics on a width above 65,535.
+        let pad = |(cell, width): (&String, usize)| {
+            cell.clone() + &" ".repeat(width - cell.chars().count())
+        };
+        row.iter().zip(widths).map(pad).collect::<Vec<_>>().join("  ").trim_end().to_owned()
+    };
+    rows.iter().map(line).collect()
+}
+
 impl Report {
+    /// Whether its runs were played by Tandem, which then knows their steps and screens.
+    pub(crate) fn counts_steps(&self) -> bool {
+        self.sections.get().is_none_or(|section| section.counts_steps())
+    }
+
     /// The result in a few words.
     pub fn headline(&self) -> String {
         let found = match (self.new_findings().count(), &self.baseline) {
@@ -100,15 +125,12 @@ impl fmt::Display for Report {
             writeln!(f, "incomplete: {}", one_line(reason))?;
         }
         let screens: u64 = self.apps.values().map(|app| app.screens).sum();
-        write!(
-            f,
-            "{} in {}, {} and {}{}.",
-            self.headline(),
-            counted(self.campaign.runs, "run"),
-            counted(self.campaign.steps, "step"),
-            counted(screens, "screen"),
-            if self.campaign.simulated { ", on simulated devices" } else { "" },
-        )?;
+        write!(f, "{} in {}", self.headline(), counted(self.campaign.runs, "run"))?;
+        if self.counts_steps() {
+            let steps = counted(self.campaign.steps, "step");
+            write!(f, ", {steps} and {}", counted(screens, "screen"))?;
+        }
+        f.write_str(if self.campaign.simulated { ", on simulated devices." } else { "." })?;
         let known = self.baseline.as_ref().map_or(0, |baseline| baseline.known.len());
         let apart = [
             (known, "known finding"),

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::{Report, summary::cause};
 
-/// Rows with named columns. The first column is the campaign's id, so tables can be concatenated.
+/// Rows with named columns. The first column names the campaign or the run, so tables can be concatenated.
 pub struct Table<'a> {
     columns: &'static [&'static str],
     rows: Box<dyn Iterator<Item = Vec<Value>> + 'a>,
@@ -17,6 +17,13 @@ macro_rules! row {
 }
 
 impl<'a> Table<'a> {
+    pub(crate) fn new(
+        columns: &'static [&'static str],
+        rows: impl Iterator<Item = Vec<Value>> + 'a,
+    ) -> Self {
+        Self { columns, rows: Box::new(rows) }
+    }
+
     /// A row for each finding, ignored finding and suspicion.
     pub fn findings(report: &'a Report) -> Self {
         let rows = report.everything_seen().map(|finding| {

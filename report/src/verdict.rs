@@ -15,14 +15,14 @@ pub(crate) fn undone(report: &Report) -> Vec<String> {
         Ending::Rejected(why) => return vec![format!("The campaign cannot be run: {why}")],
     }
     reasons.extend(lost_shards(report));
-    if report.campaign.steps == 0 {
+    if report.campaign.steps == 0 && report.counts_steps() {
         // Why nothing ran says more than a list of everything that was therefore not injected.
         if !reasons.is_empty() {
             return reasons;
         }
         reasons.push("No step was played.".to_owned());
     }
-    reasons.extend(untested_apps(report));
+    reasons.extend(untested_apps(report).filter(|_| report.counts_steps()));
     if report.campaign.kind == Kind::Settings {
         reasons.extend(missing_injections(report));
     }

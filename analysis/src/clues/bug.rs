@@ -147,6 +147,8 @@ fn text(file: &Option<Vec<u8>>, what: &'static str) -> Result<Option<String>, Bu
         None => Ok(None),
         Some(bytes) if bytes.len() > MAX_FILE_BYTES => Err(BugError::TooLarge(what)),
         Some(bytes) if bytes.contains(&0) => Err(BugError::Encoding(what)),
-        Some(bytes) => Ok(Some(String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').into())),
+        Some(bytes) => {
+            Ok(Some(String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').into()))
+        }
     }
 }

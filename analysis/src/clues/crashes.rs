@@ -191,7 +191,8 @@ impl Closed<'_> {
     }
 
     fn add_other(&mut self, trace: &Trace, ms: i64) {
-        let Some(frames) = [&trace.own, &trace.platform].into_iter().find(|it| !it.first.is_empty())
+        let Some(frames) =
+            [&trace.own, &trace.platform].into_iter().find(|it| !it.first.is_empty())
         else {
             return;
         };

@@ -54,7 +54,10 @@ pub(super) fn read(xml: &str) -> Result<(Vec<State>, Vec<Edge>), AutomatonError>
         let [initial, accepting] = ["initial", "final"].map(|it| state.children.contains_key(it));
         State { x, y, initial, accepting, distance: None }
     };
-    Ok((states.iter().map(state).collect(), transitions.iter().map(edge).collect::<Result<_, _>>()?))
+    Ok((
+        states.iter().map(state).collect(),
+        transitions.iter().map(edge).collect::<Result<_, _>>()?,
+    ))
 }
 
 /// The text of `type`, the states and the transitions.

@@ -22,7 +22,8 @@ impl ApkName {
         let (app, number) = name.strip_suffix(".apk")?.rsplit_once('#')?;
         let bare = app.strip_prefix(INSTRUMENTED);
         let app = bare.unwrap_or(app).trim_end_matches(['-', '_']);
-        let valid = !app.is_empty() && !number.is_empty() && number.bytes().all(|b| b.is_ascii_digit());
+        let valid =
+            !app.is_empty() && !number.is_empty() && number.bytes().all(|b| b.is_ascii_digit());
         valid.then(|| Self { app: app.into(), number: number.into(), instrumented: bare.is_some() })
     }
 
@@ -35,9 +36,10 @@ impl ApkName {
             name.to_lowercase().strip_suffix(&ending).is_some_and(|start| start.contains("stack"))
         });
         // Some bugs have a second stack, taken from the instrumented build.
-        let stack =
-            stacks.min_by_key(|name| (name.starts_with("instrumented") != self.instrumented, *name));
-        let automaton = ["NFA", "DFA"].iter().find_map(|kind| named(format!("{number}-{kind}.jff")));
+        let stack = stacks
+            .min_by_key(|name| (name.starts_with("instrumented") != self.instrumented, *name));
+        let automaton =
+            ["NFA", "DFA"].iter().find_map(|kind| named(format!("{number}-{kind}.jff")));
         BugFiles {
             automaton: automaton.map(String::as_str),
             configuration: named(format!("configuration-#{number}.json")).map(String::as_str),
@@ -94,7 +96,8 @@ impl RunName {
     /// another tool's will do if it is the only one.
     pub fn time_file_among<'a>(&self, names: &'a [String]) -> Option<&'a str> {
         let usual = self.time_file();
-        let all: Vec<_> = names.iter().filter(|it| it.to_lowercase().ends_with(TIME_FILE)).collect();
+        let all: Vec<_> =
+            names.iter().filter(|it| it.to_lowercase().ends_with(TIME_FILE)).collect();
         let only = all.first().filter(|_| all.len() == 1);
         all.iter().find(|name| name.eq_ignore_ascii_case(&usual)).or(only).map(|name| name.as_str())
     }

@@ -71,7 +71,13 @@ impl<'a> Line<'a> {
             return None;
         };
         let (tag, text) = rest.split_at(end_of_tag(rest)?);
-        Some(Self { stamp, pid, tid, tag: tag.trim_ascii_end(), text: text.get(2..).unwrap_or(&[]) })
+        Some(Self {
+            stamp,
+            pid,
+            tid,
+            tag: tag.trim_ascii_end(),
+            text: text.get(2..).unwrap_or(&[]),
+        })
     }
 }
 
@@ -91,7 +97,8 @@ fn read_stamp(stamp: &[u8; 18]) -> Option<Stamp> {
     if [stamp[2], stamp[5], stamp[8], stamp[11], stamp[14]] != *b"- ::." {
         return None;
     }
-    let digit = |at: usize| Some(u32::from(stamp[at].wrapping_sub(b'0'))).filter(|&digit| digit < 10);
+    let digit =
+        |at: usize| Some(u32::from(stamp[at].wrapping_sub(b'0'))).filter(|&digit| digit < 10);
     let two = |at: usize| Some(digit(at)? * 10 + digit(at + 1)?);
     let (hour, minute, second) = (two(6)?, two(9)?, two(12)?);
     let millis_of_day = ((hour * 60 + minute) * 60 + second) * 1000 + two(15)? * 10 + digit(17)?;

@@ -87,7 +87,8 @@ impl<'a> Replay<'a> {
         let name = |event: usize| alphabet[event].to_string();
         let names = || (0..alphabet.len()).map(name);
         let pairs = self.automaton.pairs().into_iter();
-        let pairs = pairs.map(|(a, b)| (format!("{},{}", name(a), name(b)), self.successions[a][b]));
+        let pairs =
+            pairs.map(|(a, b)| (format!("{},{}", name(a), name(b)), self.successions[a][b]));
         let (covered, missed): (Vec<_>, Vec<_>) = pairs.partition(|(_, count)| *count > 0);
 
         let visited: Vec<_> = (0..states.len()).filter(|&it| self.arrivals[it].count > 0).collect();

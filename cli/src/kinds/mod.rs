@@ -1,6 +1,6 @@
 //! The client's part in each kind of campaign.
 
-mod benchmark;
+pub mod benchmark;
 mod explore;
 mod intents;
 mod transfer;

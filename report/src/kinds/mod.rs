@@ -38,6 +38,11 @@ pub(crate) trait Section {
         Vec::new()
     }
 
+    /// False if other tools drive the app, so that steps and screens are not known.
+    fn counts_steps(&self) -> bool {
+        true
+    }
+
     /// The stored blobs that it refers to.
     fn evidence(&self) -> Vec<BlobId> {
         Vec::new()

@@ -25,7 +25,7 @@ pub(super) fn sections(report: &Report) -> Markup {
                 ul.card { @for (id, title) in &baseline.not_seen { li { code { (id) } " " (title) } } }
             }
         }
-        section #coverage {
+        section #coverage hidden[!report.counts_steps()] {
             h2 { "Coverage" }
             @if report.apps.is_empty() { p.quiet { "No app was reached." } }
             @for (package, coverage) in &report.apps { (app(report, package, coverage)) }

@@ -48,7 +48,7 @@ pub(crate) fn index(report: &Report, links: &Links<'_>) -> Markup {
         code.quiet { (report.campaign.id) }
         @if report.campaign.simulated { span.badge.warn title="No real Android ran the app" { "Simulated devices" } }
         nav aria-label="Report" {
-            a href="#coverage" { "Coverage" }
+            @if report.counts_steps() { a href="#coverage" { "Coverage" } }
             a href="#farm" { "Devices" }
             a href="report.json" { "JSON" }
             a href="junit.xml" { "JUnit" }
@@ -102,7 +102,11 @@ fn verdict(report: &Report) -> Markup {
         ("Devices", grouped(report.devices.iter().map(|model| model.count).sum::<u64>())),
         ("Time", time.to_string()),
     ];
-    let applies = |name: &str| name != "Setting changes" || report.campaign.kind == Kind::Settings;
+    let applies = |name: &str| match name {
+        "Setting changes" => report.campaign.kind == Kind::Settings,
+        "Steps" | "Screens" => report.counts_steps(),
+        _ => true,
+    };
     html! {
         section.verdict {
             h1 class=(tone) { (report.headline()) }

@@ -5,7 +5,7 @@ use std::{fmt, path::Path};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{blob::BlobId, screen::Node};
+use crate::{blob::BlobId, kinds::benchmark::BugRef, screen::Node};
 
 /// Set-up steps can read only the agent's environment variables that start with this.
 pub const SECRET_PREFIX: &str = "TANDEM_SECRET_";
@@ -53,6 +53,9 @@ pub struct App {
     pub setup: Option<Setup>,
     /// Widgets that must never be touched, such as Pay or Delete account.
     pub never_tap: Vec<WidgetPattern>,
+    /// For the kind `benchmark`: its known bug. Left out: the one whose files lie beside `apk`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bug: Option<BugRef>,
 }
 
 /// A file for the device.
@@ -144,11 +147,14 @@ pub fn wildcard_match(pattern: &str, text: &str) -> bool {
 impl App {
     /// Every file that it refers to.
     pub fn files(&self) -> impl Iterator<Item = &FileRef> {
-        self.apk.iter().chain(&self.splits).chain(self.push.iter().map(|pushed| &pushed.file))
+        let pushed = self.push.iter().map(|pushed| &pushed.file);
+        let of_bug = self.bug.iter().flat_map(BugRef::files);
+        self.apk.iter().chain(&self.splits).chain(pushed).chain(of_bug)
     }
 
     pub(super) fn files_mut(&mut self) -> impl Iterator<Item = &mut FileRef> {
         let pushed = self.push.iter_mut().map(|pushed| &mut pushed.file);
-        self.apk.iter_mut().chain(&mut self.splits).chain(pushed)
+        let of_bug = self.bug.iter_mut().flat_map(BugRef::files_mut);
+        self.apk.iter_mut().chain(&mut self.splits).chain(pushed).chain(of_bug)
     }
 }

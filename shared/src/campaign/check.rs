@@ -81,6 +81,9 @@ impl Campaign {
     }
 
     fn check_kind(&self) -> Result<(), CampaignError> {
+        if self.kind != Kind::Benchmark && self.all_apps().any(|app| app.bug.is_some()) {
+            return wrong("app.bug", format!("has no meaning for the kind `{}`", self.kind));
+        }
         let tables = [
             ("benchmark", Kind::Benchmark, is_default(&self.benchmark)),
             ("explore", Kind::Explore, is_default(&self.explore)),

@@ -81,7 +81,8 @@ fn name_of(dir: &Path) -> Option<RunName> {
 /// The folder itself, unless it holds result folders. One that is misnamed is listed as unreadable.
 fn result_folders(dir: &Path) -> Vec<PathBuf> {
     let names = if name_of(dir).is_some() { Vec::new() } else { names_in(dir).unwrap_or_default() };
-    let is_run = |dir: &PathBuf| dir.is_dir() && (name_of(dir).is_some() || dir.join(LOG_FILE).exists());
+    let is_run =
+        |dir: &PathBuf| dir.is_dir() && (name_of(dir).is_some() || dir.join(LOG_FILE).exists());
     let inside: Vec<_> = names.iter().map(|name| dir.join(name)).filter(is_run).collect();
     if inside.is_empty() { vec![dir.to_owned()] } else { inside }
 }
@@ -97,7 +98,9 @@ fn analyse_all(dirs: &[PathBuf], bug_set: &BugSet) -> Batch {
         let dir = path.display().to_string();
         match analyse(path, &bugs) {
             Ok(run) => rayon::iter::Either::Left(Run { dir, ..run }),
-            Err(error) => rayon::iter::Either::Right(Unreadable { dir, error: format!("{error:#}") }),
+            Err(error) => {
+                rayon::iter::Either::Right(Unreadable { dir, error: format!("{error:#}") })
+            }
         }
     });
     Batch::new(bugs.values().flatten().map(|bug| bug.about().clone()).collect(), runs, unreadable)
@@ -112,8 +115,10 @@ fn analyse(dir: &Path, bugs: &Bugs) -> anyhow::Result<Run> {
     let bug = bugs.get(&name.apk).context("it was renamed while it was read")?;
     let bug = bug.as_ref().map_err(|error| anyhow!("{error:#}"))?;
     let times = name.time_file_among(&names);
-    let times = read_small(&dir.join(times.with_context(|| format!("it has no {}", name.time_file()))?))?;
-    let log = names.iter().find(|name| name.eq_ignore_ascii_case(LOG_FILE)).map(|log| dir.join(log));
+    let times =
+        read_small(&dir.join(times.with_context(|| format!("it has no {}", name.time_file()))?))?;
+    let log =
+        names.iter().find(|name| name.eq_ignore_ascii_case(LOG_FILE)).map(|log| dir.join(log));
     let log = log.filter(|log| log.is_file()).with_context(|| format!("it has no {LOG_FILE}"))?;
     let log = File::open(log).with_context(|| format!("cannot read {LOG_FILE}"))?;
     Ok(Run { tool: name.tool, ..clues::analyse(bug, &times, log)? })

@@ -12,7 +12,8 @@ use tandem_shared::suggest;
 
 /// The names in a folder, sorted.
 pub fn names_in(dir: &Path) -> io::Result<Vec<String>> {
-    let entries = fs::read_dir(dir)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
+    let entries =
+        fs::read_dir(dir)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
     let mut names = entries.collect::<io::Result<Vec<_>>>()?;
     names.sort();
     Ok(names)
@@ -31,7 +32,11 @@ pub fn read_small(path: &Path) -> anyhow::Result<Vec<u8>> {
 }
 
 /// Reads a bug's files.
-pub fn load(app: &str, number: &str, files: BugFiles<impl AsRef<Path>>) -> anyhow::Result<KnownBug> {
+pub fn load(
+    app: &str,
+    number: &str,
+    files: BugFiles<impl AsRef<Path>>,
+) -> anyhow::Result<KnownBug> {
     let contents = files.try_map(|path| read_small(path.as_ref()))?;
     KnownBug::new(app, number, &contents)
         .map_err(|error| anyhow::anyhow!("cannot use the bug {app} #{number}: {error}"))
@@ -64,7 +69,8 @@ pub struct BugSet {
 
 impl BugSet {
     pub fn open(root: &Path) -> anyhow::Result<Self> {
-        let top = AppFolder::open(root).with_context(|| format!("cannot read the bug set {}", root.display()))?;
+        let top = AppFolder::open(root)
+            .with_context(|| format!("cannot read the bug set {}", root.display()))?;
         let inside = top.names.iter().filter_map(|name| AppFolder::open(&root.join(name)).ok());
         let mut folders: Vec<_> = inside.collect();
         folders.push(top);

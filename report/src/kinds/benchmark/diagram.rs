@@ -58,7 +58,8 @@ impl Point {
 fn place(states: &[State]) -> Vec<Point> {
     let drawn: Vec<_> = states.iter().map(|state| Point(state.x.into(), state.y.into())).collect();
     let gaps = (0..drawn.len()).flat_map(|one| (0..one).map(move |other| (one, other)));
-    let least = gaps.map(|(one, other)| (drawn[one] - drawn[other]).length()).fold(f64::MAX, f64::min);
+    let least =
+        gaps.map(|(one, other)| (drawn[one] - drawn[other]).length()).fold(f64::MAX, f64::min);
     if least >= RADIUS {
         return drawn.into_iter().map(|point| point * (SPACING / least)).collect();
     }
@@ -75,8 +76,9 @@ fn place(states: &[State]) -> Vec<Point> {
 fn arrow(from: Point, to: Point, two_way: bool, states: &[Point]) -> (String, Point) {
     let along = to - from;
     if along.length() < RADIUS {
-        let [start, one, other, end] = [Point(-9.0, -17.0), Point(-30.0, -62.0), Point(30.0, -62.0), Point(10.0, -18.0)]
-            .map(|offset| from + offset);
+        let [start, one, other, end] =
+            [Point(-9.0, -17.0), Point(-30.0, -62.0), Point(30.0, -62.0), Point(10.0, -18.0)]
+                .map(|offset| from + offset);
         return (format!("M{start}C{one} {other} {end}"), from + Point(0.0, -52.0));
     }
     let side = Point(along.1, -along.0).unit();
@@ -85,12 +87,17 @@ fn arrow(from: Point, to: Point, two_way: bool, states: &[Point]) -> (String, Po
         from * (1.0 - t).powi(2) + control(bend) * (2.0 * t * (1.0 - t)) + to * t.powi(2)
     };
     let clears = |&bend: &f64| {
-        let others = states.iter().filter(|&&it| (it - from).length().min((it - to).length()) > RADIUS);
+        let others =
+            states.iter().filter(|&&it| (it - from).length().min((it - to).length()) > RADIUS);
         others.into_iter().all(|&state| {
             (1..40).all(|step| (at(bend, f64::from(step) / 40.0) - state).length() > RADIUS + 8.0)
         })
     };
-    let bends: &[f64] = if two_way { &[26.0, 70.0, 110.0, 140.0] } else { &[0.0, -70.0, 70.0, -110.0, 110.0, -140.0, 140.0] };
+    let bends: &[f64] = if two_way {
+        &[26.0, 70.0, 110.0, 140.0]
+    } else {
+        &[0.0, -70.0, 70.0, -110.0, 110.0, -140.0, 140.0]
+    };
     let bend = bends.iter().copied().find(clears).unwrap_or(bends[0]);
     let edge_of = |state: Point| state + (control(bend) - state).unit() * (RADIUS + 1.0);
     (format!("M{}Q{} {}", edge_of(from), control(bend), edge_of(to)), at(bend, 0.5))
@@ -111,10 +118,11 @@ pub(super) fn draw(bug: &Bug, run: &Run) -> Markup {
     // Transitions between the same two states share one arrow.
     let mut arrows: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (position, transition) in bug.transitions.iter().enumerate() {
-        let progress = match (run.path.needed.contains(&position), run.path.taken.contains(&position)) {
-            (true, _) if !run.found => 2,
-            (_, taken) => usize::from(taken),
-        };
+        let progress =
+            match (run.path.needed.contains(&position), run.path.taken.contains(&position)) {
+                (true, _) if !run.found => 2,
+                (_, taken) => usize::from(taken),
+            };
         let label = transition.event.as_deref().unwrap_or("ε");
         arrows.entry((transition.from, transition.to)).or_default().push((label, progress));
     }

@@ -116,7 +116,8 @@ impl Batch {
         written.map_err(|source| FolderError::Write { path: path.clone(), source })?;
         write(&path, csv)?;
 
-        let back = maud::html! { nav aria-label="Report" { a href="../index.html" { "All runs" } } };
+        let back =
+            maud::html! { nav aria-label="Report" { a href="../index.html" { "All runs" } } };
         let mut pages = BTreeSet::new();
         for (bug, run) in self.runs.iter().filter_map(|run| Some((self.bug_of(run)?, run))) {
             let path = root.join(page_of(run));
@@ -125,7 +126,10 @@ impl Batch {
         }
         for file in fs::read_dir(root.join(RUN_PAGES)).into_iter().flatten().flatten() {
             let name = file.file_name().to_string_lossy().into_owned();
-            if name.starts_with(PAGE_PREFIX) && name.ends_with(".html") && !pages.contains(&file.path()) {
+            if name.starts_with(PAGE_PREFIX)
+                && name.ends_with(".html")
+                && !pages.contains(&file.path())
+            {
                 // One that cannot be removed only takes up room.
                 let _ = fs::remove_file(file.path());
             }

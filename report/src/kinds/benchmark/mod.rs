@@ -122,9 +122,12 @@ impl Section for BenchmarkReport {
     }
 
     fn undone(&self, campaign: &Campaign) -> Vec<String> {
-        let wanted = campaign.runs_per_cell().unwrap_or(0).saturating_mul(campaign.cells().len() as u64);
+        let wanted =
+            campaign.runs_per_cell().unwrap_or(0).saturating_mul(campaign.cells().len() as u64);
         let missing = wanted.saturating_sub(self.batch.runs.len() as u64);
-        Vec::from_iter((missing > 0).then(|| format!("{missing} of {} did not end.", counted(wanted, "run"))))
+        Vec::from_iter(
+            (missing > 0).then(|| format!("{missing} of {} did not end.", counted(wanted, "run"))),
+        )
     }
 
     fn counts_steps(&self) -> bool {

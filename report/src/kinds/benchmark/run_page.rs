@@ -12,7 +12,8 @@ use crate::{page::document, summary::grouped};
 
 pub(super) fn page(bug: &Bug, run: &Run, bar: &Markup) -> Markup {
     let verdict = text::verdict(run);
-    let mut figures = vec![("Run time", clock(run.elapsed_s)), ("Matching traces", grouped(run.stack_matches))];
+    let mut figures =
+        vec![("Run time", clock(run.elapsed_s)), ("Matching traces", grouped(run.stack_matches))];
     if let Some((least, start)) = run.min_distance.zip(run.start_distance) {
         figures.insert(0, ("Minimal distance", format!("{least} of {start}")));
     }

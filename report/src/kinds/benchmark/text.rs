@@ -51,7 +51,10 @@ pub(super) fn clues(bug: &Bug, run: &Run) -> Vec<String> {
         return clues;
     }
     if run.min_distance == Some(0) {
-        clues.push("The events happened in an order that the automaton accepts, yet nothing crashed.".into());
+        clues.push(
+            "The events happened in an order that the automaton accepts, yet nothing crashed."
+                .into(),
+        );
     }
     if !run.next_events.is_empty() {
         let next: Vec<_> = run.next_events.iter().map(|id| named(bug, id)).collect();
@@ -62,13 +65,18 @@ pub(super) fn clues(bug: &Bug, run: &Run) -> Vec<String> {
         clues.push(format!("{place}, and then needed {}.", next.join(" or ")));
     }
     if run.still_needed.len() > 1 {
-        clues.push(format!("A shortest way on from there: events {}.", run.still_needed.join(", ")));
+        clues
+            .push(format!("A shortest way on from there: events {}.", run.still_needed.join(", ")));
     }
     for event in &bug.events {
         let (count, near_misses, _) = hits(run, event);
         if count == 0 {
             let hint = event.reason.as_ref().map(|reason| format!(" Hint: {reason}"));
-            clues.push(format!("It never caused {}.{}", named(bug, &event.id), hint.unwrap_or_default()));
+            clues.push(format!(
+                "It never caused {}.{}",
+                named(bug, &event.id),
+                hint.unwrap_or_default()
+            ));
         }
         if let Some(warning) = event.warning.as_ref().filter(|_| near_misses > 0) {
             let times = counted(near_misses, "time");
@@ -92,7 +100,8 @@ pub(super) struct Elsewhere<'a> {
 
 impl Elsewhere<'_> {
     pub fn causes(&self) -> String {
-        let tools = self.tools.iter().map(|(tool, times)| format!("{tool} {}", counted(times, "time")));
+        let tools =
+            self.tools.iter().map(|(tool, times)| format!("{tool} {}", counted(times, "time")));
         tools.collect::<Vec<_>>().join(", ")
     }
 }
@@ -102,7 +111,8 @@ pub(super) fn other_crashes(runs: &[Run]) -> Vec<Elsewhere<'_>> {
     for run in runs {
         for crash in &run.other_crashes {
             let first = || Elsewhere { run, crash, tools: BTreeMap::new() };
-            let tools = &mut seen.entry((&run.app, &run.bug, &crash.id)).or_insert_with(first).tools;
+            let tools =
+                &mut seen.entry((&run.app, &run.bug, &crash.id)).or_insert_with(first).tools;
             let times = tools.entry(run.tool.as_str()).or_default();
             *times = times.saturating_add(crash.count);
         }
@@ -114,7 +124,12 @@ fn crash_lines(runs: &[Run]) -> impl Iterator<Item = String> {
     other_crashes(runs).into_iter().map(|other| {
         let Elsewhere { run, crash, .. } = other;
         let (exception, frame) = (&crash.exception, &crash.frame);
-        format!("Other crash of {} {}: {exception} at {frame}, by {}", run.app, run.bug, other.causes())
+        format!(
+            "Other crash of {} {}: {exception} at {frame}, by {}",
+            run.app,
+            run.bug,
+            other.causes()
+        )
     })
 }
 
@@ -123,7 +138,11 @@ pub(super) fn overview(batch: &Batch) -> Vec<String> {
     let row = |(best, runs): (&Standing, &[Run])| {
         let [events, pairs, distance] = best.figures();
         let repeat = |run: &Run| {
-            format!("{}{}", Standing::of_one(run).figures().join(" "), if run.found { " *" } else { "" })
+            format!(
+                "{}{}",
+                Standing::of_one(run).figures().join(" "),
+                if run.found { " *" } else { "" }
+            )
         };
         [
             format!("{} {}", best.app, best.bug),
@@ -148,7 +167,13 @@ fn detail(bug: &Bug, run: &Run) -> Vec<String> {
         let row = |event: &Event| {
             let (count, near_misses, first) = hits(run, event);
             let (first, info) = (first.map_or("never".into(), clock), event.info.clone());
-            [event.id.clone(), grouped(count), grouped(near_misses), first, info.unwrap_or_default()]
+            [
+                event.id.clone(),
+                grouped(count),
+                grouped(near_misses),
+                first,
+                info.unwrap_or_default(),
+            ]
         };
         lines.extend([
             String::new(),
@@ -178,7 +203,9 @@ impl fmt::Display for Batch {
             None if self.runs.is_empty() => Vec::new(),
             None => overview(self),
         };
-        lines.extend(self.unreadable.iter().map(|run| format!("unreadable: {}: {}", run.dir, run.error)));
+        lines.extend(
+            self.unreadable.iter().map(|run| format!("unreadable: {}: {}", run.dir, run.error)),
+        );
         if self.only_run().is_none() && !self.runs.is_empty() {
             lines.push(format!("{} in {}.", self.headline(), counted(self.runs.len(), "run")));
         }

@@ -56,7 +56,8 @@ impl BugRef {
     /// The app's name and the number, if both can be part of a file's name.
     pub fn parts(&self) -> Option<(&str, &str)> {
         let (app, number) = self.name.split_once('#')?;
-        let is_number = (1..=12).contains(&number.len()) && number.bytes().all(|b| b.is_ascii_digit());
+        let is_number =
+            (1..=12).contains(&number.len()) && number.bytes().all(|b| b.is_ascii_digit());
         (is_plain_name(app, 64) && is_number).then_some((app, number))
     }
 
@@ -130,7 +131,10 @@ impl Benchmark {
 impl Rules for Benchmark {
     fn check(&self, campaign: &Campaign) -> Result<(), CampaignError> {
         if self.tools.is_empty() {
-            return wrong("benchmark.tools", "is missing; name some, such as [\"monkey\", \"tandem\"]");
+            return wrong(
+                "benchmark.tools",
+                "is missing; name some, such as [\"monkey\", \"tandem\"]",
+            );
         }
         within("benchmark.tools' length", self.tools.len() as u64, 1..=64)?;
         once_each("benchmark.tools", &self.tools)?;
@@ -152,7 +156,10 @@ impl Rules for Benchmark {
             );
         }
         if self.bug_set.is_some() {
-            return wrong("benchmark.bug_set", "is read by `tandem submit`; give each app its `bug`");
+            return wrong(
+                "benchmark.bug_set",
+                "is read by `tandem submit`; give each app its `bug`",
+            );
         }
         let mut names = Vec::new();
         for app in campaign.all_apps() {
@@ -171,7 +178,9 @@ impl Rules for Benchmark {
         once_each("apps.bug.name", &names)?;
         let is_used = |pattern: &str| names.iter().any(|name| wildcard_match(pattern, name));
         match self.logins.keys().find(|pattern| !is_used(pattern)) {
-            Some(idle) => wrong("benchmark.logins", format!("has `{idle}`, which fits no bug's name")),
+            Some(idle) => {
+                wrong("benchmark.logins", format!("has `{idle}`, which fits no bug's name"))
+            }
             None => Ok(()),
         }
     }
