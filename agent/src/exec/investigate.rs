@@ -16,7 +16,10 @@ use super::{
     ExecError,
     rig::{Play, Purpose, Rig, is_playable},
     stage::{Manner, Pictures, Played},
-    variants::{milder, shortcuts, with_rotation_injected, with_stand_in},
+    variants::{
+        events, milder, shortcuts, with_late_injection, with_one_setting, with_rotation_injected,
+        with_stand_in,
+    },
 };
 
 /// How long a difference must last while fuzzing, to be confirmed, and once it is known to last.
@@ -25,6 +28,8 @@ pub(super) const LONG_PATIENCE: Duration = Duration::from_secs(8);
 const SHORT_PATIENCE: Duration = Duration::from_millis(1500);
 /// Bounds the time that one finding can take.
 const MOST_TRIALS: usize = 200;
+/// After this many inquiries, a difference that the app has announced is taken at its word.
+const MOST_EXCUSES: u8 = 3;
 
 /// What a difference turned out to be.
 pub(super) enum Conclusion {
@@ -59,12 +64,25 @@ impl Inquiry<'_> {
         asked: &[Strategy],
     ) -> Result<Conclusion, ExecError> {
         let Some(last) = seen.last() else { return Ok(Conclusion::Harmless) };
-        let is_excused = |step: &Step| {
-            last.excused && step.injected().is_some_and(|strategy| asked.contains(strategy))
-        };
         let mut scripts = shortcuts(seen);
-        for script in &mut scripts {
-            script.retain(|step| !is_excused(step));
+        if last.excused {
+            let inquiries = self.rig.knowledge.excuses.entry(self.site.clone()).or_default();
+            if *inquiries == MOST_EXCUSES {
+                return Ok(Conclusion::Harmless);
+            }
+            *inquiries += 1;
+            // What the app said on one screen is no excuse for failing in silence on another.
+            let held = last.in_force.iter().filter(|strategy| asked.contains(strategy));
+            let late: Vec<_> = held
+                .zip(scripts.iter().take(1).cycle())
+                .map(|(strategy, script)| with_late_injection(script, strategy))
+                .collect();
+            for script in &mut scripts {
+                script.retain(|step| {
+                    step.injected().is_none_or(|strategy| !asked.contains(strategy))
+                });
+            }
+            scripts.splice(..0, late);
         }
         scripts.retain(|script| self.could_show(script));
         scripts.dedup();
@@ -122,6 +140,7 @@ impl Inquiry<'_> {
         }
 
         let minimal = self.minimise(script.clone()).await?;
+        let minimal = self.reduce_settings(minimal).await?;
         let causes = topics(&minimal);
         let plainest = self.simplify(&minimal).await?;
         let mut candidates = vec![plainest, minimal, script];
@@ -175,8 +194,7 @@ impl Inquiry<'_> {
 
     /// Plays the events alone, and learns what varies even so.
     pub async fn control(&mut self, script: &[Step], witness: &Played) -> Result<Play, ExecError> {
-        let events: Vec<_> =
-            script.iter().filter(|step| matches!(step, Step::Event(_))).cloned().collect();
+        let events = events(script);
         let control = self
             .play(&events, Manner { patience: USUAL_PATIENCE, pictures: Pictures::None }, false)
             .await?;
@@ -276,6 +294,16 @@ impl Inquiry<'_> {
             let play = self.play(&alone, self.patience(SHORT_PATIENCE), false).await?;
             if play.shows(&self.site) {
                 return Ok(play.script());
+            }
+        }
+        Ok(script)
+    }
+
+    async fn reduce_settings(&mut self, script: Vec<Step>) -> Result<Vec<Step>, ExecError> {
+        for candidate in with_one_setting(&script).into_iter().filter(|one| is_playable(one)) {
+            let play = self.play(&candidate, self.patience(SHORT_PATIENCE), false).await?;
+            if play.shows(&self.site) {
+                return self.minimise(play.script()).await;
             }
         }
         Ok(script)

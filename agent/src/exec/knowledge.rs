@@ -29,6 +29,8 @@ pub(super) struct Knowledge {
     /// The screens, each under the settings it had, whose pictures have been judged.
     pub pictured: HashSet<u64>,
     pub tempo: Tempo,
+    /// How often a difference that the app had announced was looked into.
+    pub excuses: BTreeMap<Site, u8>,
     explained: BTreeMap<Site, Vec<(BTreeSet<Topic>, String)>>,
     new_masks: Vec<Mask>,
     new_facts: Vec<Fact>,

@@ -94,6 +94,8 @@ pub(super) struct Played {
     pub excused: bool,
     /// An injection that the device confirmed.
     pub injected: bool,
+    /// The strategies that were in force when it began.
+    pub in_force: Vec<Strategy>,
     pub elapsed: Duration,
 }
 
@@ -175,6 +177,7 @@ impl<'a> Stage<'a> {
             crash: None,
             excused: false,
             injected: false,
+            in_force: self.in_force.clone(),
             elapsed: Duration::ZERO,
         };
         let mut repeatable = None;

@@ -64,6 +64,41 @@ pub(super) fn with_stand_in(script: &[Step], strategy: &Strategy) -> Vec<Vec<Ste
     scripts
 }
 
+/// Scripts in which one of several settings may do the work of all. The others often only make a
+/// screen start again under it, as opening the screen later or leaving the app would.
+pub(super) fn with_one_setting(script: &[Step]) -> Vec<Vec<Step>> {
+    let injections: Vec<_> = script.iter().filter_map(Step::injected).collect();
+    let stays = |strategy: &&&Strategy| matches!(strategy.timing(), Timing::Lazy | Timing::Held(_));
+    let mut scripts = Vec::new();
+    for &kept in injections.iter().filter(stays).filter(|_| injections.len() > 1) {
+        let inject = Step::Inject { strategy: kept.clone() };
+        scripts.push(before_last(events(script), inject));
+        let leaving = script.iter().filter_map(|step| match step {
+            Step::Restore { strategy } => (strategy == kept).then(|| step.clone()),
+            _ if step.injected().is_some_and(|other| other != kept) => {
+                Some(Step::Event(Action::Home))
+            }
+            _ => Some(step.clone()),
+        });
+        scripts.push(leaving.collect());
+    }
+    scripts
+}
+
+/// The script's events, with `strategy` changed only for the last, before the app can speak of it.
+pub(super) fn with_late_injection(script: &[Step], strategy: &Strategy) -> Vec<Step> {
+    before_last(events(script), Step::Inject { strategy: strategy.clone() })
+}
+
+pub(super) fn events(script: &[Step]) -> Vec<Step> {
+    script.iter().filter(|step| matches!(step, Step::Event(_))).cloned().collect()
+}
+
+fn before_last(mut script: Vec<Step>, step: Step) -> Vec<Step> {
+    script.insert(script.len().saturating_sub(1), step);
+    script
+}
+
 /// Scripts that may lead to the same difference, shortest first. The last is the whole play.
 pub(super) fn shortcuts(seen: &[Played]) -> Vec<Vec<Step>> {
     let place = |played: &Played| {
