@@ -80,6 +80,8 @@ pub(super) struct Actor {
     pub device: Arc<Device>,
     pub subject: Arc<Subject>,
     pub secrets: Secrets,
+    /// How often the set-up's steps have been played.
+    pub set_ups: u64,
     /// The strategies whose settings are not at their normal values.
     changed: Vec<Strategy>,
     rotated: bool,
@@ -91,7 +93,15 @@ impl Actor {
         let secrets =
             Secrets::read(&subject.app, device.serial(), |name| std::env::var(name).ok())?;
         device.prepare().await.map_err(blame(&device))?;
-        Ok(Self { device, subject, secrets, changed: Vec::new(), rotated: false, last_view: None })
+        Ok(Self {
+            device,
+            subject,
+            secrets,
+            set_ups: 0,
+            changed: Vec::new(),
+            rotated: false,
+            last_view: None,
+        })
     }
 
     /// Puts every setting back to normal, and leaves the app stopped and as after its set-up.

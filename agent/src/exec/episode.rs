@@ -59,9 +59,10 @@ pub(super) async fn improvise(
     }
 }
 
-fn choose(stage: &Stage<'_>, policy: impl FnOnce(&Situation<'_>) -> Vec<Step>) -> Vec<Step> {
+/// What `policy` makes of the reference's screen; the default if the app is not open.
+pub(super) fn choose<T: Default>(stage: &Stage<'_>, policy: impl FnOnce(&Situation<'_>) -> T) -> T {
     let Some(reference) = stage.scene.as_ref().map(|scene| &scene.sights[0]) else {
-        return Vec::new();
+        return T::default();
     };
     policy(&Situation {
         view: &reference.view,

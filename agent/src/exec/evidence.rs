@@ -14,7 +14,8 @@ use tandem_shared::{
     trace::{Frame, Moment},
 };
 
-use super::{ExecError, Sink, investigate::topics, stage::Played};
+use super::{ExecError, Sink, actor::Sight, investigate::topics, stage::Played};
+use crate::device::Device;
 
 /// Forgetting what was sent costs only a second upload, and keeps memory flat.
 const MOST_REMEMBERED: usize = 20_000;
@@ -24,13 +25,23 @@ pub(super) struct Archive {
     pub sink: Arc<dyn Sink>,
     /// Of the reference and the mutant.
     serials: [String; 2],
+    /// There is no mutant, so moments have no frame of one.
+    pub is_solo: bool,
     sent: HashSet<BlobId>,
     last_screens: [Option<(Arc<Screen>, BlobId)>; 2],
 }
 
 impl Archive {
-    pub fn new(sink: Arc<dyn Sink>, serials: [String; 2]) -> Self {
-        Self { sink, serials, sent: HashSet::new(), last_screens: Default::default() }
+    pub fn new(sink: Arc<dyn Sink>, devices: &[Arc<Device>]) -> Self {
+        let serials = [devices.first(), devices.last()]
+            .map(|device| device.map(|device| device.serial().to_owned()).unwrap_or_default());
+        Self {
+            sink,
+            serials,
+            is_solo: false,
+            sent: HashSet::new(),
+            last_screens: Default::default(),
+        }
     }
 
     /// The record of a step. Only the differences at `site` are marked, if one is given.
@@ -40,34 +51,16 @@ impl Archive {
         site: Option<&Site>,
     ) -> Result<Moment, ExecError> {
         let mut frames = [None, None];
-        for (side, sight) in played.scene.iter().flat_map(|scene| scene.sights.iter().enumerate()) {
-            let screen = sight.view.screen();
-            let id = match &self.last_screens[side] {
-                Some((last, id)) if Arc::ptr_eq(last, screen) => *id,
-                _ => {
-                    self.store(screen.xml.as_bytes(), || {
-                        Bytes::copy_from_slice(screen.xml.as_bytes())
-                    })
-                    .await?
-                }
-            };
-            self.last_screens[side] = Some((screen.clone(), id));
-            let mut screenshot = None;
-            if let Some(png) = &sight.screenshot {
-                let id = self.store(png, || png.clone()).await?;
-                self.sink.screenshot(&self.serials[side], id);
-                screenshot = Some(id);
-            }
+        let sights = played.scene.iter().flat_map(|scene| &scene.sights);
+        for (side, sight) in sights.take(if self.is_solo { 1 } else { 2 }).enumerate() {
             let marked = played
                 .differences
                 .iter()
                 .filter(|found| site.is_none_or(|site| found.site == *site));
             frames[side] = Some(Frame {
-                screen: id,
-                screenshot,
-                activity: sight.activity.clone(),
                 acted_on: played.acted_on[side],
                 marks: marked.flat_map(|found| found.marks[side].iter().copied()).collect(),
+                ..self.frame(side, sight).await?
             });
         }
         let [reference, mutant] = frames;
@@ -79,6 +72,27 @@ impl Archive {
             mutant,
             millis: played.elapsed.as_millis() as u64,
         })
+    }
+
+    /// The record of what the reference (side 0) or the mutant showed.
+    pub async fn frame(&mut self, side: usize, sight: &Sight) -> Result<Frame, ExecError> {
+        let screen = sight.view.screen();
+        let id = match &self.last_screens[side] {
+            Some((last, id)) if Arc::ptr_eq(last, screen) => *id,
+            _ => {
+                self.store(screen.xml.as_bytes(), || Bytes::copy_from_slice(screen.xml.as_bytes()))
+                    .await?
+            }
+        };
+        self.last_screens[side] = Some((screen.clone(), id));
+        let mut screenshot = None;
+        if let Some(png) = &sight.screenshot {
+            let id = self.store(png, || png.clone()).await?;
+            self.sink.screenshot(&self.serials[side], id);
+            screenshot = Some(id);
+        }
+        let activity = sight.activity.clone();
+        Ok(Frame { screen: id, screenshot, activity, acted_on: None, marks: Vec::new() })
     }
 
     pub async fn moments(

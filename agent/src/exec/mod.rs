@@ -13,6 +13,7 @@ mod intents;
 mod investigate;
 mod job;
 mod knowledge;
+mod ledger;
 mod part;
 mod patience;
 mod repertoire;
@@ -22,6 +23,8 @@ mod secrets;
 mod settle;
 mod setup;
 mod shard;
+#[allow(dead_code)]
+mod solo;
 mod stage;
 mod subject;
 mod transfer;

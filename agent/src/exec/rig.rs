@@ -16,6 +16,7 @@ use super::{
     actor::{Actor, Extras, Stop},
     knowledge::Knowledge,
     part::{Part, Tape},
+    solo::Pose,
     stage::{Manner, Pictures, Played, Stage, both},
     subject::Subject,
 };
@@ -34,6 +35,9 @@ pub(super) struct Rig {
     /// Events played from scripts.
     pub replayed: u64,
     pub warnings: BTreeSet<String>,
+    /// The only device plays alone, so nothing but a crash can be wrong.
+    pub is_solo: bool,
+    pub pose: Pose,
     started_at: Vec<Operations>,
 }
 
@@ -72,17 +76,26 @@ pub(super) struct Purpose<'a> {
 
 impl Rig {
     pub async fn new(
-        subject: Subject,
+        subject: impl Into<Arc<Subject>>,
         devices: &[Arc<Device>],
         knowledge: Knowledge,
         started_at: Vec<Operations>,
     ) -> Result<Self, ExecError> {
-        let subject = Arc::new(subject);
+        let subject = subject.into();
         let actors =
             try_join_all(devices.iter().map(|device| Actor::new(device.clone(), subject.clone())))
                 .await?;
         let warnings = devices.iter().flat_map(|device| device.warnings()).collect();
-        Ok(Self { subject, actors, knowledge, replayed: 0, warnings, started_at })
+        Ok(Self {
+            subject,
+            actors,
+            knowledge,
+            replayed: 0,
+            warnings,
+            is_solo: false,
+            pose: Pose::default(),
+            started_at,
+        })
     }
 
     /// Gives every device the strategy's normal values, or the reason why one cannot do it.
@@ -131,7 +144,10 @@ impl Rig {
             [first, second, ..] => {
                 if swapped { [second, first] } else { [first, second] }.map(Part::Live)
             }
-            [actor] => [Part::Recording { actor, tape, is_new: true }, Part::Absent],
+            [actor] => match self.is_solo {
+                true => [Part::Live(actor), Part::Absent],
+                false => [Part::Recording { actor, tape, is_new: true }, Part::Absent],
+            },
             [] => return Err(ExecError::Input("there is no device to run on".to_owned()).into()),
         };
         Stage::open(parts, &self.subject, &mut self.knowledge, manner).await
@@ -155,7 +171,7 @@ impl Rig {
         purpose: Purpose<'_>,
     ) -> Result<Play, ExecError> {
         let mut tape = Tape::new();
-        let is_single = self.actors.len() == 1;
+        let is_single = self.actors.len() == 1 && !self.is_solo;
         let sought = purpose.sought.filter(|_| !is_single);
         let first = match self.stage(purpose.manner, purpose.swapped, &mut tape).await {
             Ok(stage) => follow(stage, script, sought).await,

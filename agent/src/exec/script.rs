@@ -99,12 +99,7 @@ pub async fn play_script(script: Script) -> Result<Performance, ExecError> {
         Some(Stop::Derailed(reason) | Stop::Disturbed(reason)) => Some(reason),
         None => None,
     };
-    let serial = |device: Option<&Arc<Device>>| {
-        device.map(|device| device.serial().to_owned()).unwrap_or_default()
-    };
-    let moments = Archive::new(sink, [serial(devices.first()), serial(devices.last())])
-        .moments(&play.steps, None)
-        .await?;
+    let moments = Archive::new(sink, &devices).moments(&play.steps, None).await?;
     let mut findings = Vec::new();
     if let Some((last, device)) = play.steps.last().filter(|last| !last.excused).zip(devices.last())
     {

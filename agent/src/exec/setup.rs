@@ -28,6 +28,7 @@ impl Actor {
         if self.is_set_up(setup, PATIENCE).await? == Some(true) {
             return Ok(());
         }
+        self.set_ups += 1;
         for (step, number) in setup.steps.iter().zip(1..) {
             if let Err(problem) = self.play(step).await? {
                 return Err(self.failure(format!("step {number}: {problem}")));

@@ -25,6 +25,8 @@ pub(super) struct Subject {
     requested_permissions: Vec<String>,
     /// Known only from an APK.
     pub strings: Option<Strings>,
+    /// The manifest's activities, likewise.
+    pub activities: Vec<String>,
 }
 
 impl Subject {
@@ -89,6 +91,11 @@ impl Subject {
             component,
             runtime_permissions: facts.runtime.keys().cloned().collect(),
             requested_permissions: facts.requested.clone(),
+            activities: apk
+                .iter()
+                .flat_map(|apk| &apk.activities)
+                .map(|it| it.name.clone())
+                .collect(),
             strings: apk.map(|apk| apk.strings),
             package,
         })

@@ -1,14 +1,19 @@
 //! What can be done on a screen, named so that it is recognised next time.
 
 use fnv::FnvHashMap;
-use tandem_shared::{action::Direction, campaign::Weights};
+use rand::Rng;
+use tandem_shared::{
+    action::{Action, Direction},
+    campaign::Weights,
+    kinds::explore::map::Offer,
+};
 
-use super::Situation;
+use super::{Situation, input};
 use crate::text::{join, mix, shape};
 
 /// A kind of event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Gesture {
+pub(crate) enum Gesture {
     Tap(usize),
     LongTap(usize),
     Scroll(usize, Direction),
@@ -19,13 +24,42 @@ pub(super) enum Gesture {
     Rotate,
 }
 
+impl Gesture {
+    /// The node that it touches.
+    pub fn node(self) -> Option<usize> {
+        match self {
+            Self::Tap(node) | Self::LongTap(node) | Self::Scroll(node, _) | Self::Type(node) => {
+                Some(node)
+            }
+            Self::Back | Self::Home | Self::Launch | Self::Rotate => None,
+        }
+    }
+
+    pub fn action(self, situation: &Situation<'_>, rng: &mut impl Rng) -> Action {
+        let view = situation.view;
+        match self {
+            Self::Tap(node) => Action::Tap { target: view.describe(node) },
+            Self::LongTap(node) => Action::LongTap { target: view.describe(node) },
+            Self::Scroll(node, direction) => {
+                Action::Scroll { target: view.describe(node), direction }
+            }
+            Self::Type(node) => {
+                let text = input::fitting(view.node(node), view.context(node), rng);
+                Action::Type { target: view.describe(node), text }
+            }
+            Self::Back => Action::Back,
+            Self::Home => Action::Home,
+            Self::Launch => Action::Launch,
+            Self::Rotate => Action::Rotate { rotated: !situation.rotated },
+        }
+    }
+}
+
 /// One thing to do.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Choice {
+pub(crate) struct Choice {
     pub gesture: Gesture,
-    pub key: u64,
-    /// How likely it is to show something new the first time.
-    pub promise: f32,
+    pub offer: Offer,
 }
 
 /// Names a screen and what has been entered on it: a rotation can lose only what is there.
@@ -55,7 +89,8 @@ pub(super) fn all(
     let form = if filled == 0 { 0 } else { 1 + u64::from(filled == fields().count()) };
     let mut choices = Vec::new();
     let mut add = |gesture, weight: u16, key: u64, promise: f32| {
-        choices.extend((weight > 0).then_some(Choice { gesture, key, promise }));
+        let offer = Offer { key, promise, ..Offer::default() };
+        choices.extend((weight > 0).then_some(Choice { gesture, offer }));
     };
     let mut rows: FnvHashMap<u64, u16> = FnvHashMap::default();
     for index in view.front() {

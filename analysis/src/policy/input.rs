@@ -40,6 +40,13 @@ pub(super) fn fitting(field: &Node, caption: &str, rng: &mut impl Rng) -> String
     texts.choose(rng).copied().unwrap_or_default().to_owned()
 }
 
+/// Whether [`fitting`] could have given `text`, on a device that may type `x` for what is not ASCII.
+pub(super) fn is_fitting(text: &str) -> bool {
+    let mut known = BY_PURPOSE.iter().flat_map(|(_, texts)| *texts).chain(FREE_TEXT);
+    let plain = |c: char| if c.is_ascii() { c } else { 'x' };
+    known.any(|known| known.chars().map(plain).eq(text.chars().map(plain)))
+}
+
 /// One of SetDroid's nine equally likely styles of text.
 pub(super) fn arbitrary(rng: &mut impl Rng) -> String {
     let (alphabet, longest) = match rng.random_range(0..9) {

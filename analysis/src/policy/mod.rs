@@ -1,10 +1,15 @@
 //! Chooses what a run does next: events for both devices, and injections for the mutant.
 
-mod choices;
+pub(crate) mod choices;
+pub(crate) mod guide;
 mod input;
+mod model;
+mod navigate;
 mod novelty;
 mod plan;
-mod random;
+pub(crate) mod random;
+pub(crate) mod survey;
+pub(crate) mod walker;
 
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
@@ -15,6 +20,7 @@ use tandem_shared::{
 };
 
 use crate::view::View;
+pub use model::{AppModel, StateId};
 use novelty::Novelty;
 use random::Random;
 
@@ -48,7 +54,7 @@ impl Explorer {
     pub fn new(policy: Policy, weights: Weights, strategies: Vec<Combination>) -> Self {
         let chooser = match policy {
             Policy::Random => Chooser::Random(Random::new(weights)),
-            _ => Chooser::Novelty(Box::new(Novelty::new(weights))),
+            _ => Chooser::Novelty(Box::new(Novelty::new(weights, policy == Policy::Guided))),
         };
         Self { rng: ChaCha8Rng::seed_from_u64(0), strategies, chooser }
     }
@@ -58,6 +64,7 @@ impl Explorer {
         self.rng = ChaCha8Rng::seed_from_u64(seed);
         if let Chooser::Novelty(novelty) = &mut self.chooser {
             novelty.plan.set_run_length(events);
+            novelty.walker.guide.set_seed(seed);
         }
     }
 

@@ -2,19 +2,23 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use fnv::{FnvHashMap, FnvHashSet};
+use fnv::FnvHashSet;
 use rand::Rng;
 use tandem_shared::{
     action::{Action, Step},
     campaign::Weights,
+    kinds::explore::map::{Offer, State},
     strategy::{Combination, Timing, Topic},
 };
 
 use super::{
     Situation,
     choices::{self, Choice, Gesture},
-    input,
+    guide::{Advice, Terms},
+    navigate::Search,
     plan::{self, Plan},
+    survey::BACK,
+    walker::Walker,
 };
 use crate::text::{join, mix};
 
@@ -24,20 +28,14 @@ const HORIZON: usize = 24;
 const DISCOUNT: f32 = 0.6;
 /// As how many tries a step counts that ended in a difference.
 const DEAD_END: u16 = 6;
-/// The model starts afresh at this size, so that an app without end cannot fill the memory.
-const MOST_ENTRIES: usize = 200_000;
 
 pub(super) struct Novelty {
     pub plan: Plan,
     weights: Weights,
-    /// How often each choice, or each injection in each state, was made under each strategy.
-    tries: FnvHashMap<u64, u16>,
-    /// What each state offered, and where a choice in a state led.
-    offers: FnvHashMap<u64, Vec<Choice>>,
-    leads_to: FnvHashMap<(u64, u64), u64>,
+    pub walker: Walker,
+    /// The guide chooses the events, on a finer model and with the whole app in view.
+    is_guided: bool,
     typed: BTreeSet<String>,
-    /// The last event's state and choice.
-    came_by: Option<(u64, u64)>,
     /// The counters that the last steps raised.
     raised: Vec<u64>,
     /// An immediate strategy whose effect may show only at the next event.
@@ -49,15 +47,13 @@ pub(super) struct Novelty {
 }
 
 impl Novelty {
-    pub fn new(weights: Weights) -> Self {
+    pub fn new(weights: Weights, is_guided: bool) -> Self {
         Self {
             plan: Plan::default(),
             weights,
-            tries: FnvHashMap::default(),
-            offers: FnvHashMap::default(),
-            leads_to: FnvHashMap::default(),
+            walker: Walker::default(),
+            is_guided,
             typed: BTreeSet::new(),
-            came_by: None,
             raised: Vec::new(),
             just_injected: None,
             may_inject: false,
@@ -67,10 +63,8 @@ impl Novelty {
     }
 
     pub fn start(&mut self, strategies: &[Combination], rng: &mut impl Rng) -> Vec<Step> {
-        if self.tries.len() + self.offers.len() * 20 > MOST_ENTRIES {
-            *self = Self { plan: std::mem::take(&mut self.plan), ..Self::new(self.weights) };
-        }
-        (self.came_by, self.just_injected, self.may_inject) = (None, None, true);
+        self.walker.start_episode();
+        (self.just_injected, self.may_inject) = (None, true);
         self.raised.clear();
         self.walked.clear();
         self.retrace.clear();
@@ -80,7 +74,7 @@ impl Novelty {
     pub fn dead_end(&mut self) {
         self.plan.dead_end();
         for key in std::mem::take(&mut self.raised) {
-            self.raise(key, DEAD_END);
+            self.walker.model.raise(key, DEAD_END);
         }
     }
 
@@ -90,13 +84,8 @@ impl Novelty {
         strategies: &[Combination],
         rng: &mut impl Rng,
     ) -> Vec<Step> {
-        let is_typed = |text: &str| self.typed.contains(text);
-        let state = choices::state(situation, is_typed);
-        let offered = choices::all(situation, self.weights, is_typed);
-        self.offers.insert(state, offered.clone());
-        if let Some(way) = self.came_by.take() {
-            self.leads_to.insert(way, state);
-        }
+        let state = choices::state(situation, |text| self.typed.contains(text));
+        let (here, offered) = self.arrive(situation, state);
         self.raised.clear();
         let due = self.plan.due(situation.in_force, rng);
         if matches!(due[..], [Step::Restore { .. }, .., Step::Event(Action::Launch)]) {
@@ -117,9 +106,11 @@ impl Novelty {
         }
         let held = situation.in_force.iter().map(|strategy| mix(0, &strategy.to_string()));
         let contexts: Vec<_> = held.chain([0]).collect();
-        let Some(choice) =
-            self.retraced(&offered).or_else(|| self.choose(state, &offered, &contexts, rng))
-        else {
+        let chosen = self.retraced(&offered).or_else(|| match self.is_guided {
+            true => self.follow_guide(here, &offered, &contexts),
+            false => self.choose(here, &offered, &contexts, rng),
+        });
+        let Some(Choice { gesture, offer: choice }) = chosen else {
             return Vec::new();
         };
         self.raised = contexts
@@ -127,11 +118,30 @@ impl Novelty {
             .chain(self.just_injected.take())
             .map(|c| join(choice.key, c))
             .collect();
-        self.raised.clone().into_iter().for_each(|key| self.raise(key, 1));
+        self.raised.clone().into_iter().for_each(|key| self.walker.model.raise(key, 1));
         self.raised.retain(|&key| key != join(choice.key, 0));
-        (self.came_by, self.may_inject) = (Some((state, choice.key)), true);
+        (self.walker.came_by, self.may_inject) = (Some((here, choice.key)), true);
         self.walked.push(choice.key);
-        vec![Step::Event(self.action(situation, choice.gesture, rng))]
+        let action = gesture.action(situation, rng);
+        if let Action::Type { text, .. } = &action {
+            self.typed.insert(text.clone());
+        }
+        vec![Step::Event(action)]
+    }
+
+    /// Adds the screen to the model, and gives its state there and its choices.
+    fn arrive(&mut self, situation: &Situation<'_>, state: u64) -> (u64, Vec<Choice>) {
+        if self.is_guided {
+            let (survey, _) = self.walker.arrive(situation, self.weights);
+            return (survey.id, survey.choices);
+        }
+        let offered = choices::all(situation, self.weights, |text| self.typed.contains(text));
+        let offers = offered.iter().map(|choice| choice.offer).collect();
+        self.walker.model.see(state, State { screen: state, layout: state, offers });
+        if let Some((from, key)) = self.walker.came_by.take() {
+            self.walker.model.link(from, key, Some(state), false);
+        }
+        (state, offered)
     }
 
     pub fn interrupt(
@@ -141,7 +151,8 @@ impl Novelty {
         rng: &mut impl Rng,
     ) -> Vec<Step> {
         // What is loading is told by the event that started it.
-        let Some((_, cause)) = self.came_by.filter(|_| self.may_inject && self.retrace.is_empty())
+        let Some((_, cause)) =
+            self.walker.came_by.filter(|_| self.may_inject && self.retrace.is_empty())
         else {
             return Vec::new();
         };
@@ -150,14 +161,9 @@ impl Novelty {
         steps.unwrap_or_default()
     }
 
-    fn raise(&mut self, key: u64, by: u16) {
-        let tries = self.tries.entry(key).or_default();
-        *tries = tries.saturating_add(by);
-    }
-
     /// 1 for what is untried, falling fast.
     fn freshness(&self, key: u64) -> f32 {
-        (1.0 + 2.0 * f32::from(self.tries.get(&key).copied().unwrap_or(0))).powi(-2)
+        (1.0 + 2.0 * f32::from(self.walker.model.tries(key))).powi(-2)
     }
 
     fn inject(
@@ -193,7 +199,7 @@ impl Novelty {
         if rng.random::<f32>() > chance {
             return None;
         }
-        key.into_iter().for_each(|key| self.raise(key, 1));
+        key.into_iter().for_each(|key| self.walker.model.raise(key, 1));
         self.raised = vec![key[0]];
         self.just_injected = Some(key[1]);
         // A state that is hard to reach may not come again, so it can take the other strategies too.
@@ -203,7 +209,26 @@ impl Novelty {
 
     fn retraced(&mut self, offered: &[Choice]) -> Option<Choice> {
         std::iter::from_fn(|| self.retrace.pop_front())
-            .find_map(|key| offered.iter().find(|choice| choice.key == key).copied())
+            .find_map(|key| offered.iter().find(|choice| choice.offer.key == key).copied())
+    }
+
+    /// What an immediate strategy has spoilt often shows only on leaving the screen.
+    fn after_injection(&self, offer: &Offer, is_back: bool) -> f32 {
+        let promise = if is_back { 0.8 } else { 0.1 };
+        self.just_injected.map_or(0.0, |context| promise * self.freshness(join(offer.key, context)))
+    }
+
+    fn follow_guide(&mut self, here: u64, offered: &[Choice], contexts: &[u64]) -> Option<Choice> {
+        let mut guide = std::mem::take(&mut self.walker.guide);
+        let bonus = |state, offer: &Offer| {
+            let is_back = offer.widget == BACK;
+            let local = if state == here { self.after_injection(offer, is_back) } else { 0.0 };
+            self.worth(offer, contexts) / 2.0 + local
+        };
+        let terms = Terms { closed: &FnvHashSet::default(), bonus: &bonus, may_reset: false };
+        let advice = guide.advise(&self.walker.model, here, &terms);
+        self.walker.guide = guide;
+        offered.iter().find(|choice| advice == Some(Advice::Take(choice.offer.key))).copied()
     }
 
     fn choose(
@@ -213,72 +238,45 @@ impl Novelty {
         contexts: &[u64],
         rng: &mut impl Rng,
     ) -> Option<Choice> {
-        let scored = offered.iter().map(|choice| {
-            let after_injection = self.just_injected.map_or(0.0, |context| {
-                let promise = if choice.gesture == Gesture::Back { 0.8 } else { 0.1 };
-                promise * self.freshness(join(choice.key, context))
-            });
-            let beyond = self.leads_to.get(&(state, choice.key)).map_or(0.0, |&next| {
+        let model = &self.walker.model;
+        let scored = offered.iter().map(|choice @ Choice { gesture, offer }| {
+            let beyond = model.way(state, offer.key).map_or(0.0, |next| {
                 // A way that keeps being taken without getting there is given up.
-                let tries = contexts
-                    .iter()
-                    .filter_map(|&context| self.tries.get(&join(choice.key, context)));
-                let wear = tries.min().map_or(1.0, |&tries| 1.0 / (1.0 + 0.05 * f32::from(tries)));
+                let tries = contexts.iter().map(|&context| model.tries(join(offer.key, context)));
+                let least = tries.filter(|&tries| tries > 0).min();
+                let wear = least.map_or(1.0, |tries| 1.0 / (1.0 + 0.05 * f32::from(tries)));
                 wear * self.best_beyond(state, next, contexts)
             });
-            let score = self.worth(choice, contexts).max(beyond) + after_injection;
+            let score = self.worth(offer, contexts).max(beyond)
+                + self.after_injection(offer, *gesture == Gesture::Back);
             (score * rng.random_range(0.4..1.0), *choice)
         });
         scored.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, choice)| choice)
     }
 
-    fn worth(&self, choice: &Choice, contexts: &[u64]) -> f32 {
+    fn worth(&self, offer: &Offer, contexts: &[u64]) -> f32 {
         let freshness: f32 =
-            contexts.iter().map(|&context| self.freshness(join(choice.key, context))).sum();
-        choice.promise * freshness / contexts.len() as f32
+            contexts.iter().map(|&context| self.freshness(join(offer.key, context))).sum();
+        offer.promise * freshness / contexts.len() as f32
     }
 
     /// The worth of the best choice that can be reached through `next` without coming back.
     fn best_beyond(&self, here: u64, next: u64, contexts: &[u64]) -> f32 {
-        let mut seen = FnvHashSet::from_iter([here]);
-        let mut queue = VecDeque::from([(next, DISCOUNT)]);
-        let mut best = 0f32;
-        while let Some((state, discount)) = queue.pop_front() {
-            if seen.len() > HORIZON || discount * 1.5 < best || !seen.insert(state) {
-                continue;
-            }
-            for choice in self.offers.get(&state).into_iter().flatten() {
-                best = best.max(discount * self.worth(choice, contexts));
-                queue.extend(
-                    self.leads_to.get(&(state, choice.key)).map(|&on| (on, discount * DISCOUNT)),
-                );
-            }
-        }
-        best
-    }
-
-    fn action(
-        &mut self,
-        situation: &Situation<'_>,
-        gesture: Gesture,
-        rng: &mut impl Rng,
-    ) -> Action {
-        let view = situation.view;
-        match gesture {
-            Gesture::Tap(node) => Action::Tap { target: view.describe(node) },
-            Gesture::LongTap(node) => Action::LongTap { target: view.describe(node) },
-            Gesture::Scroll(node, direction) => {
-                Action::Scroll { target: view.describe(node), direction }
-            }
-            Gesture::Type(node) => {
-                let text = input::fitting(view.node(node), view.context(node), rng);
-                self.typed.insert(text.clone());
-                Action::Type { target: view.describe(node), text }
-            }
-            Gesture::Back => Action::Back,
-            Gesture::Home => Action::Home,
-            Gesture::Launch => Action::Launch,
-            Gesture::Rotate => Action::Rotate { rotated: !situation.rotated },
-        }
+        let model = &self.walker.model;
+        let ways = |state| {
+            model
+                .offers(state)
+                .iter()
+                .filter_map(move |offer| Some(((), model.way(state, offer.key)?)))
+        };
+        let reached = Search::new(next, ways).avoiding(here).take(HORIZON);
+        let worths = reached.flat_map(|reached| {
+            let discount = DISCOUNT.powi(reached.distance as i32 + 1);
+            model
+                .offers(reached.state)
+                .iter()
+                .map(move |offer| discount * self.worth(offer, contexts))
+        });
+        worths.fold(0.0, f32::max)
     }
 }

@@ -24,7 +24,7 @@ const CLASSES: [&str; 11] = [
     "TableRow",
 ];
 
-pub(super) struct Random {
+pub(crate) struct Random {
     weights: Weights,
     /// The dice are rolled once after each event.
     may_inject: bool,
@@ -73,7 +73,7 @@ impl Random {
         vec![Step::Event(self.event(situation, rng).unwrap_or(Action::Back))]
     }
 
-    fn event(&self, situation: &Situation<'_>, rng: &mut impl Rng) -> Option<Action> {
+    pub fn event(&self, situation: &Situation<'_>, rng: &mut impl Rng) -> Option<Action> {
         let view = situation.view;
         let usable: Vec<_> = view.front().filter(|&node| (situation.is_usable)(node)).collect();
         let pick = |weight: &dyn Fn(&Node) -> u8, rng: &mut _| {

@@ -119,6 +119,8 @@ pub enum Policy {
     Novelty,
     /// SetDroid's: by `weights` alone, among widgets of the usual classes whether they react or not.
     Random,
+    /// On a model of the whole app: heads for the untried action that promises most.
+    Guided,
 }
 
 /// The relative weight of each kind of event under the `random` policy. A weight of 0 rules a

@@ -1,0 +1,1 @@
+//! The scout on small apps that are drawn here.

@@ -1,0 +1,93 @@
+//! The shortest ways through a graph of states.
+
+use fnv::FnvHashSet;
+
+/// A state that a [`Search`] has got to.
+#[derive(Clone, Copy)]
+pub(crate) struct Reached {
+    pub state: u64,
+    pub distance: u32,
+    position: usize,
+}
+
+/// Gives the states that can be reached from one, nearest first. `ways` gives the ways out of a
+/// state, each as a label and its end.
+pub(crate) struct Search<L, F> {
+    ways: F,
+    /// Each with the position of the state before it, and the label of the way between them.
+    reached: Vec<(Reached, Option<(usize, L)>)>,
+    given: usize,
+    seen: FnvHashSet<u64>,
+}
+
+impl<L: Copy, I: IntoIterator<Item = (L, u64)>, F: Fn(u64) -> I> Search<L, F> {
+    pub fn new(from: u64, ways: F) -> Self {
+        let reached = vec![(Reached { state: from, distance: 0, position: 0 }, None)];
+        Self { ways, reached, given: 0, seen: FnvHashSet::from_iter([from]) }
+    }
+
+    /// Never enters `state`.
+    pub fn avoiding(mut self, state: u64) -> Self {
+        if !self.seen.insert(state) {
+            self.reached.clear();
+        }
+        self
+    }
+
+    /// The ways to take, in order, each with its end.
+    pub fn route(&self, to: Reached) -> Vec<(L, u64)> {
+        let mut route = Vec::new();
+        let mut position = to.position;
+        while let (reached, Some((before, label))) = self.reached[position] {
+            route.push((label, reached.state));
+            position = before;
+        }
+        route.reverse();
+        route
+    }
+}
+
+impl<L: Copy, I: IntoIterator<Item = (L, u64)>, F: Fn(u64) -> I> Iterator for Search<L, F> {
+    type Item = Reached;
+
+    fn next(&mut self) -> Option<Reached> {
+        let (from, _) = *self.reached.get(self.given)?;
+        self.given += 1;
+        for (label, state) in (self.ways)(from.state) {
+            if self.seen.insert(state) {
+                let position = self.reached.len();
+                let reached = Reached { state, distance: from.distance + 1, position };
+                self.reached.push((reached, Some((from.position, label))));
+            }
+        }
+        Some(from)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn every_route_is_a_walk_and_none_is_shorter(edges in vec((0..12u64, 0..12u64), 0..40)) {
+            let out = |state| edges.iter().filter(move |edge| edge.0 == state).map(|&edge| (edge, edge.1));
+            let mut search = Search::new(0, out);
+            let all: Vec<_> = search.by_ref().collect();
+            let distance = |state| all.iter().find(|one| one.state == state).map(|one| one.distance);
+            for &reached in &all {
+                let route = search.route(reached);
+                prop_assert_eq!(route.len() as u32, reached.distance);
+                let end = route.iter().try_fold(0, |at, (edge, to)| (edge.0 == at).then_some(*to));
+                prop_assert_eq!(end, Some(reached.state));
+                for (_, next) in out(reached.state) {
+                    prop_assert!(distance(next).is_some_and(|far| far <= reached.distance + 1));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! Names a screen, its state and its offers finely enough to find the way back to each.
+
+use tandem_shared::{
+    campaign::Weights,
+    kinds::explore::map::{Offer, State},
+    screen::Node,
+};
+
+use super::{
+    AppModel, Situation,
+    choices::{self, Choice, Gesture},
+    input,
+};
+use crate::{
+    text::{join, mix, shape},
+    view::View,
+};
+
+/// The widgets of the offers that have none.
+pub(super) const BACK: u64 = 1;
+pub(crate) const LAUNCH: u64 = 2;
+const HOME: u64 = 3;
+const ROTATE: u64 = 4;
+/// A screen with more states than this has content that keeps changing, such as a feed.
+const MOST_VARIANTS: u32 = 32;
+/// A title lies in this top part of its window.
+const TITLE_BAND: i32 = 5;
+
+/// A screen as the model knows it.
+pub(crate) struct Survey {
+    pub id: u64,
+    pub screen: u64,
+    layout: u64,
+    pub choices: Vec<Choice>,
+}
+
+/// Stored models are mostly ids, and a clash of two costs no more than a wrong turn.
+pub(crate) fn short(hash: u64) -> u64 {
+    ((hash ^ hash >> 32) & u64::from(u32::MAX)).max(ROTATE + 1)
+}
+
+/// The first text at the top of the front window that is neither a control nor in a list.
+pub(crate) fn heading(view: &View) -> Option<&str> {
+    let window = view.node(view.front().next()?).bounds;
+    let is_heading = |&widget: &usize| {
+        let node = view.node(widget);
+        let mut around = std::iter::once(widget).chain(view.screen().ancestors(widget));
+        view.front().contains(&widget)
+            && node.bounds.top < window.top + window.height() / TITLE_BAND
+            && node.label().contains(char::is_alphabetic)
+            && !node.class.ends_with("ImageView")
+            && !around.any(|above| {
+                let node = view.node(above);
+                node.clickable || node.scrollable || node.is_editable()
+            })
+    };
+    view.widgets.iter().copied().find(is_heading).map(|widget| view.node(widget).label())
+}
+
+/// What a person would call the screen; empty if it has no title.
+pub(crate) fn title(view: &View) -> String {
+    let tabs = view.front().filter(|&node| view.node(node).selected).map(|node| view.caption(node));
+    let mut parts: Vec<_> =
+        heading(view).into_iter().chain(tabs.filter(|tab| !tab.is_empty())).collect();
+    parts.dedup();
+    parts.join(" / ")
+}
+
+/// An activity under one title. A screen without one is named by how it is built.
+pub(crate) fn screen_of(view: &View, activity: &str) -> u64 {
+    short(match title(view) {
+        title if title.is_empty() => mix(view.kind(), activity),
+        title => mix(mix(0, activity), &shape(&title)),
+    })
+}
+
+pub(super) fn state_of(view: &View, activity: &str) -> u64 {
+    let situation =
+        Situation { view, activity, is_usable: &|_| true, in_force: &[], rotated: false };
+    Survey::of(&situation, Weights::default(), &AppModel::default()).id
+}
+
+/// Where dumps have no hints, an empty field shows its hint as its text.
+fn is_filled(field: &Node) -> bool {
+    let text = field.text.as_str();
+    !text.is_empty()
+        && (input::is_fitting(text)
+            || (field.password && !text.contains(char::is_alphanumeric))
+            || (!field.hint.is_empty() && text != field.hint))
+}
+
+/// What a form may insist on, and whether each has been given.
+fn entries(view: &View) -> Vec<(usize, bool)> {
+    let entry = |index: usize| match view.node(index) {
+        node if !node.enabled => None,
+        node if node.is_editable() => Some((index, is_filled(node))),
+        node if node.class.ends_with("CheckBox") && !view.is_repeated(index) => {
+            Some((index, node.checked))
+        }
+        _ => None,
+    };
+    view.front().filter_map(entry).collect()
+}
+
+impl Survey {
+    pub fn of(situation: &Situation<'_>, weights: Weights, model: &AppModel) -> Self {
+        let Situation { view, activity, rotated, .. } = *situation;
+        let screen = screen_of(view, activity);
+        let layout = short(mix(view.kind(), activity));
+        let entries = entries(view);
+        let blanks = entries.iter().filter(|(_, is_given)| !is_given).count();
+        let has_keyboard = view.keyboard().is_some();
+        // The pages of a wizard share a title and a Next button; the parts of a list are one page.
+        let moves = has_keyboard || rotated || view.front().any(|node| view.node(node).scrollable);
+        let page = join(screen, if moves { 0 } else { layout });
+        let mut choices = choices::all(situation, weights, input::is_fitting);
+
+        let flags = u64::from(has_keyboard) | u64::from(rotated) << 1;
+        let form = entries.iter().fold(flags, |form, &(_, given)| join(form, given.into()));
+        let touched = choices.iter().filter_map(|choice| choice.gesture.node());
+        let content = touched.fold(0, |hash, node| {
+            let own = view.node(node);
+            join(join(hash, widget_of(view, node)), u64::from(own.checked))
+        });
+        let mut id = short(join(join(page, form), content));
+        if model.state(id).is_none() && model.variants(screen) >= MOST_VARIANTS {
+            id = short(join(join(screen, layout), form));
+        }
+
+        let mut blank_promise = 1.5;
+        for Choice { gesture, offer } in &mut choices {
+            let path = gesture.node().map_or(0, |node| mix(view.paths[node], activity));
+            let widget = gesture.node().map_or(0, |node| widget_of(view, node));
+            let entry = entries.iter().find(|(node, _)| Some(*node) == gesture.node());
+            let (key, widget, family, promise) = match (*gesture, entry) {
+                // A form is filled in from the top, in every state that it is met in.
+                (Gesture::Type(_) | Gesture::Tap(_), Some((_, false))) => {
+                    let promise = std::mem::replace(&mut blank_promise, 0.02);
+                    (join(id, offer.key), widget, 0, promise)
+                }
+                (Gesture::Type(_) | Gesture::Tap(_), Some((_, true))) => {
+                    (join(screen, offer.key), widget, 0, 0.005)
+                }
+                (Gesture::Tap(node), _) => {
+                    let own = view.node(node);
+                    let readiness = match blanks {
+                        0 => 1.0,
+                        _ if blanks == entries.len() => 0.3,
+                        _ => 0.03,
+                    };
+                    let key = join(join(join(page, widget), blanks as u64), own.checked.into());
+                    let promise = if own.checkable { 0.5 } else { offer.promise.sqrt() };
+                    (key, widget, path, promise * readiness)
+                }
+                (Gesture::Type(_) | Gesture::LongTap(_), _) => {
+                    (join(screen, offer.key), offer.key, offer.key, offer.promise)
+                }
+                (Gesture::Scroll(..), _) => {
+                    let family = join(screen, offer.key);
+                    (join(id, offer.key), family, family, offer.promise.powi(2) * 2.0)
+                }
+                (Gesture::Back, _) if has_keyboard => (join(id, BACK), BACK, 0, 0.6),
+                (Gesture::Back, _) => (join(page, BACK), BACK, 0, 0.01),
+                (Gesture::Launch, _) => (LAUNCH, LAUNCH, 0, 0.0),
+                (Gesture::Home, _) => (join(screen, HOME), HOME, 0, offer.promise / 4.0),
+                (Gesture::Rotate, _) if rotated => (join(id, ROTATE), ROTATE, 0, 2.0),
+                (Gesture::Rotate, _) => (join(screen, ROTATE), ROTATE, 0, 0.005),
+            };
+            let named = |hash| if hash <= ROTATE { hash } else { short(hash) };
+            *offer = Offer {
+                key: named(key),
+                widget: named(widget),
+                family: named(family),
+                promise: (promise * 1000.0).round() / 1000.0,
+            };
+        }
+        Self { id, screen, layout, choices }
+    }
+
+    pub fn state(&self) -> State {
+        let offers = self.choices.iter().map(|choice| choice.offer).collect();
+        State { screen: self.screen, layout: self.layout, offers }
+    }
+}
+
+/// Names a control by its place in the tree and its wording, on whichever screen.
+fn widget_of(view: &View, node: usize) -> u64 {
+    let caption = if view.node(node).checkable { view.context(node) } else { view.caption(node) };
+    let wording = if input::is_fitting(caption) { String::new() } else { shape(caption) };
+    mix(view.paths[node], &wording)
+}
