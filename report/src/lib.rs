@@ -9,6 +9,7 @@ pub mod page;
 pub mod setdroid;
 mod summary;
 mod table;
+pub mod tarpits;
 mod verdict;
 
 pub use fold::Fold;

@@ -1,4 +1,4 @@
-//! `tandem export`: a report as a table, or in SetDroid's layout.
+//! `tandem export`: a report as a table, or its runs in SetDroid's or VET's layout.
 
 use std::{
     fs::File,
@@ -10,6 +10,7 @@ use anyhow::Context;
 use clap::ValueEnum;
 use tandem_report::{Report, ShardOutcome, Table, setdroid::Layout};
 use tandem_shared::{
+    blob::BlobId,
     outcome::Exit,
     result::ShardResult,
     store::{Key, Store, StoreError},
@@ -18,6 +19,7 @@ use tandem_shared::{
 };
 use tokio::{runtime::Handle, task::block_in_place};
 
+use super::tarpits;
 use crate::{
     client::ARTIFACTS,
     failure::{OrBadInput, bad_input},
@@ -35,7 +37,7 @@ pub struct Args {
     /// Which rows, for csv and jsonl
     #[arg(long, env = "TANDEM_TABLE", default_value = "findings")]
     table: Rows,
-    /// The file to write, or for setdroid the folder [default: standard output]
+    /// The file to write, or for setdroid and vet the folder [default: standard output]
     #[arg(long, value_name = "PATH")]
     out: Option<PathBuf>,
     /// The same as --format jsonl
@@ -50,6 +52,8 @@ enum Format {
     Jsonl,
     /// SetDroid's folders, with every run's trace and screens
     Setdroid,
+    /// VET's traces, an archive for each run
+    Vet,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -61,14 +65,13 @@ enum Rows {
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let report = Report::read(&args.report).or_bad_input()?;
-    if args.format == Format::Setdroid {
+    if matches!(args.format, Format::Setdroid | Format::Vet) {
         let root = args.out.ok_or_else(|| bad_input("give the folder to write with --out"))?;
-        let folder = if args.report.is_dir() {
-            &args.report
+        if args.format == Format::Vet {
+            tarpits::own::export(&report, &args.report, &root).await?;
         } else {
-            args.report.parent().unwrap_or(&args.report)
-        };
-        write_layout(&report, folder, &root, 0).await?;
+            write_layout(&report, &args.report, &root, 0).await?;
+        }
         output::line(root.display())?;
         return Ok(Exit::Clean);
     }
@@ -105,35 +108,75 @@ pub async fn write_layout(
     root: &Path,
     earlier_rounds: u64,
 ) -> anyhow::Result<()> {
-    let id = &report.campaign.id;
-    let store = Store::scratch(&folder.join(ARTIFACTS))?;
-    let evidence = |blob| match Handle::current().block_on(store.get(&Key::blob(id, blob))) {
-        Err(StoreError::NotFound(_)) => Ok(None),
-        read => read.map(|bytes| Some(bytes.into())).map_err(io::Error::other),
-    };
+    let (runs, list) = StoredRuns::open(report, folder).await?;
     let mut layout = Layout::new(root, report, earlier_rounds);
-    for shard in &report.shards {
-        let result: ShardResult = match (
-            store.load(&Key::result(id, shard.index, shard.attempts)).await,
-            shard.outcome,
-        ) {
-            (Ok(result), ShardOutcome::Completed | ShardOutcome::Cancelled) => result,
-            (Err(StoreError::NotFound(_)), ShardOutcome::Completed) => {
-                let folder = folder.display();
-                return Err(bad_input(format!(
-                    "{folder} has no traces; fetch them with: tandem report {id} --traces --out {folder}"
-                )));
-            }
-            (Ok(_) | Err(StoreError::NotFound(_)), _) => continue,
-            (Err(error), _) => return Err(error.into()),
-        };
-        let strategies: Vec<Combination> =
-            result.strategies.keys().filter_map(|name| name.parse().ok()).collect();
-        for run in &result.runs {
-            let trace: Trace =
-                store.load(&Key::trace(id, shard.index, shard.attempts, run.run)).await?;
-            block_in_place(|| layout.add_round(&strategies, &trace, &evidence))?;
+    let evidence = |blob| runs.blob(blob).map_err(io::Error::other);
+    block_in_place(|| {
+        for run in &list {
+            layout.add_round(&run.strategies, &runs.trace(run)?, &evidence)?;
+        }
+        Ok(())
+    })
+}
+
+/// The traces and screens in a report's folder. Reading them blocks.
+pub struct StoredRuns {
+    store: Store,
+    campaign: String,
+    runtime: Handle,
+}
+
+/// A run of a shard that was accepted.
+pub struct StoredRun {
+    pub key: Key,
+    pub package: String,
+    pub shard: u64,
+    pub run: u64,
+    strategies: Vec<Combination>,
+}
+
+impl StoredRuns {
+    /// Lists the runs of the report at `path`, which is its folder or its `report.json`.
+    pub async fn open(report: &Report, path: &Path) -> anyhow::Result<(Self, Vec<StoredRun>)> {
+        let folder = if path.is_dir() { path } else { path.parent().unwrap_or(path) };
+        let id = &report.campaign.id;
+        let store = Store::scratch(&folder.join(ARTIFACTS))?;
+        let mut runs = Vec::new();
+        for shard in &report.shards {
+            let result: ShardResult = match (
+                store.load(&Key::result(id, shard.index, shard.attempts)).await,
+                shard.outcome,
+            ) {
+                (Ok(result), ShardOutcome::Completed | ShardOutcome::Cancelled) => result,
+                (Err(StoreError::NotFound(_)), ShardOutcome::Completed) => {
+                    let folder = folder.display();
+                    return Err(bad_input(format!(
+                        "{folder} has no traces; fetch them with: tandem report {id} --traces --out {folder}"
+                    )));
+                }
+                (Ok(_) | Err(StoreError::NotFound(_)), _) => continue,
+                (Err(error), _) => return Err(error.into()),
+            };
+            runs.extend(result.runs.iter().map(|run| StoredRun {
+                key: Key::trace(id, shard.index, shard.attempts, run.run),
+                package: result.package.clone(),
+                shard: shard.index,
+                run: run.run,
+                strategies: result.strategies.keys().filter_map(|name| name.parse().ok()).collect(),
+            }));
+        }
+        Ok((Self { store, campaign: id.clone(), runtime: Handle::current() }, runs))
+    }
+
+    pub fn trace(&self, run: &StoredRun) -> Result<Trace, StoreError> {
+        self.runtime.block_on(self.store.load(&run.key))
+    }
+
+    /// A hierarchy or a screenshot, unless it is lost.
+    pub fn blob(&self, blob: BlobId) -> Result<Option<Vec<u8>>, StoreError> {
+        match self.runtime.block_on(self.store.get(&Key::blob(&self.campaign, blob))) {
+            Err(StoreError::NotFound(_)) => Ok(None),
+            read => read.map(|bytes| Some(bytes.into())),
         }
     }
-    Ok(())
 }
