@@ -2,15 +2,18 @@
 //!
 //! The run is its own yardstick. Its *pace* for `k` is the effort that it usually spends before it
 //! has seen more than `k` screens. A stretch with `k` screens earns its effort, less a multiple of
-//! that pace, and the regions are the stretches whose earnings have the highest sum. So a stray
-//! screen does not split a region, two traps in a row stay two, and a small app has none.
+//! that pace, and the candidates are the stretches whose earnings have the highest sum. So a stray
+//! screen does not split a region, two traps in a row stay two, and a small app has none. Each
+//! candidate then gets its exact ends, and is tested.
 
 use std::ops::Range;
 
 use fnv::{FnvHashMap, FnvHashSet};
 
-/// How many times its usual pace the explorer must have lingered.
-const LINGERING: f64 = 6.0;
+/// How many times its usual pace the explorer must have lingered, on screens seen nowhere else.
+const LINGERING: f64 = 4.0;
+/// The same on screens that it has left freely at other times, where chance is the likelier cause.
+const LINGERING_ON_FAMILIAR: f64 = 24.0;
 /// What any region must earn besides, in steps. A short stay on one screen is ordinary.
 const ENTRY_FEE: f64 = 20.0;
 /// The most screens that a tarpit can have, and never more than half of those seen.
@@ -37,14 +40,18 @@ pub fn confinements(visits: &[Visit], shortest: u64) -> Vec<Range<usize>> {
         *numbers.entry(visit.screen).or_insert(next)
     };
     let screens: Vec<usize> = visits.iter().map(number).collect();
-    let run = Run { effort: efforts(visits), distinct: numbers.len(), screens };
-    let mut found: Vec<Range<usize>> = Vec::new();
-    for stretch in run.best_stretches(&run.paces()) {
-        let stretch = run.with_true_entrance(stretch, found.last().map_or(0, |last| last.end));
-        if active_millis(&visits[stretch.clone()]) >= shortest {
-            found.push(stretch);
-        }
+    let distinct = numbers.len();
+    let run = Run { effort: efforts(visits), distinct, screens };
+    let paces = run.paces();
+    let mut found = run.with_exact_ends(run.best_stretches(&paces));
+    found.retain(|stretch| active_millis(&visits[stretch.clone()]) >= shortest);
+    let mut is_familiar = vec![false; distinct];
+    let starts = [0].into_iter().chain(found.iter().map(|stretch| stretch.end));
+    let ends = found.iter().map(|stretch| stretch.start).chain([visits.len()]);
+    for step in starts.zip(ends).flat_map(|(start, end)| start..end) {
+        is_familiar[run.screens[step]] = true;
     }
+    found.retain(|stretch| run.is_significant(stretch, &paces, &is_familiar));
     found
 }
 
@@ -143,12 +150,62 @@ impl Run {
         stretches
     }
 
-    /// Moves the start past the screens before the door, which the explorer never returned to.
-    fn with_true_entrance(&self, stretch: Range<usize>, _earliest: usize) -> Range<usize> {
-        let opening = stretch.start..stretch.start + stretch.len() / 8;
-        let kept: FnvHashSet<_> = self.screens[opening.end..stretch.end].iter().collect();
-        let is_left_behind = |step: &usize| !kept.contains(&self.screens[*step]);
-        let start = opening.clone().find(|step| !is_left_behind(step)).unwrap_or(opening.start);
-        start..stretch.end
+    /// The screens that the explorer came back to, and did not merely pass or pause on.
+    fn haunts(&self, stretch: &Range<usize>) -> FnvHashSet<usize> {
+        let mut first = FnvHashMap::default();
+        let is_return = |&step: &usize| {
+            step - *first.entry(self.screens[step]).or_insert(step) >= stretch.len() / 8
+        };
+        stretch.clone().filter(is_return).map(|step| self.screens[step]).collect()
+    }
+
+    /// Moves the ends of each stretch to where its haunts end, and joins those that are one.
+    fn with_exact_ends(&self, mut stretches: Vec<Range<usize>>) -> Vec<Range<usize>> {
+        const NEAR: usize = 10;
+        let mut floor = 0;
+        for number in 0..stretches.len() {
+            let ceiling = stretches.get(number + 1).map_or(self.screens.len(), |next| next.start);
+            let stretch = &mut stretches[number];
+            let (middle, haunts) = (stretch.start.midpoint(stretch.end), self.haunts(stretch));
+            stretch.start = self.reach(&haunts, (floor..=middle).rev()).unwrap_or(middle);
+            stretch.end = self.reach(&haunts, middle..ceiling).unwrap_or(middle) + 1;
+            floor = stretch.end;
+        }
+        let is_mostly_in = |stretch: &Range<usize>, other: &Range<usize>| {
+            let haunts = self.haunts(other);
+            self.share(stretch, |screen| haunts.contains(&screen)) > 0.5
+        };
+        let is_one = |a: &Range<usize>, b: &Range<usize>| {
+            b.start - a.end <= NEAR && (is_mostly_in(a, b) || is_mostly_in(b, a))
+        };
+        stretches.chunk_by(is_one).map(|parts| parts[0].start..parts[parts.len() - 1].end).collect()
+    }
+
+    /// The furthest step up to which two in three are on `haunts`, short of any long absence.
+    fn reach(&self, haunts: &FnvHashSet<usize>, steps: impl Iterator<Item = usize>) -> Option<usize> {
+        const LONG_ABSENCE: i32 = 12;
+        let (mut owed, mut reached) = (0, None);
+        for step in steps {
+            owed += if haunts.contains(&self.screens[step]) { -1 } else { 2 };
+            if owed < 0 {
+                (owed, reached) = (0, Some(step));
+            } else if owed > 2 * LONG_ABSENCE {
+                break;
+            }
+        }
+        reached
+    }
+
+    fn is_significant(&self, stretch: &Range<usize>, paces: &[f64], is_familiar: &[bool]) -> bool {
+        let familiar = self.share(stretch, |screen| is_familiar[screen]);
+        let needed = LINGERING + (LINGERING_ON_FAMILIAR - LINGERING) * familiar;
+        let effort = self.effort[stretch.end] - self.effort[stretch.start];
+        let pace = paces.get(self.haunts(stretch).len().saturating_sub(1));
+        pace.is_some_and(|pace| effort >= needed * pace + ENTRY_FEE)
+    }
+
+    fn share(&self, stretch: &Range<usize>, counts: impl Fn(usize) -> bool) -> f64 {
+        let screens = &self.screens[stretch.clone()];
+        screens.iter().filter(|&&screen| counts(screen)).count() as f64 / screens.len() as f64
     }
 }
