@@ -55,6 +55,8 @@ pub enum Action {
         text: String,
     },
     Back,
+    /// Presses the Enter key in the field that has the focus.
+    Enter,
     /// Goes to the home screen and returns to the app.
     Home,
     /// Turns both devices a quarter from their natural orientation, or back to it.
@@ -96,7 +98,7 @@ impl Action {
             | Self::LongTap { target }
             | Self::Scroll { target, .. }
             | Self::Type { target, .. } => Some(target),
-            Self::Launch | Self::Back | Self::Home | Self::Rotate { .. } => None,
+            Self::Launch | Self::Back | Self::Enter | Self::Home | Self::Rotate { .. } => None,
         }
     }
 }
@@ -145,6 +147,7 @@ impl fmt::Display for Action {
             Self::Type { target, text } if text.is_empty() => write!(f, "Clear {target}"),
             Self::Type { target, text } => write!(f, "Type {} into {target}", quoted(text)),
             Self::Back => f.write_str("Press Back"),
+            Self::Enter => f.write_str("Press Enter"),
             Self::Home => f.write_str("Press Home, then return to the app"),
             Self::Rotate { rotated: true } => f.write_str("Turn the device sideways"),
             Self::Rotate { rotated: false } => f.write_str("Turn the device upright"),

@@ -7,7 +7,9 @@ use std::{
 
 use bytes::Bytes;
 use tandem_analysis::view::View;
-use tandem_shared::{campaign::Key, crash::Crash, setting::Setting, strategy::Strategy};
+use tandem_shared::{
+    action::Action, campaign::Key, crash::Crash, setting::Setting, strategy::Strategy,
+};
 
 use super::{ExecError, job::blame, secrets::Secrets, subject::Subject};
 use crate::device::{Applied, Device, DeviceError, Typed, dialogs};
@@ -44,11 +46,24 @@ pub(super) enum Input {
     Home,
     Resume,
     Back,
+    Enter,
     Tap((i32, i32)),
     LongTap((i32, i32)),
     Swipe([(i32, i32); 2]),
     Type(Arc<View>, usize, String),
     Rotate(bool),
+}
+
+impl Input {
+    /// What does `action` to `node`; none if the keyboard covers that.
+    pub fn aimed(action: &Action, view: &Arc<View>, node: usize) -> Option<Self> {
+        match action {
+            Action::LongTap { .. } => view.touch_point(node).map(Self::LongTap),
+            Action::Scroll { direction, .. } => view.swipe(node, *direction).map(Self::Swipe),
+            Action::Type { text, .. } => Some(Self::Type(view.clone(), node, text.clone())),
+            _ => view.touch_point(node).map(Self::Tap),
+        }
+    }
 }
 
 /// Why a play cannot go on.
@@ -170,18 +185,31 @@ impl Actor {
     }
 
     pub async fn act(&mut self, input: Input) -> Result<(), Stop> {
+        let opens = matches!(input, Input::Launch);
+        self.touch(input).await?;
+        if opens { self.set_up_again().await } else { Ok(()) }
+    }
+
+    /// Whether the keyboard is open. Only the UI server's dumps show it.
+    pub async fn has_keyboard(&self, view: &View) -> Result<bool, ExecError> {
+        if self.device.has_ui_server() {
+            return Ok(view.keyboard().is_some());
+        }
+        self.device.shows_keyboard().await.map_err(blame(&self.device))
+    }
+
+    /// Gives the input alone, with no set-up after a launch.
+    pub async fn touch(&mut self, input: Input) -> Result<(), Stop> {
         let (device, subject) = (self.device.clone(), self.subject.clone());
         let done = match input {
-            Input::Launch => {
-                device.launch(&subject.component).await.map_err(blame(&device))?;
-                return self.set_up_again().await;
-            }
+            Input::Launch => device.launch(&subject.component).await,
             Input::Home => match device.leave_app(&subject.package).await {
                 Ok(()) => device.resume(&subject.component).await,
                 failed => failed,
             },
             Input::Resume => device.resume(&subject.component).await,
             Input::Back => device.key(Key::Back).await,
+            Input::Enter => device.key(Key::Enter).await,
             Input::Tap(at) => device.tap(at).await,
             Input::LongTap(at) => device.long_tap(at).await,
             Input::Swipe([from, to]) => device.swipe(from, to, SWIPE).await,

@@ -6,11 +6,15 @@ use std::{
 };
 
 use tandem_analysis::view::View;
-use tandem_shared::campaign::{Setup, SetupStep, WidgetPattern};
+use tandem_shared::{
+    action::Action,
+    campaign::{Setup, SetupStep, WidgetPattern},
+    gui_test::{Act, Test},
+};
 
 use super::{
     ExecError,
-    actor::{Actor, Extras, Stop},
+    actor::{Actor, Extras, Input, Stop},
     job::blame,
 };
 use crate::device::Typed;
@@ -34,7 +38,7 @@ impl Actor {
                 return Err(self.failure(format!("step {number}: {problem}")));
             }
         }
-        match self.wait_for(&[&setup.until], PATIENCE).await? {
+        match self.wait_for(|view| view.find(&setup.until), PATIENCE).await? {
             Some(_) => Ok(()),
             None => {
                 Err(self.failure(format!("{} did not appear after the last step", setup.until)))
@@ -69,17 +73,39 @@ impl Actor {
                 break;
             }
         }
-        let patience = if patterns.len() > 1 { patience } else { BRIEFLY };
-        Ok(self
-            .wait_for(&patterns, patience)
-            .await?
-            .map(|(view, _)| view.find(&setup.until).is_some()))
+        let subject = self.subject.clone();
+        let first_event = match setup.steps.first() {
+            Some(SetupStep::Test(file)) => subject.setup_tests.get(&file.0).and_then(|test| {
+                test.events
+                    .iter()
+                    .find(|event| event.action.as_ref().is_some_and(|act| !act.is_system()))
+            }),
+            _ => None,
+        };
+        let patience = if patterns.len() > 1 || first_event.is_some() { patience } else { BRIEFLY };
+        let find = |view: &View| {
+            let found = patterns.iter().find_map(|pattern| view.find(pattern));
+            found.or_else(|| view.locate(first_event?))
+        };
+        Ok(self.wait_for(find, patience).await?.map(|(view, _)| view.find(&setup.until).is_some()))
     }
 
     /// The inner error says why the step failed.
     async fn play(&mut self, step: &SetupStep) -> Result<Result<(), String>, ExecError> {
         let device = self.device.clone();
         let fault = blame(&device);
+        let subject = self.subject.clone();
+        if let SetupStep::Test(file) = step
+            && let Some(test) = subject.setup_tests.get(&file.0)
+        {
+            return match Box::pin(self.play_test(test)).await {
+                Ok(()) => Ok(Ok(())),
+                Err(Stop::Fault(fault)) => Err(fault),
+                Err(Stop::Derailed(why) | Stop::Disturbed(why) | Stop::Unsupported(_, why)) => {
+                    Ok(Err(why))
+                }
+            };
+        }
         let Some(pattern) = widget(step) else {
             if let SetupStep::Press(key) = step {
                 device.key(*key).await.map_err(fault)?;
@@ -87,8 +113,9 @@ impl Actor {
             return Ok(Ok(()));
         };
         let optional = matches!(step, SetupStep::TapIfShown(_));
-        let Some((view, node)) =
-            self.wait_for(&[pattern], if optional { BRIEFLY } else { PATIENCE }).await?
+        let Some((view, node)) = self
+            .wait_for(|view| view.find(pattern), if optional { BRIEFLY } else { PATIENCE })
+            .await?
         else {
             return Ok(if optional { Ok(()) } else { Err(format!("{pattern} did not appear")) });
         };
@@ -98,7 +125,7 @@ impl Actor {
             SetupStep::TypeSecret { name, .. } => {
                 device.set_secret(view.screen(), field(), self.secrets.get(name)).await
             }
-            SetupStep::WaitFor(_) | SetupStep::Press(_) => Ok(Typed::Done),
+            SetupStep::WaitFor(_) | SetupStep::Press(_) | SetupStep::Test(_) => Ok(Typed::Done),
             SetupStep::Tap(_) | SetupStep::TapIfShown(_) => match view.touch_point(node) {
                 Some(point) => device.tap(point).await.map(|()| Typed::Done),
                 None => {
@@ -114,10 +141,44 @@ impl Actor {
         })
     }
 
-    /// Waits until one of `patterns` stands still on the screen.
+    async fn play_test(&mut self, test: &Test) -> Result<(), Stop> {
+        for (event, number) in test.events.iter().zip(1..) {
+            let Some(act) = &event.action else { continue };
+            let view = self.view().await?;
+            if self.has_keyboard(&view).await? {
+                self.touch(Input::Back).await?;
+            }
+            // An oracle and a system event have no widget to stand still, so the window does.
+            let window = |view: &View| view.screen().roots().next();
+            let find = |view: &View| match act {
+                Act::Wait(oracle) => window(view).filter(|_| view.satisfies(oracle)),
+                _ if act.is_system() => window(view),
+                _ => view.locate(event).filter(|&node| view.touch_point(node).is_some()),
+            };
+            let patience = event.oracle().map_or(PATIENCE, |oracle| oracle.timeout.max(BRIEFLY));
+            let failed =
+                || Stop::Derailed(format!("the test failed at its step {number}: {event}"));
+            let (view, node) = self.wait_for(find, patience).await?.ok_or_else(failed)?;
+            if let Act::Sleep(time) = act {
+                self.look(*time, Extras::default()).await?;
+            }
+            for action in view.actions(event).unwrap_or_default() {
+                let input = match action {
+                    Action::Back => Some(Input::Back),
+                    Action::Enter => Some(Input::Enter),
+                    Action::Home => Some(Input::Resume),
+                    aimed => Input::aimed(&aimed, &view, node),
+                };
+                self.touch(input.ok_or_else(failed)?).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Waits until what `find` finds stands still on the screen.
     async fn wait_for(
         &mut self,
-        patterns: &[&WidgetPattern],
+        find: impl Fn(&View) -> Option<usize>,
         patience: Duration,
     ) -> Result<Option<(Arc<View>, usize)>, ExecError> {
         const LONGEST_PAUSE: Duration = Duration::from_secs(1);
@@ -126,7 +187,7 @@ impl Actor {
         while start.elapsed().max(paused) < patience || last.is_some() && paused < patience * 2 {
             let view = self.look(pause, Extras::default()).await?.view;
             paused += pause;
-            let found = patterns.iter().find_map(|pattern| view.find(pattern));
+            let found = find(&view);
             let place = found.map(|node| view.node(node).bounds);
             match found {
                 Some(node) if place == last => return Ok(Some((view, node))),
@@ -150,6 +211,6 @@ fn widget(step: &SetupStep) -> Option<&WidgetPattern> {
             Some(pattern)
         }
         SetupStep::Type { into, .. } | SetupStep::TypeSecret { into, .. } => Some(into),
-        SetupStep::Press(_) => None,
+        SetupStep::Press(_) | SetupStep::Test(_) => None,
     }
 }

@@ -13,6 +13,7 @@ use super::{
     repertoire::Repertoire,
     rig::{Play, Purpose},
     stage::{Manner, Pictures, Played},
+    subject::read_test,
 };
 
 pub(super) async fn run(job: Job) -> Result<Outcome, ExecError> {
@@ -46,8 +47,12 @@ impl<'a> Shard<'a> {
         let (campaign, cell) = (&job.campaign, cell(job)?);
         let mut ledger = Ledger::open(job, cell.app).await?;
         let repertoire = Repertoire::survey(&cell.strategies, &mut ledger.rig).await?;
-        let explorer =
-            Explorer::new(campaign.policy, campaign.weights, repertoire.usable().to_vec());
+        let tests = cell.app.tests.iter().map(|file| read_test(file, &job.files));
+        let (tests, usable) = (tests.collect::<Result<Vec<_>, _>>()?, repertoire.usable().to_vec());
+        let explorer = match tests.is_empty() {
+            true => Explorer::new(campaign.policy, campaign.weights, usable),
+            false => Explorer::following(tests, usable),
+        };
         Ok(Self { ledger, repertoire, explorer, play: Play::default() })
     }
 
@@ -118,6 +123,7 @@ impl<'a> Shard<'a> {
 
     async fn end_run(&mut self) -> Result<(), ExecError> {
         self.record().await?;
+        self.ledger.rig.warnings.extend(self.explorer.warnings());
         self.ledger.result.strategies = self.repertoire.uses().clone();
         self.ledger.end_run().await
     }

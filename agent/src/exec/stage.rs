@@ -257,6 +257,7 @@ impl<'a> Stage<'a> {
             _ if self.scene.is_none() => {
                 return Err(Stop::Derailed("the app is not open".to_owned()));
             }
+            Action::Enter => return same(Input::Enter),
             Action::Home => return same(Input::Home),
             Action::Rotate { rotated } => return same(Input::Rotate(*rotated)),
             Action::Back => {
@@ -294,12 +295,7 @@ impl<'a> Stage<'a> {
         let [Some(ours), Some(theirs)] = [0, 1].map(|side| {
             let (view, node) = (&scene.sights[side].view, nodes[side]);
             acted_on[side] = Some(view.node(node).bounds);
-            match &action {
-                Action::LongTap { .. } => view.touch_point(node).map(Input::LongTap),
-                Action::Scroll { direction, .. } => view.swipe(node, *direction).map(Input::Swipe),
-                Action::Type { text, .. } => Some(Input::Type(view.clone(), node, text.clone())),
-                _ => view.touch_point(node).map(Input::Tap),
-            }
+            Input::aimed(&action, view, node)
         }) else {
             return Err(missing());
         };

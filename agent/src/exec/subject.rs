@@ -6,7 +6,8 @@ use futures::future::try_join_all;
 use tandem_analysis::apk::{Apk, Strings};
 use tandem_shared::{
     blob::BlobId,
-    campaign::{App, FileRef, Ignore},
+    campaign::{App, FileRef, Ignore, SetupStep},
+    gui_test::Test,
     setting::Setting,
     strategy::{Appearance, Need, Strategy, Timing},
 };
@@ -25,6 +26,8 @@ pub(super) struct Subject {
     requested_permissions: Vec<String>,
     /// Known only from an APK.
     pub strings: Option<Strings>,
+    /// Those among the set-up steps.
+    pub setup_tests: BTreeMap<String, Test>,
     /// The manifest's activities, likewise.
     pub activities: Vec<String>,
 }
@@ -37,10 +40,13 @@ impl Subject {
         files: &BTreeMap<BlobId, PathBuf>,
         devices: &[Arc<Device>],
     ) -> Result<Self, ExecError> {
-        let path = |file: &FileRef| {
-            let path = file.blob().and_then(|id| files.get(&id).cloned());
-            path.ok_or_else(|| ExecError::Input(format!("the file `{}` was not uploaded", file.0)))
-        };
+        let path = |file| path_of(file, files);
+        let mut setup_tests = BTreeMap::new();
+        for step in app.setup.iter().flat_map(|setup| &setup.steps) {
+            if let SetupStep::Test(file) = step {
+                setup_tests.insert(file.0.clone(), read_test(file, files)?);
+            }
+        }
         let apks = app.apk.iter().chain(&app.splits).map(path).collect::<Result<Vec<_>, _>>()?;
         let pushed = app.push.iter().map(|pushed| Ok((path(&pushed.file)?, pushed.to.as_str())));
         let pushed = pushed.collect::<Result<Vec<_>, ExecError>>()?;
@@ -97,6 +103,7 @@ impl Subject {
                 .map(|it| it.name.clone())
                 .collect(),
             strings: apk.map(|apk| apk.strings),
+            setup_tests,
             package,
         })
     }
@@ -141,6 +148,23 @@ impl Subject {
             )
         })
     }
+}
+
+/// Where an uploaded file lies on this host.
+pub(super) fn path_of(
+    file: &FileRef,
+    files: &BTreeMap<BlobId, PathBuf>,
+) -> Result<PathBuf, ExecError> {
+    let path = file.blob().and_then(|id| files.get(&id).cloned());
+    path.ok_or_else(|| ExecError::Input(format!("the file `{}` was not uploaded", file.0)))
+}
+
+pub(super) fn read_test(
+    file: &FileRef,
+    files: &BTreeMap<BlobId, PathBuf>,
+) -> Result<Test, ExecError> {
+    let test = File::open(path_of(file, files)?).map_err(Into::into).and_then(Test::read);
+    test.map_err(|error| ExecError::Input(format!("cannot use the test {}: {error}", file.0)))
 }
 
 /// The language that `strategy` sets.

@@ -224,7 +224,10 @@ fn first_screen(setup: &Setup) -> Vec<WidgetPattern> {
                 widgets.push(into.clone());
             }
             SetupStep::Tap(widget) => return [widgets, vec![widget.clone()]].concat(),
-            SetupStep::TapIfShown(_) | SetupStep::WaitFor(_) | SetupStep::Press(_) => {}
+            SetupStep::TapIfShown(_)
+            | SetupStep::WaitFor(_)
+            | SetupStep::Press(_)
+            | SetupStep::Test(_) => {}
         }
     }
     widgets

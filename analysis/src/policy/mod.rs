@@ -1,6 +1,7 @@
 //! Chooses what a run does next: events for both devices, and injections for the mutant.
 
 pub(crate) mod choices;
+mod follow;
 pub(crate) mod guide;
 mod input;
 mod model;
@@ -16,10 +17,12 @@ use rand_chacha::ChaCha8Rng;
 use tandem_shared::{
     action::Step,
     campaign::{Policy, Weights},
+    gui_test::Test,
     strategy::{Combination, Strategy},
 };
 
 use crate::view::View;
+use follow::Follower;
 pub use model::{AppModel, StateId};
 use novelty::Novelty;
 use random::Random;
@@ -47,6 +50,7 @@ pub struct Explorer {
 enum Chooser {
     Novelty(Box<Novelty>),
     Random(Random),
+    Tests(Follower),
 }
 
 impl Explorer {
@@ -57,6 +61,23 @@ impl Explorer {
             _ => Chooser::Novelty(Box::new(Novelty::new(weights, policy == Policy::Guided))),
         };
         Self { rng: ChaCha8Rng::seed_from_u64(0), strategies, chooser }
+    }
+
+    /// Plays `tests` again and again, each time under another strategy.
+    pub fn following(tests: Vec<Test>, strategies: Vec<Combination>) -> Self {
+        Self {
+            rng: ChaCha8Rng::seed_from_u64(0),
+            strategies,
+            chooser: Chooser::Tests(Follower::new(tests)),
+        }
+    }
+
+    /// The oracles of those tests that did not hold on the reference.
+    pub fn warnings(&self) -> Vec<String> {
+        match &self.chooser {
+            Chooser::Tests(follower) => follower.unmet.iter().cloned().collect(),
+            _ => Vec::new(),
+        }
     }
 
     /// Begins a run of `events` events. With what was learnt so far, `seed` fixes its choices.
@@ -72,6 +93,7 @@ impl Explorer {
     pub fn start_episode(&mut self) -> Vec<Step> {
         match &mut self.chooser {
             Chooser::Novelty(novelty) => novelty.start(&self.strategies, &mut self.rng),
+            Chooser::Tests(follower) => follower.start(&self.strategies, &mut self.rng),
             Chooser::Random(random) => random.start(&self.strategies, &mut self.rng),
         }
     }
@@ -80,6 +102,7 @@ impl Explorer {
     pub fn next(&mut self, situation: &Situation<'_>) -> Vec<Step> {
         match &mut self.chooser {
             Chooser::Novelty(novelty) => novelty.next(situation, &self.strategies, &mut self.rng),
+            Chooser::Tests(follower) => follower.next(situation),
             Chooser::Random(random) => random.next(situation, &self.strategies, &mut self.rng),
         }
     }
@@ -90,6 +113,7 @@ impl Explorer {
             Chooser::Novelty(novelty) => {
                 novelty.interrupt(situation, &self.strategies, &mut self.rng)
             }
+            Chooser::Tests(follower) => follower.interrupt(situation),
             Chooser::Random(random) => {
                 random.roll(situation, true, &self.strategies, &mut self.rng)
             }
@@ -98,8 +122,10 @@ impl Explorer {
 
     /// The last steps ended the episode with a difference, which there is no need to see again.
     pub fn dead_end(&mut self) {
-        if let Chooser::Novelty(novelty) = &mut self.chooser {
-            novelty.dead_end();
+        match &mut self.chooser {
+            Chooser::Novelty(novelty) => novelty.dead_end(),
+            Chooser::Tests(follower) => follower.dead_end(),
+            Chooser::Random(_) => {}
         }
     }
 

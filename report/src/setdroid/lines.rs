@@ -47,6 +47,7 @@ pub(super) fn action_name(step: &Step) -> String {
             Action::Scroll { direction: Direction::Left, .. } => "scroll_left",
             Action::Scroll { direction: Direction::Right, .. } => "scroll_right",
             Action::Back => "back",
+            Action::Enter => "enter",
             Action::Home => "home",
             Action::Rotate { rotated: true } => "leftscreen",
             Action::Rotate { rotated: false } => "naturalscreen",

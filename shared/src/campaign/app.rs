@@ -51,6 +51,9 @@ pub struct App {
     pub push: Vec<PushedFile>,
     /// What to do after each reset before testing begins, such as logging in.
     pub setup: Option<Setup>,
+    /// Tests in CraftDroid's format. A `settings` campaign plays these, and no events of its own.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tests: Vec<FileRef>,
     /// Widgets that must never be touched, such as Pay or Delete account.
     pub never_tap: Vec<WidgetPattern>,
     /// For the kind `benchmark`: its known bug. Left out: the one whose files lie beside `apk`.
@@ -95,6 +98,8 @@ pub enum SetupStep {
     WaitFor(WidgetPattern),
     /// Press a key.
     Press(Key),
+    /// Play a test in CraftDroid's format, with its oracles.
+    Test(FileRef),
 }
 
 /// A key of the device.
@@ -149,12 +154,26 @@ impl App {
     pub fn files(&self) -> impl Iterator<Item = &FileRef> {
         let pushed = self.push.iter().map(|pushed| &pushed.file);
         let of_bug = self.bug.iter().flat_map(BugRef::files);
-        self.apk.iter().chain(&self.splits).chain(pushed).chain(of_bug)
+        self.apk.iter().chain(&self.splits).chain(pushed).chain(self.test_files()).chain(of_bug)
+    }
+
+    /// The files that are tests: its own, and those among its set-up steps.
+    pub fn test_files(&self) -> impl Iterator<Item = &FileRef> {
+        let steps = self.setup.iter().flat_map(|setup| &setup.steps);
+        self.tests.iter().chain(steps.filter_map(|step| match step {
+            SetupStep::Test(file) => Some(file),
+            _ => None,
+        }))
     }
 
     pub(super) fn files_mut(&mut self) -> impl Iterator<Item = &mut FileRef> {
         let pushed = self.push.iter_mut().map(|pushed| &mut pushed.file);
         let of_bug = self.bug.iter_mut().flat_map(BugRef::files_mut);
-        self.apk.iter_mut().chain(&mut self.splits).chain(pushed).chain(of_bug)
+        let steps = self.setup.iter_mut().flat_map(|setup| &mut setup.steps);
+        let tests = self.tests.iter_mut().chain(steps.filter_map(|step| match step {
+            SetupStep::Test(file) => Some(file),
+            _ => None,
+        }));
+        self.apk.iter_mut().chain(&mut self.splits).chain(pushed).chain(tests).chain(of_bug)
     }
 }

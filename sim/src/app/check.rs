@@ -253,8 +253,11 @@ impl Context<'_> {
                 "`bind` and `checked` are for inputs, toggles and tiles",
             ),
             (
-                !input && (view.input_type.is_some() || view.on_edit.is_some()),
-                "`type` and `on_edit` are for inputs",
+                !input
+                    && (view.input_type.is_some()
+                        || view.on_edit.is_some()
+                        || view.on_enter.is_some()),
+                "`type`, `on_edit` and `on_enter` are for inputs",
             ),
             (
                 !tile && (view.subtitle.is_some() || view.trailing.is_some()),
@@ -283,7 +286,7 @@ impl Context<'_> {
         let inner = Context { in_row: self.in_row || view.each.is_some(), ..*self };
         view.expressions().try_for_each(|expr| inner.expr(expr))?;
         view.bind.iter().try_for_each(|place| inner.place(place))?;
-        [&view.tap, &view.long_tap, &view.on_edit]
+        [&view.tap, &view.long_tap, &view.swipe, &view.on_edit, &view.on_enter]
             .into_iter()
             .flatten()
             .try_for_each(|script| inner.script(script))?;

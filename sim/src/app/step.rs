@@ -8,6 +8,8 @@ pub(crate) enum Step {
     Tap(String),
     LongTap(String),
     Type { field: String, text: String },
+    Swipe(String),
+    Enter,
     Wait(u64),
     Back,
     Home,
@@ -71,6 +73,8 @@ impl TryFrom<String> for Step {
             ("split", "", _) => Self::Split,
             ("tap", label, _) if !label.is_empty() => Self::Tap(label.into()),
             ("long_tap", label, _) if !label.is_empty() => Self::LongTap(label.into()),
+            ("swipe", label, _) if !label.is_empty() => Self::Swipe(label.into()),
+            ("enter", "", _) => Self::Enter,
             ("grant", name, _) => Self::Grant(super::permission_name(name)),
             ("revoke", name, _) => Self::Revoke(super::permission_name(name)),
             ("wait", ms, _) => Self::Wait(
@@ -89,8 +93,8 @@ impl TryFrom<String> for Step {
                 )
             }
             _ => {
-                return Err("a step is `tap LABEL`, `long_tap LABEL`, `type FIELD = TEXT`, `set NAME = VALUE`, \
-                    `grant NAME`, `revoke NAME`, `wait MS`, back, home, launch, restart, kill, rotate or split"
+                return Err("a step is `tap LABEL`, `long_tap LABEL`, `swipe LABEL`, `type FIELD = TEXT`, `set NAME = VALUE`, \
+                    `grant NAME`, `revoke NAME`, `wait MS`, enter, back, home, launch, restart, kill, rotate or split"
                     .into());
             }
         })

@@ -38,6 +38,7 @@ pub(super) struct Field {
     pub place: Expr,
     pub row: Row,
     pub on_edit: Script,
+    pub on_enter: Script,
     pub kind: InputType,
     pub text: String,
     pub has_id: bool,
@@ -156,6 +157,7 @@ pub(super) struct Element {
     pub sealed: bool,
     pub on_tap: Option<Target>,
     pub on_long_tap: Option<Target>,
+    pub on_swipe: Option<Target>,
     /// From layout: its place within its parent, measured from the start edge.
     pub position: (i32, i32),
     /// From layout.

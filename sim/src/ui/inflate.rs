@@ -73,6 +73,7 @@ impl Inflater<'_, '_> {
         {
             element = element.tap(Target::Nothing);
         }
+        element.on_swipe = view.swipe.clone().map(|script| Target::Run(script, row.clone()));
         element.on_long_tap = view.long_tap.clone().map(|script| Target::Run(script, row));
         element.node.long_clickable |= view.long_tap.is_some();
         element.node.enabled = enabled;
@@ -218,7 +219,8 @@ impl Inflater<'_, '_> {
             look.input(&self.machine.text(hint)?, &shown, max_lines, self.focus == Some(key));
         input.node.password = password;
         let on_edit = view.on_edit.clone().unwrap_or_default();
-        let field = Field { key, place, row, on_edit, kind, text, has_id: view.id.is_some() };
+        let (on_enter, has_id) = (view.on_enter.clone().unwrap_or_default(), view.id.is_some());
+        let field = Field { key, place, row, on_edit, on_enter, kind, text, has_id };
         if input.node.focused {
             self.focused = Some(field.clone());
         }

@@ -36,6 +36,11 @@ impl Display {
         }
         self.change(now, true, |display| {
             let scene = display.scene.clone();
+            let is_sideways = from.0.abs_diff(to.0) > from.1.abs_diff(to.1);
+            let swiped = scene.swipeables.iter().rfind(|(area, _)| area.contains(from.0, from.1));
+            if let Some((_, target)) = swiped.filter(|_| is_sideways && !display.is_busy()) {
+                return display.activate(target.clone());
+            }
             let under_finger =
                 scene.scrollable.as_ref().filter(|list| list.area.contains(from.0, from.1));
             let Some(list) = under_finger.filter(|list| list.range > 0 && !display.is_busy())
@@ -159,7 +164,13 @@ impl Display {
             _ if self.is_busy() || self.error.is_some() => {}
             KEY_BACK => self.back(),
             KEY_ENTER if multiline => self.edit(|text| text.push('\n')),
-            KEY_ENTER | KEY_ESCAPE => self.window().keyboard = false,
+            KEY_ENTER => {
+                self.window().keyboard = false;
+                if let Some(field) = self.scene.focused.clone() {
+                    self.activate(Target::Run(field.on_enter, field.row));
+                }
+            }
+            KEY_ESCAPE => self.window().keyboard = false,
             KEY_MENU if self.top().window.dialog.is_none() => self.activate(Target::OpenMenu),
             KEY_DELETE => self.edit(|text| {
                 text.truncate(text.char_indices().next_back().map_or(0, |(at, _)| at))

@@ -30,6 +30,8 @@ pub(super) struct Scene {
     pub windows: Arc<[Window]>,
     /// Back to front.
     pub touchables: Vec<Touchable>,
+    /// What reacts to a sideways swipe. As on Android, the hierarchy does not show it.
+    pub swipeables: Vec<(Rect, Target)>,
     pub scrollable: Option<Scrollable>,
     pub focused: Option<Field>,
     pub keyboard: bool,
@@ -69,6 +71,7 @@ impl SceneBuilder {
         }
         self.windows.clear();
         self.scene.scrollable = None;
+        self.scene.swipeables.clear();
         self.scene.touchables =
             vec![Touchable { area, on_tap: Some(outside), on_long_tap: Some(Target::Nothing) }];
     }
@@ -127,6 +130,7 @@ impl SceneBuilder {
             };
             self.scene.touchables.push(Touchable { area, on_tap, on_long_tap });
         }
+        self.scene.swipeables.extend(element.on_swipe.take().map(|target| (area, target)));
         if let Shape::Scroll { pane, offset, range, .. } = element.shape {
             self.scene.scrollable = Some(Scrollable { area, pane, offset, range });
         }

@@ -152,6 +152,11 @@ impl Walkthrough {
                     self.display.key(self.now, KEY_BACK);
                 }
             }
+            Step::Swipe(label) => {
+                let (x, y) = self.scroll_to(label)?.bounds.middle();
+                self.display.swipe(self.now, (x, y), (x + 300, y), 300);
+            }
+            Step::Enter => self.display.key(self.now, super::input::KEY_ENTER),
             Step::Wait(duration) => self.wait(*duration),
             Step::Back => self.display.key(self.now, KEY_BACK),
             Step::Home => self.display.key(self.now, KEY_HOME),

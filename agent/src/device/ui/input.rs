@@ -36,6 +36,11 @@ impl Device {
         self.input(Request::PressKey(name), format!("keyevent {code}")).await
     }
 
+    pub(crate) async fn shows_keyboard(&self) -> Result<bool> {
+        let state = self.link.text("`dumpsys input_method`", "dumpsys input_method").await?;
+        Ok(state.contains("mInputShown=true"))
+    }
+
     async fn input(&self, request: Request<'_>, arguments: String) -> Result<()> {
         match &self.ui.server {
             Some(server) => server.call(self, &request).await.map(drop),

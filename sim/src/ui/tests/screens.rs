@@ -155,3 +155,25 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_sideways_swipe_and_the_enter_key_run_their_scripts() {
+    let mut phone = Phone::running(
+        r#"[screens.main]
+        saved = { said = "nothing", draft = "" }
+        views = [
+          { input = "'Draft'", bind = "draft", on_enter = "said = 'entered'" },
+          { tile = "said", swipe = "said = 'swiped'" },
+        ]"#,
+    );
+    let (x, y) = phone.find("nothing").unwrap().bounds.middle();
+    phone.display.swipe(phone.now, (x, y), (x, y + 200), 300);
+    phone.key(66);
+    assert!(phone.shows("nothing"));
+    phone.display.swipe(phone.now, (x, y), (x + 200, y), 300);
+    phone.wait(1000);
+    assert!(phone.shows("swiped"));
+    phone.tap("Draft");
+    phone.key(66);
+    assert!(phone.shows("entered"));
+}

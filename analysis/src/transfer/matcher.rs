@@ -1,0 +1,325 @@
+//! Scores how alike two widgets of different apps are.
+
+use std::sync::Arc;
+
+use fnv::FnvHashMap;
+use serde::{Deserialize, Serialize};
+use tandem_shared::{gui_test::Event, kinds::transfer::MatcherKind};
+
+use super::words::{Role, Roles, as_number, is_among, telling, tokens};
+
+/// Fitted to the SemFinder study's queries and rounded, in the order of [`Likeness::parts`].
+const WEIGHTS: [f32; 7] = [2.0, 3.0, 4.0, 2.75, 0.7, 1.5, 0.7];
+/// The vectors are forgotten at this number, which is about 75 MB.
+const MOST_VECTORS: usize = 50_000;
+
+/// A language model.
+pub trait Embed: Send + Sync {
+    /// A vector of length 1 for the meaning of `text`; none if the model cannot read it.
+    fn embed(&self, text: &str) -> Option<Vec<f32>>;
+}
+
+/// What is known of a widget. Empty text is unknown.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Widget {
+    pub class: String,
+    /// `fillable`, `clickable` or `label`.
+    #[serde(rename = "type")]
+    pub usage: String,
+    pub activity: String,
+    pub text: String,
+    pub content_desc: String,
+    /// The resource id, without its package.
+    pub id: String,
+    /// The name of its icon.
+    pub file_name: String,
+    pub parent_text: String,
+    pub sibling_text: String,
+    /// The label that stands nearest.
+    pub atm_neighbor: String,
+}
+
+/// In what two widgets are alike, each from about 0 to 1.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Likeness {
+    pub(super) sentence: f32,
+    pub(super) words: f32,
+    role: f32,
+    pub(super) same_text: f32,
+    same_class: f32,
+    pub(super) both_buttons: f32,
+    activity: f32,
+}
+
+/// Compares widgets by meaning if it has a model, and else by the words that they share.
+#[derive(Default)]
+pub struct Matcher {
+    model: Option<Arc<dyn Embed>>,
+    vectors: FnvHashMap<String, Option<Arc<[f32]>>>,
+}
+
+/// Words with their weights, each once.
+type Bag = Vec<(String, f32)>;
+
+impl Widget {
+    pub(super) const FILLABLE: &str = "fillable";
+    pub(super) const CLICKABLE: &str = "clickable";
+    pub(super) const LABEL: &str = "label";
+
+    pub(super) fn of(event: &Event, usage: &str) -> Self {
+        let get = |key| event.get(key).to_owned();
+        Self {
+            class: get("class"),
+            usage: usage.to_owned(),
+            activity: get("activity"),
+            text: get("text"),
+            content_desc: get("content-desc"),
+            id: event.get("resource-id").rsplit('/').next().unwrap_or_default().to_owned(),
+            file_name: String::new(),
+            parent_text: format!("{} {}", event.get("hint"), event.get("parent_text")),
+            sibling_text: get("sibling_text"),
+            atm_neighbor: get("nearby"),
+        }
+    }
+
+    fn bag(&self) -> Bag {
+        let own = [&self.text, &self.content_desc, &self.id, &self.file_name, &self.parent_text];
+        // A field or a value is named by its neighbours; a button's neighbours are other things.
+        let around = [(&self.atm_neighbor, 0.5), (&self.sibling_text, 0.3)];
+        let around = around.into_iter().filter(|_| self.usage != Self::CLICKABLE);
+        let mut bag = Bag::new();
+        for (text, weight) in own.map(|text| (text, 1.0)).into_iter().chain(around) {
+            for word in telling(text) {
+                if !bag.iter().any(|(known, _)| *known == word) {
+                    bag.push((word, weight));
+                }
+            }
+        }
+        bag
+    }
+
+    pub(super) fn roles(&self) -> Roles {
+        const LONGEST_COMMAND: usize = 4;
+        let mut roles = Roles::default();
+        let text = tokens(&self.text);
+        if text.len() <= LONGEST_COMMAND {
+            roles.note(&text, 1.0);
+        }
+        // A bare "Add" stands at the end of a form; "Add a note" opens one.
+        if matches!(&text[..], [word] if is_among(word, "add create")) {
+            roles.add(Role::Confirm, 1.0);
+        }
+        roles.note(&tokens(&self.content_desc), 1.0);
+        roles.note(&tokens(&self.file_name), 1.0);
+        // In an id these name the kind of widget, and what the user sees counts for more.
+        let mut id = tokens(&self.id);
+        id.retain(|word| !is_among(word, "menu edit check"));
+        roles.note(&id, if roles.is_empty() { 0.5 } else { 0.25 });
+        roles
+    }
+
+    fn shows_the_same(&self, other: &Self) -> bool {
+        match (as_number(&self.text), as_number(&other.text)) {
+            (Some(ours), Some(theirs)) => ours == theirs && ours != 0.0,
+            _ => !self.text.is_empty() && self.text.to_lowercase() == other.text.to_lowercase(),
+        }
+    }
+
+    fn activity_bag(&self) -> Bag {
+        let words = tokens(self.activity.rsplit('.').next().unwrap_or_default()).into_iter();
+        words.filter(|word| word != "activity").map(|word| (word, 1.0)).collect()
+    }
+}
+
+impl Likeness {
+    /// All the words as a sentence; word by word, the rarer counting more; the role, such as to
+    /// confirm; equal text; equal class; both or neither a button; and the activities' names.
+    pub fn parts(&self) -> [f32; 7] {
+        let Self { sentence, words, role, same_text, same_class, both_buttons, activity } = *self;
+        [sentence, words, role, same_text, same_class, both_buttons, activity]
+    }
+
+    /// The evidence that the two mean the same, from 0 to 1, with `role` for the roles' likeness.
+    /// Any two buttons have the same class, so that ranks candidates but proves no counterpart.
+    pub(super) fn meaning(&self, role: f32) -> f32 {
+        const ENOUGH: f32 = 7.0;
+        let parts = [self.sentence, self.words, role, self.same_text];
+        let sum: f32 = parts.iter().zip(WEIGHTS).map(|(part, weight)| part * weight).sum();
+        0.9 * (sum / ENOUGH).clamp(0.0, 1.0) + 0.1 * self.both_buttons
+    }
+
+    fn score(&self) -> f32 {
+        let sum: f32 = self.parts().iter().zip(WEIGHTS).map(|(part, weight)| part * weight).sum();
+        sum / WEIGHTS.iter().sum::<f32>()
+    }
+}
+
+impl Matcher {
+    pub fn new(model: Option<Arc<dyn Embed>>) -> Self {
+        Self { model, ..Self::default() }
+    }
+
+    pub fn kind(&self) -> MatcherKind {
+        if self.model.is_some() { MatcherKind::Model } else { MatcherKind::Words }
+    }
+
+    /// A score up to 1 for each candidate; -1 for one of another `usage` than the source's.
+    pub fn rank(&mut self, source: &Widget, candidates: &[Widget]) -> Vec<f32> {
+        let is_alike = |candidate: &&Widget| candidate.usage == source.usage;
+        let alike: Vec<_> = candidates.iter().filter(is_alike).collect();
+        let mut scores = self.compare(source, &alike).into_iter().map(|likeness| likeness.score());
+        let mut score = |candidate| is_alike(&candidate).then(|| scores.next()).flatten();
+        candidates.iter().map(|candidate| score(candidate).unwrap_or(-1.0)).collect()
+    }
+
+    /// How each candidate is like the source. A word counts for less the more of them have it.
+    pub fn compare(&mut self, source: &Widget, candidates: &[&Widget]) -> Vec<Likeness> {
+        let bags: Vec<_> = candidates.iter().map(|candidate| candidate.bag()).collect();
+        let mut holders: FnvHashMap<&str, f32> = FnvHashMap::default();
+        for (word, _) in bags.iter().flatten() {
+            *holders.entry(word).or_default() += 1.0;
+        }
+        let by_rarity = |bag: &Bag| -> Bag {
+            let rarity = |word: &str| holders.get(word).map_or(1.0, |count| count.sqrt().recip());
+            bag.iter().map(|(word, weight)| (word.clone(), weight * rarity(word))).collect()
+        };
+        let ours = source.bag();
+        let (rare, roles, activity) = (by_rarity(&ours), source.roles(), source.activity_bag());
+        let is_button = |widget: &Widget| widget.class.ends_with("Button");
+        let compare = |(candidate, theirs): (&&Widget, &Bag)| Likeness {
+            sentence: self.sentences(&ours, theirs),
+            words: self.word_by_word(&rare, &by_rarity(theirs)),
+            role: match source.usage == Widget::FILLABLE {
+                true => 0.0,
+                false => roles.likeness(&candidate.roles(), true),
+            },
+            same_text: source.shows_the_same(candidate).into(),
+            same_class: (source.class == candidate.class).into(),
+            both_buttons: (is_button(source) == is_button(candidate)).into(),
+            activity: self.word_by_word(&activity, &candidate.activity_bag()),
+        };
+        candidates.iter().zip(&bags).map(compare).collect()
+    }
+
+    fn sentences(&mut self, ours: &Bag, theirs: &Bag) -> f32 {
+        let [ours, theirs] = [ours, theirs].map(|bag| {
+            let has_own = bag.iter().any(|(_, weight)| *weight == 1.0);
+            let words = bag.iter().filter(|(_, weight)| *weight == 1.0 || !has_own);
+            words.map(|(word, _)| word.as_str()).collect::<Vec<_>>()
+        });
+        if ours.is_empty() || theirs.is_empty() {
+            return 0.0;
+        }
+        self.cosine(&ours.join(" "), &theirs.join(" ")).unwrap_or_else(|| {
+            let shared = ours.iter().filter(|word| theirs.contains(word)).count();
+            shared as f32 / (ours.len() + theirs.len() - shared) as f32
+        })
+    }
+
+    /// Each word's best match on the other side, averaged over both sides.
+    fn word_by_word(&mut self, ours: &Bag, theirs: &Bag) -> f32 {
+        if ours.is_empty() || theirs.is_empty() {
+            return 0.0;
+        }
+        let mut best = [vec![f32::MIN; ours.len()], vec![f32::MIN; theirs.len()]];
+        for (row, (a, _)) in ours.iter().enumerate() {
+            for (column, (b, _)) in theirs.iter().enumerate() {
+                let likeness = self.cosine(a, b).unwrap_or_else(|| spelling(a, b));
+                best[0][row] = best[0][row].max(likeness);
+                best[1][column] = best[1][column].max(likeness);
+            }
+        }
+        let mean = |bag: &Bag, best: &[f32]| {
+            let sum: f32 = bag.iter().zip(best).map(|((_, weight), best)| weight * best).sum();
+            sum / bag.iter().map(|(_, weight)| weight).sum::<f32>()
+        };
+        f32::midpoint(mean(ours, &best[0]), mean(theirs, &best[1]))
+    }
+
+    fn cosine(&mut self, a: &str, b: &str) -> Option<f32> {
+        if a == b {
+            return Some(1.0);
+        }
+        let (a, b) = (self.vector(a)?, self.vector(b)?);
+        Some(a.iter().zip(&*b).map(|(a, b)| a * b).sum())
+    }
+
+    fn vector(&mut self, text: &str) -> Option<Arc<[f32]>> {
+        let model = self.model.as_ref()?;
+        if let Some(known) = self.vectors.get(text) {
+            return known.clone();
+        }
+        if self.vectors.len() >= MOST_VECTORS {
+            self.vectors.clear();
+        }
+        let vector = model.embed(text).map(Arc::from);
+        self.vectors.insert(text.to_owned(), vector.clone());
+        vector
+    }
+}
+
+/// Without a model, a word is like only its longer forms, as `percent` is like `percentage`.
+fn spelling(a: &str, b: &str) -> f32 {
+    let is_stem = a.len().min(b.len()) >= 4 && (a.starts_with(b) || b.starts_with(a));
+    if is_stem { 0.8 } else { 0.0 }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn widget(usage: &str, text: &str, id: &str) -> Widget {
+        Widget { usage: usage.into(), text: text.into(), id: id.into(), ..Widget::default() }
+    }
+
+    fn best(matcher: &mut Matcher, source: &Widget, candidates: &[Widget]) -> usize {
+        let scores = matcher.rank(source, candidates);
+        (0..scores.len()).max_by(|&a, &b| scores[a].total_cmp(&scores[b])).unwrap()
+    }
+
+    #[test]
+    fn one_role_is_recognised_under_other_words() {
+        let button = |text| widget("clickable", text, "");
+        let candidates =
+            [button("Okay"), button("Cancel"), button("Erase"), widget("label", "Save", "")];
+        assert_eq!(best(&mut Matcher::default(), &button("Save"), &candidates), 0);
+        assert_eq!(best(&mut Matcher::default(), &button("Delete"), &candidates), 2);
+    }
+
+    #[test]
+    fn a_word_that_most_candidates_share_counts_for_less() {
+        let field = |id| widget("fillable", "", id);
+        let candidates = ["host_port", "proxy_name", "proxy_user", "proxy_key"].map(field);
+        assert_eq!(best(&mut Matcher::default(), &field("proxy_port"), &candidates), 0);
+    }
+
+    #[test]
+    fn a_model_finds_what_shares_no_word() {
+        struct Synonyms;
+        impl Embed for Synonyms {
+            fn embed(&self, text: &str) -> Option<Vec<f32>> {
+                Some(if is_among(text, "town city") { vec![1.0, 0.0] } else { vec![0.0, 1.0] })
+            }
+        }
+        let field = |id| widget("fillable", "", id);
+        let mut matcher = Matcher::new(Some(Arc::new(Synonyms)));
+        assert_eq!(best(&mut matcher, &field("town"), &["city", "street"].map(field)), 0);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), cases: 64, ..Default::default() })]
+
+        #[test]
+        fn scores_are_in_range_whatever_the_order(texts in prop::collection::vec(("\\PC{0,12}", "[a-cA-C_]{0,8}"), 2..6)) {
+            let mut widgets: Vec<_> = texts.iter().map(|(text, id)| widget("clickable", text, id)).collect();
+            let source = widgets.remove(0);
+            let scores = Matcher::default().rank(&source, &widgets);
+            prop_assert!(scores.iter().all(|score| (0.0..=1.0001).contains(score)), "{scores:?}");
+            widgets.reverse();
+            prop_assert!(Matcher::default().rank(&source, &widgets).iter().rev().eq(&scores));
+        }
+    }
+}

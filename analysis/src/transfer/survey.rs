@@ -1,0 +1,192 @@
+//! The widgets of a screen of the target, and how well each answers a step of the source.
+
+use tandem_shared::{
+    gui_test::{Act, Event, EventType},
+    screen::Node,
+};
+
+use super::{
+    inventory::Inventory,
+    matcher::{Matcher, Widget},
+    screen::Shown,
+    source::{Step, typed_in},
+    words::{Role, Roles, as_number, only_number},
+};
+use crate::policy::StateId;
+
+/// A screen with more widgets is a long list, whose first rows stand for the others.
+const MOST_CANDIDATES: usize = 150;
+/// The score of two widgets that show the same typed text, and of an option that is a value.
+const SAME_CONTENT: f32 = 0.9;
+const SAME_VALUE: f32 = 0.75;
+
+/// A widget of the target.
+pub(super) struct Candidate {
+    pub node: usize,
+    pub widget: Widget,
+    pub roles: Roles,
+    pub clickable: bool,
+    pub long_clickable: bool,
+    pub checkable: bool,
+}
+
+/// A screen of the target.
+pub(super) struct Survey {
+    pub shown: Shown,
+    pub state: StateId,
+    pub fields: Vec<Candidate>,
+    /// What can be touched. Any label can be swiped, and the hierarchy does not say to what effect.
+    pub controls: Vec<Candidate>,
+    /// What an oracle can be about.
+    pub labels: Vec<Candidate>,
+}
+
+impl Candidate {
+    pub fn label(&self) -> &str {
+        let Widget { text, content_desc, .. } = &self.widget;
+        if text.is_empty() { content_desc } else { text }
+    }
+
+    /// Whether it stands beside something that was typed before `step`.
+    pub fn is_in_row(&self, step: &Step) -> bool {
+        typed_in(&step.typed, &self.widget.atm_neighbor).is_some()
+    }
+
+    /// Whether it is the option for `value`.
+    pub fn offers(&self, value: &str) -> bool {
+        match as_number(value) {
+            Some(number) => only_number(self.label()).is_some_and(|(_, own)| own == number),
+            None => self.label().eq_ignore_ascii_case(value),
+        }
+    }
+}
+
+impl Survey {
+    pub fn new(shown: Shown, inventory: &Inventory) -> Self {
+        let view = &shown.view;
+        let candidates = |usage: &str, wanted: &dyn Fn(usize, &Node) -> bool| {
+            let is_shown = |node: &Node| node.visible && node.bounds.area() > 0;
+            let nodes =
+                view.front().filter(|&at| is_shown(view.node(at)) && wanted(at, view.node(at)));
+            let candidate = |node| {
+                let mut widget =
+                    Widget::of(&shown.describe(Some(node), EventType::Gui, Act::Click), usage);
+                widget.file_name = inventory.icon(&widget.id).to_owned();
+                let control = view.control_of(node).map(|control| view.node(control));
+                let has = |flag: fn(&Node) -> bool| control.is_some_and(flag);
+                Candidate {
+                    node,
+                    roles: widget.roles(),
+                    widget,
+                    clickable: has(|control| control.clickable),
+                    long_clickable: has(|control| control.long_clickable),
+                    checkable: has(|control| control.checkable),
+                }
+            };
+            nodes.take(MOST_CANDIDATES).map(candidate).collect()
+        };
+        let is_control = |at, node: &Node| {
+            let control = view.control_of(at).map(|control| view.node(control));
+            view.face(at) == at
+                && control.is_none_or(|control| control.enabled && !control.is_editable())
+                && (!node.label().is_empty() || (node.clickable && !node.scrollable))
+        };
+        Self {
+            state: StateId::of(view, &shown.activity),
+            fields: candidates(Widget::FILLABLE, &|_, node| node.is_editable() && node.enabled),
+            controls: candidates(Widget::CLICKABLE, &is_control),
+            labels: candidates(Widget::LABEL, &|at, node| {
+                !node.label().is_empty() || (node.end == at + 1 && !node.resource_id.is_empty())
+            }),
+            shown,
+        }
+    }
+
+    pub fn event(&self, candidate: &Candidate, event_type: EventType, act: Act) -> Event {
+        self.shown.event(Some(candidate.node), event_type, act)
+    }
+
+    /// How well each field takes the value of `step`.
+    pub fn field_scores(&self, step: &Step, matcher: &mut Matcher) -> Vec<f32> {
+        let source = Widget { usage: Widget::FILLABLE.into(), ..step.widget.clone() };
+        let likenesses = matcher.compare(&source, &widgets(&self.fields));
+        let score = |(field, likeness): (&Candidate, super::Likeness)| {
+            let is_secret = self.shown.view.node(field.node).password;
+            let holds = step.content.as_ref().map(|content| field.label().contains(content));
+            let is_unfit = is_secret != (step.event.get("password") == "true")
+                || field.roles.has(Role::Search) != step.roles.has(Role::Search)
+                // The source changes what it had typed, and this field would take something new.
+                || holds == Some(false);
+            match likeness.meaning(0.0) {
+                score if holds == Some(true) => score.max(SAME_CONTENT),
+                score if is_unfit => score * 0.6,
+                score => score,
+            }
+        };
+        self.fields.iter().zip(likenesses).map(score).collect()
+    }
+
+    /// How well each control answers `step`. `in_form` is whether a value was just entered here.
+    pub fn control_scores(&self, step: &Step, in_form: bool, matcher: &mut Matcher) -> Vec<f32> {
+        let likenesses = matcher.compare(&step.widget, &widgets(&self.controls));
+        let was_checkable =
+            ["CheckBox", "Switch"].iter().any(|name| step.widget.class.contains(name));
+        let score = |(control, likeness): (&Candidate, super::Likeness)| {
+            let content = typed_in(&step.typed, control.label());
+            let roles = if content.is_some() { Roles::default() } else { control.roles };
+            let role = step.roles.likeness(&roles, step.ends_form && in_form);
+            let is_at_odds = role == 0.0 && !roles.is_empty() && !step.roles.is_empty();
+            let score = likeness.meaning(role) * if is_at_odds { 0.6 } else { 1.0 };
+            let ours = step.content.as_ref().or(step.row.as_ref());
+            let theirs = content.or(typed_in(&step.typed, &control.widget.atm_neighbor));
+            match &step.value {
+                Some(value) if control.offers(value) && content.is_none() => score.max(SAME_VALUE),
+                Some(_) if step.is_typing() => 0.0,
+                Some(_) if only_number(control.label()).is_some() => score * 0.3,
+                _ if was_checkable && control.checkable && ours.is_some() && ours == theirs => {
+                    SAME_CONTENT
+                }
+                _ if content.is_some() && content == step.content.as_ref() => {
+                    // Touching a check box ticks it, and does not choose its row.
+                    if control.checkable == was_checkable { SAME_CONTENT } else { 0.4 }
+                }
+                _ if content.is_some() => score * 0.5,
+                _ if step.content.is_some() && role == 0.0 => score * 0.5,
+                _ => (score + if theirs.is_some() { 0.05 } else { 0.0 }).min(1.0),
+            }
+        };
+        self.controls.iter().zip(likenesses).map(score).collect()
+    }
+
+    /// Whether `control` is another row's twin of a control in the row that the test is about.
+    pub fn is_other_row(&self, control: &Candidate, step: &Step) -> bool {
+        let is_twin = |other: &&Candidate| {
+            (&other.widget.class, &other.widget.id, other.label())
+                == (&control.widget.class, &control.widget.id, control.label())
+        };
+        !control.is_in_row(step)
+            && self.controls.iter().filter(is_twin).any(|twin| twin.is_in_row(step))
+    }
+
+    /// The score of the best answer to `step` here; 0 for an oracle.
+    pub fn best(&self, step: &Step, in_form: bool, matcher: &mut Matcher) -> f32 {
+        let mut scores = Vec::new();
+        if step.value.is_some() || (step.is_touch() && step.widget.usage == Widget::FILLABLE) {
+            scores = self.field_scores(step, matcher);
+        }
+        if step.is_touch() || step.is_typing() {
+            let controls = self.controls.iter().zip(self.control_scores(step, in_form, matcher));
+            let can_be_touched = |control: &Candidate| {
+                control.clickable || control.long_clickable || step.content.is_some()
+            };
+            scores.extend(
+                controls.filter(|(control, _)| can_be_touched(control)).map(|(_, score)| score),
+            );
+        }
+        scores.into_iter().fold(0.0, f32::max)
+    }
+}
+
+pub(super) fn widgets(candidates: &[Candidate]) -> Vec<&Widget> {
+    candidates.iter().map(|candidate| &candidate.widget).collect()
+}
