@@ -2,6 +2,7 @@
 
 pub mod apk;
 pub mod clues;
+pub mod covering;
 mod dex;
 pub mod explore;
 pub mod intent_model;

@@ -4,7 +4,10 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{action::Step, crash::Crash, device::DeviceInfo, strategy::Strategy, trace::Moment};
+use crate::{
+    action::Step, crash::Crash, device::DeviceInfo, kinds::intents::Trigger, strategy::Strategy,
+    trace::Moment,
+};
 
 /// How far a finding can be trusted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -109,6 +112,9 @@ pub struct Finding {
     pub steps: Vec<Moment>,
     /// The device that showed it.
     pub device: DeviceInfo,
+    /// The Intents that bring it on, if an `intents` campaign found it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub triggers: Vec<Trigger>,
 }
 
 impl Finding {
@@ -133,5 +139,7 @@ impl Finding {
             std::mem::swap(self, &mut other);
         }
         self.occurrences = self.occurrences.saturating_add(other.occurrences);
+        self.triggers.append(&mut other.triggers);
+        self.triggers = Trigger::distinct(std::mem::take(&mut self.triggers));
     }
 }

@@ -101,7 +101,6 @@ impl ShardResult {
             .flat_map(|frame| frame.screenshot.into_iter().chain([frame.screen]))
             .chain(self.benchmark.iter().flat_map(BenchmarkResult::evidence))
             .chain(self.explore.iter().flat_map(ExploreResult::evidence))
-            .chain(self.intents.iter().flat_map(IntentsResult::evidence))
             .chain(self.transfer.iter().flat_map(TransferResult::evidence))
     }
 }

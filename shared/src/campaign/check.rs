@@ -162,7 +162,7 @@ impl Campaign {
     }
 }
 
-fn is_java_name(name: &str) -> bool {
+pub(crate) fn is_java_name(name: &str) -> bool {
     !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "._$".contains(c))
 }
 

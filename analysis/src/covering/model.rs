@@ -1,0 +1,213 @@
+//! Reads a model in the input format of NIST's ACTS.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use super::{
+    MAX_STRENGTH,
+    constraint::{self, Expr, Kind, Names},
+};
+
+/// The largest model that is read.
+pub const MAX_MODEL_BYTES: usize = 4 << 20;
+const MOST_PARAMETERS: usize = 1000;
+const MOST_VALUES: usize = 1000;
+
+/// Parameters, the groups of them that need a strength of their own, and constraints.
+#[derive(Clone, Debug)]
+pub struct Model {
+    pub(super) parameters: Vec<Parameter>,
+    /// Each a group of parameters, in order, and its strength.
+    pub(super) relations: Vec<(Vec<usize>, usize)>,
+    /// Each with its line.
+    pub(super) constraints: Vec<(usize, Expr)>,
+}
+
+/// One column of a suite.
+#[derive(Clone, Debug)]
+pub struct Parameter {
+    pub name: String,
+    pub values: Vec<String>,
+    pub(super) kind: Kind,
+    /// What each value is in a constraint. Equal texts have equal numbers.
+    pub(super) numbers: Vec<i64>,
+}
+
+/// What is wrong with a model.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ModelError {
+    #[error("the model is larger than {} MiB", MAX_MODEL_BYTES >> 20)]
+    TooLarge,
+    #[error("the model has no parameters; list them under [Parameter]")]
+    Empty,
+    #[error("line {line}: {problem}")]
+    Line { line: usize, problem: String },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Section {
+    Parameter,
+    Relation,
+    Constraint,
+    Unused,
+}
+
+impl Model {
+    /// Reads the text of a model.
+    pub fn parse(text: &str) -> Result<Self, ModelError> {
+        if text.len() > MAX_MODEL_BYTES {
+            return Err(ModelError::TooLarge);
+        }
+        let mut model =
+            Self { parameters: Vec::new(), relations: Vec::new(), constraints: Vec::new() };
+        let mut names = Names::default();
+        for (section, line, text) in sections(text)? {
+            let read = match section {
+                Section::Parameter => model.add_parameter(text, &mut names),
+                Section::Relation => relation(text, &names).map(|read| model.relations.push(read)),
+                Section::Constraint => constraint::parse(text, &model.parameters, &names)
+                    .map(|rule| model.constraints.push((line, rule))),
+                Section::Unused => Ok(()),
+            };
+            read.map_err(|problem| ModelError::Line { line, problem })?;
+        }
+        if model.parameters.is_empty() { Err(ModelError::Empty) } else { Ok(model) }
+    }
+
+    /// In the model's order.
+    pub fn parameters(&self) -> &[Parameter] {
+        &self.parameters
+    }
+
+    /// How many values each parameter has.
+    pub(super) fn levels(&self) -> Vec<u16> {
+        self.parameters.iter().map(|parameter| parameter.values.len() as u16).collect()
+    }
+
+    fn add_parameter(&mut self, text: &str, names: &mut Names) -> Result<(), String> {
+        const EXPECTED: &str = "expected a parameter, such as `size (enum) : small, large`";
+        let (head, list) = text.split_once(':').ok_or(EXPECTED)?;
+        let (name, kind) = match head.split_once('(') {
+            Some((name, kind)) => (name.trim(), kind.trim_end().strip_suffix(')').ok_or(EXPECTED)?),
+            None => (head.trim(), "enum"),
+        };
+        if name.is_empty() || !name.chars().all(constraint::is_word) {
+            return Err(format!("the name {} may hold only letters, digits and `_`", shown(name)));
+        }
+        let kind = match kind.trim().to_lowercase().as_str() {
+            "enum" => Kind::Text,
+            "int" | "number" => Kind::Number,
+            "boolean" | "bool" => Kind::Truth,
+            other => return Err(format!("{} is no type; use enum, int or boolean", shown(other))),
+        };
+        if self.parameters.len() == MOST_PARAMETERS {
+            return Err(format!("a model may have at most {MOST_PARAMETERS} parameters"));
+        }
+        if names.parameters.insert(name.to_owned(), self.parameters.len()).is_some() {
+            return Err(format!("there is already a parameter {}", shown(name)));
+        }
+        let values = values(list)?;
+        let mut seen = HashSet::new();
+        let numbers = values.iter().map(|value| match number(kind, value, &mut names.texts) {
+            Some(number) if seen.insert(number) => Ok(number),
+            Some(_) => Err(format!("the value {} is there twice", shown(value))),
+            None => Err(format!("the value {} is not {kind}", shown(value))),
+        });
+        let numbers = numbers.collect::<Result<_, _>>()?;
+        self.parameters.push(Parameter { name: name.to_owned(), values, kind, numbers });
+        Ok(())
+    }
+}
+
+/// A piece of the model, short and plain enough for a message.
+pub(super) fn shown(text: &str) -> String {
+    let cut = &text[..text.floor_char_boundary(80)];
+    format!("`{}{}`", cut.replace(char::is_control, " "), if cut == text { "" } else { "…" })
+}
+
+/// The lines that say something, with their numbers, the parameters first.
+fn sections(text: &str) -> Result<Vec<(Section, usize, &str)>, ModelError> {
+    let mut lines = Vec::new();
+    let mut section = None;
+    for (line, text) in (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim)) {
+        let wrong = |problem| ModelError::Line { line, problem };
+        if text.is_empty() || text.starts_with("--") {
+            continue;
+        }
+        let Some(title) = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) else {
+            let outside = || wrong("expected a section, such as [System] or [Parameter]".into());
+            lines.push((section.ok_or_else(outside)?, line, text));
+            continue;
+        };
+        section = Some(match title.trim().to_lowercase().as_str() {
+            "parameter" => Section::Parameter,
+            "relation" => Section::Relation,
+            "constraint" => Section::Constraint,
+            "system" | "test set" => Section::Unused,
+            _ => {
+                let known = "[System], [Parameter], [Relation] or [Constraint]";
+                return Err(wrong(format!("{} is no section; use {known}", shown(text))));
+            }
+        });
+    }
+    lines.sort_by_key(|(section, ..)| *section);
+    Ok(lines)
+}
+
+/// Splits at commas. In double quotes a comma is text, and `""` is a quote.
+fn values(list: &str) -> Result<Vec<String>, String> {
+    let mut values = Vec::new();
+    let mut rest = list.trim_start();
+    while values.len() < MOST_VALUES {
+        let (value, after) = match rest.strip_prefix('"') {
+            Some(quoted) => unquote(quoted).ok_or("a quote is not closed")?,
+            None => match rest.split_at(rest.find(',').unwrap_or(rest.len())) {
+                ("", _) => return Err("a value is missing; write the empty one as \"\"".into()),
+                (value, after) => (value.to_owned(), after),
+            },
+        };
+        values.push(value.trim().to_owned());
+        match after.trim_start() {
+            "" => return Ok(values),
+            more => rest = more.strip_prefix(',').ok_or("expected a comma after a quote")?,
+        }
+        rest = rest.trim_start();
+    }
+    Err(format!("a parameter may have at most {MOST_VALUES} values"))
+}
+
+/// The text up to the closing quote, and what follows that.
+fn unquote(mut rest: &str) -> Option<(String, &str)> {
+    let mut value = String::new();
+    loop {
+        let (piece, after) = rest.split_once('"')?;
+        value.push_str(piece);
+        let Some(more) = after.strip_prefix('"') else { return Some((value, after)) };
+        value.push('"');
+        rest = more;
+    }
+}
+
+fn number(kind: Kind, value: &str, texts: &mut HashMap<String, i64>) -> Option<i64> {
+    let next = texts.len() as i64;
+    match kind {
+        Kind::Text => Some(*texts.entry(value.to_owned()).or_insert(next)),
+        Kind::Number => value.parse().ok(),
+        Kind::Truth => value.to_lowercase().parse::<bool>().ok().map(i64::from),
+    }
+}
+
+fn relation(text: &str, names: &Names) -> Result<(Vec<usize>, usize), String> {
+    let parts = text.split_once(':').and_then(|(_, rest)| {
+        let (group, strength) =
+            rest.trim().strip_prefix('(')?.strip_suffix(')')?.rsplit_once(',')?;
+        Some((group, strength.trim().parse::<usize>().ok()?))
+    });
+    let (group, strength) =
+        parts.ok_or("expected a relation that ends with its strength: `R1 : (a, b, c, 3)`")?;
+    let group = group.split(',').map(|name| names.position(name.trim()));
+    let group = group.collect::<Result<BTreeSet<_>, _>>()?;
+    match strength.min(group.len()) {
+        strength @ 1..=MAX_STRENGTH => Ok((group.into_iter().collect(), strength)),
+        _ => Err(format!("the strength is {strength}; it must be from 1 to {MAX_STRENGTH}")),
+    }
+}
