@@ -166,6 +166,7 @@ pub(super) fn finding(
         occurrences: 1,
         steps,
         device: device.clone(),
+        triggers: Vec::new(),
     }
 }
 

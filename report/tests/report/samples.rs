@@ -89,6 +89,7 @@ pub fn finding(id: &str, status: Status) -> Finding {
         occurrences: 1,
         steps: steps.map(moment).to_vec(),
         device: device("b"),
+        triggers: Vec::new(),
     }
 }
 

@@ -60,5 +60,6 @@ fn finding(defect: u64) -> Finding {
         occurrences: 1,
         steps: vec![moment; 4],
         device: device(),
+        triggers: Vec::new(),
     }
 }
