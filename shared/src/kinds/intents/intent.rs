@@ -180,7 +180,7 @@ mod tests {
         let whole = trigger("A", &[("action", &["x"]), ("extra:id", &["absent", "null"])]);
         let other_way = trigger("A", &[("action", &["y"])]);
         let elsewhere = trigger("B", &[("action", &["x"])]);
-        let mut all = vec![
+        let mut all = [
             trigger("A", &[("action", &["x"])]),
             trigger("A", &[("action", &["x"]), ("extra:id", &["absent"])]),
             whole.clone(),
