@@ -10,15 +10,15 @@ const STRING_POOL: u16 = 0x0001;
 /// otherwise ask for any amount of memory.
 const TEXT_BUDGET: usize = 128 << 20;
 
-pub(super) fn u16_at(bytes: &[u8], offset: usize) -> Option<u16> {
+pub(crate) fn u16_at(bytes: &[u8], offset: usize) -> Option<u16> {
     Some(u16::from_le_bytes(*bytes.get(offset..)?.first_chunk()?))
 }
 
-pub(super) fn u32_at(bytes: &[u8], offset: usize) -> Option<u32> {
+pub(crate) fn u32_at(bytes: &[u8], offset: usize) -> Option<u32> {
     Some(u32::from_le_bytes(*bytes.get(offset..)?.first_chunk()?))
 }
 
-pub(super) fn size_at(bytes: &[u8], offset: usize) -> Option<usize> {
+pub(crate) fn size_at(bytes: &[u8], offset: usize) -> Option<usize> {
     u32_at(bytes, offset)?.try_into().ok()
 }
 
@@ -112,8 +112,8 @@ fn utf16_bytes(entry: &[u8]) -> Option<&[u8]> {
     entry.get(start..)?.get(..units.checked_mul(2)?)
 }
 
-/// `aapt2` writes a character such as an emoji as two surrogates of three bytes each.
-fn decode_utf8(mut bytes: &[u8]) -> String {
+/// `aapt2` and DEX files write a character such as an emoji as two surrogates of three bytes each.
+pub(crate) fn decode_utf8(mut bytes: &[u8]) -> String {
     let mut text = Vec::with_capacity(bytes.len());
     let bits = |upper: &u8, lower: &u8| u32::from(upper & 0x0f) << 6 | u32::from(lower & 0x3f);
     loop {

@@ -99,12 +99,15 @@ impl Activity {
     }
 
     fn is_launcher(&self) -> bool {
+        self.enabled != Some(Literal::Flag(false)) && self.has_launcher_filter()
+    }
+
+    pub(crate) fn has_launcher_filter(&self) -> bool {
         let has = |names: &[String], wanted| names.iter().any(|name| name == wanted);
-        self.enabled != Some(Literal::Flag(false))
-            && self.filters.iter().any(|filter| {
-                has(&filter.actions, "android.intent.action.MAIN")
-                    && has(&filter.categories, "android.intent.category.LAUNCHER")
-            })
+        self.filters.iter().any(|filter| {
+            has(&filter.actions, "android.intent.action.MAIN")
+                && has(&filter.categories, "android.intent.category.LAUNCHER")
+        })
     }
 }
 
@@ -174,7 +177,7 @@ impl Reader<'_> {
         pairs.collect()
     }
 
-    fn activity(&self, element: &Element) -> Option<Activity> {
+    fn activity(&self, element: &Element, application: &Element) -> Option<Activity> {
         let filter = |filter: &Element| IntentFilter {
             actions: self.names(filter, "action"),
             categories: self.names(filter, "category"),
@@ -189,7 +192,11 @@ impl Reader<'_> {
             name: self.class(element, attr::NAME)?,
             exported_attr: self.flag(element, attr::EXPORTED),
             enabled: element.get(attr::ENABLED).and_then(literal),
-            permission: self.text(element, attr::PERMISSION),
+            permission: (self.text(element, attr::PERMISSION))
+                .or_else(|| {
+                    self.text(application, attr::PERMISSION).filter(|_| element.name == "activity")
+                })
+                .filter(|name| !name.is_empty()),
             alias_of: self.class(element, attr::TARGET_ACTIVITY),
             filters: element.all("intent-filter").map(filter).collect(),
             config_changes: handled.map(|(_, name)| *name).collect(),
@@ -210,9 +217,16 @@ pub(super) fn read(root: &Element, table: &Table) -> Option<Apk> {
     let package = root.plain("package").filter(|name| is_package_name(name))?;
     let reader = Reader { table, package: &package };
     let (sdk, application) = (root.all("uses-sdk").next(), root.all("application").next());
-    let activities: Vec<_> = (application.iter().flat_map(|application| &application.children))
+    let components = || application.iter().flat_map(|application| &application.children);
+    let others =
+        components().filter(|it| matches!(it.name.as_str(), "service" | "receiver" | "provider"));
+    let is_exported = |component: &&Element| {
+        let has_filter = component.all("intent-filter").next().is_some();
+        reader.flag(component, attr::EXPORTED).unwrap_or(has_filter)
+    };
+    let activities: Vec<_> = components()
         .filter(|child| matches!(child.name.as_str(), "activity" | "activity-alias"))
-        .filter_map(|element| reader.activity(element))
+        .filter_map(|element| reader.activity(element, application?))
         .collect();
     let launchers = activities.iter().filter(|activity| activity.is_launcher());
     let permissions: BTreeSet<_> = ["uses-permission", "uses-permission-sdk-23"]
@@ -231,6 +245,8 @@ pub(super) fn read(root: &Element, table: &Table) -> Option<Apk> {
         permissions: permissions.into_iter().collect(),
         instrumentation: root.all("instrumentation").map(|test| reader.attributes(test)).collect(),
         activities,
+        other_components: others.clone().count(),
+        other_exported_components: others.filter(is_exported).count(),
         package,
         ..Apk::default()
     })

@@ -2,7 +2,7 @@
 //!
 //! Coordinators read what strangers upload, so size, nesting and reference chains are all bounded.
 
-mod chunk;
+pub(crate) mod chunk;
 mod manifest;
 mod strings;
 mod table;
@@ -12,7 +12,7 @@ mod xml;
 
 use std::{
     collections::BTreeSet,
-    io::{Read, Seek},
+    io::{Read, Seek, SeekFrom},
 };
 
 use zip::{ZipArchive, result::ZipError};
@@ -24,8 +24,12 @@ use xml::Element;
 
 const MANIFEST: &str = "AndroidManifest.xml";
 const RESOURCES: &str = "resources.arsc";
+pub(crate) const DEX_CODE: &str = "DEX code";
 const MANIFEST_MIB: u64 = 4;
 const RESOURCES_MIB: u64 = 128;
+const CODE_MIB: u64 = 512;
+/// Code packs to about a third of its size, and nothing real to a hundredth.
+const MAX_INFLATION: u64 = 100;
 
 /// What an APK says about itself.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -49,6 +53,10 @@ pub struct Apk {
     pub instrumentation: Vec<Attributes>,
     /// Activities and their aliases, in the manifest's order.
     pub activities: Vec<Activity>,
+    /// How many services, receivers and providers it has.
+    pub other_components: usize,
+    /// How many of those other apps can reach.
+    pub other_exported_components: usize,
     pub dex: Vec<Dex>,
     pub strings: Strings,
 }
@@ -76,6 +84,10 @@ pub enum ApkError {
     TooLarge { entry: &'static str, limit: u64 },
     #[error("its {0} is damaged; build or download the APK again")]
     Damaged(&'static str),
+    #[error(
+        "its {DEX_CODE} unpacks to over {MAX_INFLATION} times the APK's size, as no real code does"
+    )]
+    Inflated,
 }
 
 impl Apk {
@@ -99,6 +111,32 @@ impl Apk {
             ..declared
         })
     }
+
+    /// The DEX files that Android loads.
+    pub(crate) fn read_code(file: impl Read + Seek) -> Result<Vec<Vec<u8>>, ApkError> {
+        let mut archive = ZipArchive::new(file).map_err(ApkError::Archive)?;
+        let (files, mut total) = (dex_files(&archive), 0u64);
+        for index in &files {
+            let file = archive.by_index(*index).map_err(ApkError::Archive)?;
+            total = total.saturating_add(file.size());
+            if total > CODE_MIB << 20 {
+                return Err(ApkError::TooLarge { entry: DEX_CODE, limit: CODE_MIB });
+            }
+        }
+        // The packed sizes in the directory can lie or overlap; the file's length cannot.
+        let mut file = archive.into_inner();
+        let length =
+            file.seek(SeekFrom::End(0)).map_err(|error| ApkError::Archive(error.into()))?;
+        if total > length.saturating_mul(MAX_INFLATION) {
+            return Err(ApkError::Inflated);
+        }
+        let mut archive = ZipArchive::new(file).map_err(ApkError::Archive)?;
+        let read = |index| {
+            let file = archive.by_index(index).map_err(ApkError::Archive)?;
+            contents(file.size(), file).ok_or(ApkError::Damaged(DEX_CODE))
+        };
+        files.into_iter().map(read).collect()
+    }
 }
 
 fn entry(
@@ -114,12 +152,13 @@ fn entry(
     if size > limit << 20 {
         return Err(ApkError::TooLarge { entry, limit });
     }
+    contents(size, file).ok_or(ApkError::Damaged(entry)).map(Some)
+}
+
+fn contents(size: u64, file: impl Read) -> Option<Vec<u8>> {
     // One byte more reaches the end, where the checksum is checked, or shows that the size lied.
     let mut bytes = Vec::new();
-    match file.take(size + 1).read_to_end(&mut bytes) {
-        Ok(read) if read as u64 == size => Ok(Some(bytes)),
-        _ => Err(ApkError::Damaged(entry)),
-    }
+    (file.take(size + 1).read_to_end(&mut bytes).ok()? as u64 == size).then_some(bytes)
 }
 
 fn mistaken_for_an_apk<'a>(mut names: impl Iterator<Item = &'a str>) -> ApkError {
@@ -136,24 +175,25 @@ fn abi_of(path: &str) -> Option<&str> {
 }
 
 /// Android loads `classes.dex`, `classes2.dex` and so on, until one is missing.
+fn dex_files(archive: &ZipArchive<impl Read + Seek>) -> Vec<usize> {
+    let names = (1..).map(|number| match number {
+        1 => "classes.dex".to_owned(),
+        _ => format!("classes{number}.dex"),
+    });
+    names.map_while(|name| archive.index_for_name(&name)).collect()
+}
+
 fn dex_headers(archive: &mut ZipArchive<impl Read + Seek>) -> Result<Vec<Dex>, ApkError> {
-    let mut headers = Vec::new();
-    loop {
-        let name = match headers.len() {
-            0 => "classes.dex".to_owned(),
-            read => format!("classes{}.dex", read + 1),
-        };
-        let mut file = match archive.by_name(&name) {
-            Err(ZipError::FileNotFound) => return Ok(headers),
-            found => found.map_err(ApkError::Archive)?,
-        };
+    let headers = dex_files(archive).into_iter().map(|index| {
+        let mut file = archive.by_index(index).map_err(ApkError::Archive)?;
         let mut header = [0; 0x70];
         if file.read_exact(&mut header).is_err() || !header.starts_with(b"dex\n") {
-            return Err(ApkError::Damaged("DEX code"));
+            return Err(ApkError::Damaged(DEX_CODE));
         }
-        headers.push(Dex {
+        Ok(Dex {
             version: String::from_utf8_lossy(&header[4..7]).into_owned(),
             classes: chunk::u32_at(&header, 0x60).unwrap_or_default(),
-        });
-    }
+        })
+    });
+    headers.collect()
 }

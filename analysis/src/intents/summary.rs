@@ -161,6 +161,80 @@ impl Values {
     }
 }
 
+/// The field of `$inputs` for an input, borrowed in the given way.
+macro_rules! part {
+    ($inputs:ident, $input:ident, [$($borrow:tt)+], $key:ident => $query:expr) => {
+        Some(match $input {
+            Input::Action => $($borrow)+ $inputs.actions,
+            Input::Category => $($borrow)+ $inputs.categories,
+            Input::Type => $($borrow)+ $inputs.types,
+            Input::Data => $($borrow)+ $inputs.data,
+            Input::Scheme => $($borrow)+ $inputs.schemes,
+            Input::Host => $($borrow)+ $inputs.hosts,
+            Input::Port => $($borrow)+ $inputs.ports,
+            Input::Path => $($borrow)+ $inputs.paths,
+            Input::Query($key) => $query,
+            Input::Extra(_) => return None,
+        })
+    };
+}
+
+impl Inputs {
+    /// The values of any input but an extra.
+    pub fn values(&self, input: &Input) -> Option<&Values> {
+        part!(self, input, [&], key => self.queries.get(key)?)
+    }
+
+    pub(super) fn values_mut(&mut self, input: &Input) -> Option<&mut Values> {
+        part!(self, input, [&mut], key => self.queries.entry(key.clone()).or_default())
+    }
+
+    /// Sorts the extras, and merges those with one key.
+    pub(super) fn sort(&mut self) {
+        self.extras.sort_by(|a, b| (&a.inside, &a.key).cmp(&(&b.inside, &b.key)));
+        self.extras.dedup_by(|next, kept| {
+            let same = (&next.inside, &next.key) == (&kept.inside, &kept.key);
+            if same {
+                kept.types.append(&mut next.types);
+                kept.constants.append(&mut next.constants);
+                kept.class = kept.class.take().or(next.class.take());
+            }
+            same
+        });
+    }
+}
+
+impl std::fmt::Display for Input {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Action => "action",
+            Self::Category => "category",
+            Self::Type => "type",
+            Self::Data => "data",
+            Self::Scheme => "scheme",
+            Self::Host => "host",
+            Self::Port => "port",
+            Self::Path => "path",
+            Self::Query(name) => return write!(f, "query {name}"),
+            Self::Extra(keys) => return write!(f, "extra {}", keys.join("/")),
+        })
+    }
+}
+
+impl Input {
+    /// Those that every Intent can have.
+    pub const FIELDS: [Self; 8] = [
+        Self::Action,
+        Self::Category,
+        Self::Type,
+        Self::Data,
+        Self::Scheme,
+        Self::Host,
+        Self::Port,
+        Self::Path,
+    ];
+}
+
 impl Extra {
     /// Its name in a [`Path`].
     pub fn input(&self) -> Input {

@@ -1,0 +1,149 @@
+//! `tandem intents summarize`: what each exported activity reads from its Intent.
+
+use std::{
+    collections::BTreeSet,
+    fs::File,
+    io::Read,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, ensure};
+use tandem_analysis::intents::{ActivitySummary, Input, Inputs, Summary};
+use tandem_shared::outcome::Exit;
+
+use super::exposure::{RuleArgs, write_json};
+use crate::{
+    failure::{OrBadInput, bad_input},
+    output,
+};
+
+const COMPONENT_MODEL: &str = "ComponentModel.json";
+const PARAM_SUMMARY: &str = "paramSummary.json";
+const MAX_TEXT_MIB: u64 = 32;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The app's base APK; or ICCBot's ComponentModel.json, or the folder that holds it
+    file: PathBuf,
+    /// Write ComponentModel.json and paramSummary.json into this folder
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Show the activities that are not exported too
+    #[arg(long)]
+    all: bool,
+    /// Print the result as JSON, with every activity
+    #[arg(long, env = "TANDEM_JSON")]
+    json: bool,
+    #[command(flatten)]
+    rules: RuleArgs,
+}
+
+pub fn run(args: &Args) -> anyhow::Result<Exit> {
+    let is_json = args.file.extension().is_some_and(|end| end.eq_ignore_ascii_case("json"));
+    let model = if args.file.is_dir() {
+        Some(args.file.join(COMPONENT_MODEL))
+    } else {
+        is_json.then(|| args.file.clone())
+    };
+    let summary = match model {
+        Some(_) if args.rules.wants_sarif() => {
+            return Err(bad_input(
+                "--sarif needs the APK: ICCBot's files do not say how activities are exported",
+            ));
+        }
+        Some(model) => read_iccbot(&model)?,
+        None => args.rules.summarize(&args.file)?,
+    };
+    if let Some(folder) = &args.out {
+        write_json(&folder.join(COMPONENT_MODEL), &summary.component_model())?;
+        write_json(&folder.join(PARAM_SUMMARY), &summary.param_summary())?;
+    }
+    if args.json { output::json(&summary) } else { print(&summary, args.all) }?;
+    Ok(Exit::Clean)
+}
+
+pub fn read_text(path: &Path) -> anyhow::Result<String> {
+    let read = || {
+        let mut bytes = Vec::new();
+        File::open(path)?.take((MAX_TEXT_MIB << 20) + 1).read_to_end(&mut bytes)?;
+        ensure!(bytes.len() as u64 <= MAX_TEXT_MIB << 20, "it is larger than {MAX_TEXT_MIB} MiB");
+        let text = str::from_utf8(&bytes).ok().filter(|text| !text.contains('\0'));
+        let text = text.context("it is not UTF-8 text; save it in that encoding")?;
+        Ok(text.trim_start_matches('\u{feff}').to_owned())
+    };
+    read().with_context(|| format!("cannot use {}", path.display())).or_bad_input()
+}
+
+fn read_iccbot(model: &Path) -> anyhow::Result<Summary> {
+    let beside = Some(model.with_file_name(PARAM_SUMMARY)).filter(|path| path.exists());
+    let paths = beside.as_deref().map(read_text).transpose()?;
+    Summary::from_iccbot(&read_text(model)?, paths.as_deref())
+        .with_context(|| format!("cannot use {}", model.display()))
+        .or_bad_input()
+}
+
+fn print(summary: &Summary, all: bool) -> anyhow::Result<()> {
+    for activity in summary.activities.iter().filter(|activity| all || activity.exported) {
+        output::line(output::plain(&activity.name))?;
+        for (label, lines) in facts(activity) {
+            for (label, line) in [label].into_iter().chain(std::iter::repeat("")).zip(lines) {
+                output::line(format_args!("  {label:11}{}", output::plain(&line)))?;
+            }
+        }
+        output::line("")?;
+    }
+    let exported = || summary.activities.iter().filter(|activity| activity.exported);
+    let reading = exported().filter(|activity| activity.read != Inputs::default()).count();
+    let with_gaps = exported().filter(|activity| !activity.gaps.is_empty()).count();
+    output::line(format_args!(
+        "{}: {} of {} activities exported; {reading} of those reading the Intent, {with_gaps} incomplete",
+        output::plain(&summary.package),
+        exported().count(),
+        summary.activities.len(),
+    ))
+}
+
+fn facts(activity: &ActivitySummary) -> [(&'static str, Vec<String>); 7] {
+    let verdict = activity.verdict.as_ref();
+    let verdict = verdict.map(|it| format!("{}, rule {}: {}", it.class, it.rule, it.evidence));
+    let reach = [(!activity.exported, "not exported"), (activity.disabled, "disabled")];
+    let reach = reach.into_iter().filter(|(holds, _)| *holds).map(|(_, text)| text.to_owned());
+    let paths = activity.paths.iter().filter(|path| path.inputs.len() > 1);
+    let mut read = describe(&activity.read);
+    if read.is_empty() && activity.gaps.is_empty() {
+        read.push("nothing".into());
+    }
+    [
+        ("Exposure", verdict.into_iter().chain(reach).collect()),
+        ("Permission", Vec::from_iter(activity.permission.clone())),
+        ("Accepts", describe(&activity.declared)),
+        ("Is sent", describe(&activity.sent)),
+        ("Reads", read),
+        ("Together", paths.map(|path| joined(&path.inputs, " + ")).collect()),
+        ("Incomplete", activity.gaps.iter().map(ToString::to_string).collect()),
+    ]
+}
+
+fn joined(items: impl IntoIterator<Item = impl ToString>, separator: &str) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+}
+
+/// A line for each input.
+fn describe(inputs: &Inputs) -> Vec<String> {
+    let with_constants = |name: String, constants: &BTreeSet<String>| {
+        let shown = constants.iter().map(|text| if text.is_empty() { "\"\"" } else { text });
+        if constants.is_empty() { name } else { format!("{name}: {}", joined(shown, ", ")) }
+    };
+    let parts = Input::FIELDS.into_iter().chain(inputs.queries.keys().cloned().map(Input::Query));
+    let parts = parts.filter_map(|input| {
+        let values = inputs.values(&input).filter(|values| !values.is_empty())?;
+        Some(with_constants(input.to_string(), &values.constants))
+    });
+    let extras = inputs.extras.iter().map(|extra| {
+        let types =
+            if extra.types.is_empty() { "any type".into() } else { joined(&extra.types, " or ") };
+        let types = joined([&types].into_iter().chain(&extra.class), ", ");
+        with_constants(format!("{} ({types})", extra.input()), &extra.constants)
+    });
+    parts.chain(extras).collect()
+}
