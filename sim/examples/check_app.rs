@@ -1,6 +1,7 @@
 //! Checks app files and their defects: `cargo run -p tandem-sim --example check_app -- FILE...`.
 //!
 //! With `PICTURES=DIR`, it also saves the last screen of each defect's steps, on the app and on its twin.
+//! With `APKS=DIR`, it also builds each app's APK.
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
@@ -23,6 +24,9 @@ fn main() -> ExitCode {
 
 fn check(file: &Path) -> Result<bool, Box<dyn Error>> {
     let app = App::load(file)?;
+    if let Some((folder, name)) = std::env::var_os("APKS").zip(file.file_name()) {
+        app.build_apk(&Path::new(&folder).join(name).with_extension("apk"))?;
+    }
     let mut sound = true;
     for defect in app.defects() {
         if let Err(error) = Walkthrough::verify(&app, defect) {

@@ -107,6 +107,7 @@ impl Machine<'_> {
                     message: text(1),
                     place: optional(2),
                     thread: optional(3),
+                    in_on_create: false,
                 });
             }
             "segfault" => Command::Segfault { library: text(0), symbol: text(1) },

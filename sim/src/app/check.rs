@@ -7,6 +7,7 @@ use super::actions::{ACTIONS, SYSTEM_ACTIONS};
 use super::facts::FACTS;
 use super::format::{AppFile, Control, Defect, Kind, Screen, View};
 use super::functions::FUNCTIONS;
+use super::intent::GETTERS;
 use super::syntax::{Expr, Script, Statement};
 use super::value::{Value, Vars};
 use crate::ui::theme;
@@ -185,7 +186,8 @@ impl Context<'_> {
     }
 
     fn screen(&self, screen: &Screen) -> Checked {
-        for name in screen.class.iter().chain(&screen.intent_actions) {
+        let filter = screen.intent_actions.iter().chain(&screen.intent_categories);
+        for name in screen.class.iter().chain(filter).chain(&screen.permission) {
             ensure(is_dotted_name(&name.trim_start_matches('.').replace('$', "_")), || {
                 format!("`{name}` is no valid name")
             })?;
@@ -377,6 +379,10 @@ impl Context<'_> {
             Expr::Format(name, arguments) => self.string(name).and(all(arguments)),
             Expr::Call(name, arguments) => {
                 known("function", name, FUNCTIONS.iter().map(|(name, ..)| name))?;
+                if name == "extra" && arguments.len() > 1 {
+                    let kind = literal(arguments.get(1)).ok_or("write an extra's type as text")?;
+                    known("type of extra", kind, GETTERS.iter().map(|getter| getter.kind))?;
+                }
                 let mut matching = FUNCTIONS.iter().filter(|(known, ..)| known == name);
                 matching
                     .try_for_each(|(_, allowed, _)| arity(name, allowed, arguments.len()))

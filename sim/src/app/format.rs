@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+use super::intent::IntentData;
 use super::step::{Step, Symptom};
 use super::syntax::{Expr, Script};
 use super::value::Vars;
@@ -80,6 +81,9 @@ pub struct Defect {
     pub api: Option<u32>,
     /// How its steps end.
     pub symptom: Symptom,
+    /// The inputs of an Intent that bring it on together, each with the value it must have.
+    #[serde(default)]
+    pub inputs: BTreeMap<String, String>,
     pub(crate) steps: Vec<Step>,
     #[serde(default)]
     pub(crate) scope: BTreeMap<String, Scope>,
@@ -122,6 +126,9 @@ pub(crate) struct Screen {
     pub class: Option<String>,
     pub exported: bool,
     pub intent_actions: Vec<String>,
+    pub intent_categories: Vec<String>,
+    pub intent_data: Vec<IntentData>,
+    pub permission: Option<String>,
     pub orientation: Option<Orientation>,
     pub handles: Vec<Change>,
     pub field: Vars,

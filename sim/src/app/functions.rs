@@ -4,10 +4,10 @@ use std::ops::RangeInclusive;
 
 use jiff::civil::Time;
 
-use super::locale;
 use super::machine::Machine;
 use super::value::Value;
-use crate::ui::{Extra, Intent, chance};
+use super::{intent, locale};
+use crate::ui::chance;
 
 type Body = fn(&mut Machine, &[Value]) -> Value;
 
@@ -83,23 +83,20 @@ pub(super) const FUNCTIONS: &[(&str, RangeInclusive<usize>, Body)] = &[
             .is_some_and(|granted| granted.contains(&permission))
             .into()
     }),
-    ("intent_action", 0..=0, |m, _| intent_text(m, |intent| &intent.action)),
-    ("intent_data", 0..=0, |m, _| intent_text(m, |intent| &intent.data)),
-    ("intent_type", 0..=0, |m, _| intent_text(m, |intent| &intent.mime_type)),
-    ("intent_categories", 0..=0, |m, _| {
-        m.frame
-            .iter()
-            .flat_map(|frame| &frame.intent.categories)
-            .map(|name| name.as_str().into())
-            .collect()
-    }),
-    ("extra", 1..=1, |m, a| {
-        m.frame
-            .as_ref()
-            .and_then(|frame| frame.intent.extras.get(&m.show(&a[0])))
-            .map(extra)
-            .unwrap_or_default()
-    }),
+    ("starts_with", 2..=2, |m, a| m.show(&a[0]).starts_with(&m.show(&a[1])).into()),
+    ("intent_action", 0..=0, |m, _| intent::text(m, |intent| intent.action.clone())),
+    ("intent_type", 0..=0, |m, _| intent::text(m, |intent| intent.mime_type.clone())),
+    ("intent_data", 0..=0, |m, _| intent::text(m, |intent| intent.data.clone())),
+    ("intent_scheme", 0..=0, |m, _| intent::uri_part(m, |uri| uri.scheme.map(str::to_owned))),
+    ("intent_host", 0..=0, |m, _| intent::uri_part(m, |uri| uri.host)),
+    ("intent_path", 0..=0, |m, _| intent::uri_part(m, |uri| uri.path)),
+    ("intent_port", 0..=0, |m, _| intent::port(m).into()),
+    ("intent_query", 1..=1, |m, a| intent::uri_part(m, |uri| uri.parameter(&m.show(&a[0])))),
+    ("intent_categories", 0..=0, |m, _| intent::categories(m).map(Value::from).collect()),
+    ("has_category", 1..=1, |m, a| intent::categories(m).any(|name| name == m.show(&a[0])).into()),
+    ("has_extra", 1..=1, |m, a| intent::find(m, &a[0]).is_some().into()),
+    ("extra_type", 1..=1, |m, a| intent::extra_type(m, &a[0])),
+    ("extra", 1..=3, |m, a| intent::extra(m, a)),
 ];
 
 pub(super) fn call(machine: &mut Machine, name: &str, arguments: &[Value]) -> Value {
@@ -122,23 +119,4 @@ fn draw(machine: &mut Machine) -> u64 {
 fn time_of_day(machine: &Machine, time: Time, hour24: Option<&Value>) -> Value {
     let hour24 = hour24.map_or(machine.facts.hour24, Value::is_true);
     locale::time_of_day(time, machine.facts.locale, hour24).as_str().into()
-}
-
-fn intent_text(machine: &Machine, part: fn(&Intent) -> &Option<String>) -> Value {
-    machine
-        .frame
-        .as_ref()
-        .and_then(|frame| part(frame.intent).as_deref())
-        .map(Value::from)
-        .unwrap_or_default()
-}
-
-fn extra(value: &Extra) -> Value {
-    match value {
-        Extra::Null => Value::Null,
-        Extra::Bool(value) => (*value).into(),
-        Extra::Number(value) => (*value).into(),
-        Extra::Text(text) => text.as_str().into(),
-        Extra::List(items) => items.iter().map(extra).collect(),
-    }
 }

@@ -16,18 +16,19 @@ const MAX_STEPS: usize = 100_000;
 const MAX_CALL_DEPTH: usize = 64;
 
 /// An uncaught Java exception.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Exception {
     pub class: String,
     pub message: String,
     /// The `Class.method` that threw, if the script named it.
     pub place: Option<String>,
     pub thread: Option<String>,
+    pub in_on_create: bool,
 }
 
 impl Exception {
     pub fn new(class: &str, message: &str) -> Self {
-        Self { class: class.into(), message: message.into(), place: None, thread: None }
+        Self { class: class.into(), message: message.into(), ..Self::default() }
     }
 
     pub fn out_of_memory() -> Self {

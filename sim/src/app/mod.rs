@@ -5,13 +5,16 @@ mod check;
 pub(crate) mod facts;
 pub(crate) mod format;
 mod functions;
+mod intent;
 pub(crate) mod locale;
 pub(crate) mod machine;
 mod package;
+mod smali;
 pub(crate) mod step;
 pub(crate) mod syntax;
 #[cfg(test)]
 mod tests;
+mod uri;
 pub(crate) mod value;
 
 use std::collections::BTreeSet;
@@ -58,6 +61,12 @@ pub enum AppError {
     /// `aapt` ran and failed.
     #[error("aapt could not build the APK: {0}")]
     Aapt(String),
+    /// `smali` could not be run.
+    #[error("cannot run smali ({0}); install the package libsmali-java")]
+    NoSmali(io::Error),
+    /// `smali` ran and failed.
+    #[error("smali could not assemble the app's code: {0}")]
+    Smali(String),
 }
 
 impl AppError {
@@ -79,6 +88,22 @@ impl App {
     /// The apps that ship with Tandem, with their defects.
     pub fn built_in() -> Vec<App> {
         BUILT_IN.clone()
+    }
+
+    /// Apps whose exported activities crash on some Intents, each with the APK that
+    /// [`App::build_apk`] makes of it. The repaired twin has the same APK.
+    pub fn intent_samples() -> Vec<(App, &'static [u8])> {
+        let samples: [(&str, &[u8]); 2] = [
+            (
+                include_str!("../../apps/intents/courier.toml"),
+                include_bytes!("../../apps/intents/courier.apk"),
+            ),
+            (
+                include_str!("../../apps/intents/scrapbook.toml"),
+                include_bytes!("../../apps/intents/scrapbook.apk"),
+            ),
+        ];
+        samples.map(|(source, apk)| (Self::embedded(source), apk)).into()
     }
 
     /// Reads an app file. The app has all its defects.

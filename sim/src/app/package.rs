@@ -1,20 +1,21 @@
 //! Turns an app into an Android manifest and resources, and those into an APK.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
+use std::{fs, io};
 
 use wait_timeout::ChildExt;
 
 use super::format::{Change, Orientation};
-use super::{App, AppError, MIN_SDK, TARGET_SDK};
+use super::intent::IntentData;
+use super::{App, AppError, MIN_SDK, TARGET_SDK, smali};
 use crate::ui::xml::Escaped;
 
 /// Where Debian's `android-framework-res` puts the platform's resources.
 const FRAMEWORK: &str = "/usr/share/android-framework-res/framework-res.apk";
-const AAPT_DEADLINE: Duration = Duration::from_secs(120);
+const TOOL_DEADLINE: Duration = Duration::from_secs(120);
 
 impl App {
     /// The text of the app's `AndroidManifest.xml`.
@@ -46,15 +47,20 @@ impl App {
             if !handled.is_empty() {
                 xml += &format!(" android:configChanges=\"{}\"", handled.join("|"));
             }
+            if let Some(permission) = &screen.permission {
+                xml += &format!(" android:permission=\"{permission}\"");
+            }
             xml += ">\n";
-            let launcher = (self.file.launcher.as_ref() == Some(name))
-                .then_some(("android.intent.action.MAIN", "LAUNCHER"));
-            let others = screen.intent_actions.iter().map(|action| (action.as_str(), "DEFAULT"));
-            for (action, category) in launcher.into_iter().chain(others) {
-                xml += &format!(
-                    "      <intent-filter>\n        <action android:name=\"{action}\" />\n        \
-                    <category android:name=\"android.intent.category.{category}\" />\n      </intent-filter>\n"
-                );
+            if self.file.launcher.as_ref() == Some(name) {
+                xml += &filter("android.intent.action.MAIN", "LAUNCHER", "");
+            }
+            let categories = screen.intent_categories.iter();
+            let rest: String = categories
+                .map(|name| format!("        <category android:name=\"{name}\" />\n"))
+                .chain(screen.intent_data.iter().map(IntentData::element))
+                .collect();
+            for action in &screen.intent_actions {
+                xml += &filter(action, "DEFAULT", &rest);
             }
             xml += "    </activity>\n";
         }
@@ -81,30 +87,62 @@ impl App {
         Ok(())
     }
 
-    /// Builds an unsigned APK with no code, using the `aapt` on the path.
+    /// Builds an unsigned APK, using the `aapt` on the path. It has code only if the app reads its
+    /// Intent, and then needs `smali` too.
     /// `ANDROID_JAR` names the platform's resources where Debian's package is not installed.
     pub fn build_apk(&self, apk: &Path) -> Result<(), AppError> {
         let sources = tempfile::tempdir().map_err(AppError::io(&std::env::temp_dir()))?;
-        self.write_sources(sources.path())?;
-        let log = sources.path().join("aapt.log");
+        let (dir, log) = (sources.path(), sources.path().join("tool.log"));
+        self.write_sources(dir)?;
         let mut aapt = Command::new("aapt");
-        aapt.args(["package", "-f", "-M"]).arg(sources.path().join("AndroidManifest.xml"));
-        aapt.arg("-S").arg(sources.path().join("res")).arg("-F").arg(apk);
+        aapt.args(["package", "-f", "-M"]).arg(dir.join("AndroidManifest.xml"));
+        aapt.arg("-S").arg(dir.join("res")).arg("-F").arg(apk);
         aapt.arg("-I")
             .arg(std::env::var_os("ANDROID_JAR").map_or(PathBuf::from(FRAMEWORK), PathBuf::from));
-        aapt.stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(fs::File::create(&log).map_err(AppError::io(&log))?);
-        let mut child = aapt.spawn().map_err(AppError::NoAapt)?;
-        match child.wait_timeout(AAPT_DEADLINE).map_err(AppError::NoAapt)? {
-            Some(status) if status.success() => Ok(()),
-            Some(_) => Err(AppError::Aapt(fs::read_to_string(&log).map_err(AppError::io(&log))?)),
-            None => {
-                child.kill().and_then(|()| child.wait()).map_err(AppError::NoAapt)?;
-                Err(AppError::Aapt(format!("it did not finish in {AAPT_DEADLINE:?}")))
+        if let Some(classes) = smali::classes(self) {
+            for (number, class) in classes.iter().enumerate() {
+                write(&dir.join("smali"), &format!("{number}.smali"), class)?;
             }
+            let code = dir.join("code");
+            write(&code, "classes.dex", "")?;
+            let mut smali = Command::new("smali");
+            smali.args(["assemble", "--jobs", "1", "-o"]).arg(code.join("classes.dex"));
+            run(smali.arg(dir.join("smali")), &log, AppError::NoSmali, AppError::Smali)?;
+            // It exits 0 after a syntax error.
+            if fs::metadata(code.join("classes.dex")).is_ok_and(|file| file.len() == 0) {
+                return Err(AppError::Smali(fs::read_to_string(&log).map_err(AppError::io(&log))?));
+            }
+            aapt.arg(code);
+        }
+        run(&mut aapt, &log, AppError::NoAapt, AppError::Aapt)
+    }
+}
+
+fn run(
+    tool: &mut Command,
+    log: &Path,
+    missing: fn(io::Error) -> AppError,
+    failed: fn(String) -> AppError,
+) -> Result<(), AppError> {
+    tool.stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(fs::File::create(log).map_err(AppError::io(log))?);
+    let mut child = tool.spawn().map_err(missing)?;
+    match child.wait_timeout(TOOL_DEADLINE).map_err(missing)? {
+        Some(status) if status.success() => Ok(()),
+        Some(_) => Err(failed(fs::read_to_string(log).map_err(AppError::io(log))?)),
+        None => {
+            child.kill().and_then(|()| child.wait()).map_err(missing)?;
+            Err(failed(format!("it did not finish in {TOOL_DEADLINE:?}")))
         }
     }
+}
+
+fn filter(action: &str, category: &str, rest: &str) -> String {
+    format!(
+        "      <intent-filter>\n        <action android:name=\"{action}\" />\n        \
+        <category android:name=\"android.intent.category.{category}\" />\n{rest}      </intent-filter>\n"
+    )
 }
 
 fn config_flags(change: Change) -> &'static str {

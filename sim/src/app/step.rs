@@ -2,6 +2,8 @@
 
 use serde::Deserialize;
 
+use crate::ui::Intent;
+
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
 pub(crate) enum Step {
@@ -14,6 +16,7 @@ pub(crate) enum Step {
     Back,
     Home,
     Launch,
+    Start(Box<Intent>),
     Restart,
     Kill,
     Rotate,
@@ -67,6 +70,11 @@ impl TryFrom<String> for Step {
             ("back", "", _) => Self::Back,
             ("home", "", _) => Self::Home,
             ("launch", "", _) => Self::Launch,
+            ("start", arguments, _) => {
+                let words: Vec<_> =
+                    arguments.split_whitespace().map(|word| word.trim_matches('\'')).collect();
+                Self::Start(crate::commands::intent::parse(&words, u32::MAX)?.intent.into())
+            }
             ("restart", "", _) => Self::Restart,
             ("kill", "", _) => Self::Kill,
             ("rotate", "", _) => Self::Rotate,
@@ -94,7 +102,7 @@ impl TryFrom<String> for Step {
             }
             _ => {
                 return Err("a step is `tap LABEL`, `long_tap LABEL`, `swipe LABEL`, `type FIELD = TEXT`, `set NAME = VALUE`, \
-                    `grant NAME`, `revoke NAME`, `wait MS`, enter, back, home, launch, restart, kill, rotate or split"
+                    `grant NAME`, `revoke NAME`, `start ARGUMENTS`, `wait MS`, enter, back, home, launch, restart, kill, rotate or split"
                     .into());
             }
         })

@@ -85,11 +85,15 @@ async fn start(call: &Call<'_>, request: &Request) -> Reply {
     );
     lines.push(format!("Starting: {}", describe(&request.intent, request.flags)));
     let (remark, status) = match &started {
-        Err(StartError::NotExported) => {
+        Err(error @ (StartError::NotExported | StartError::Requires(_))) => {
+            let reason = match error {
+                StartError::Requires(permission) => format!("requires {permission}"),
+                _ => "not exported".to_owned(),
+            };
             let intent = describe(&request.intent, request.flags | NEW_TASK);
             let exception = format!(
                 "java.lang.SecurityException: Permission Denial: starting {intent} from null \
-                 (pid=4321, uid=2000) not exported"
+                 (pid=4321, uid=2000) {reason}"
             );
             return Reply {
                 stdout: Reply::lines(lines).stdout,

@@ -8,7 +8,7 @@ pub(super) const CLEAR_TASK: u32 = 0x0000_8000;
 
 /// An intent and the options that came with it.
 #[derive(Default)]
-pub(super) struct Request {
+pub(crate) struct Request {
     pub intent: Intent,
     pub flags: u32,
     pub wait: bool,
@@ -17,7 +17,7 @@ pub(super) struct Request {
 }
 
 /// Gives the Java exception for what cannot be read.
-pub(super) fn parse(arguments: &[&str], api: u32) -> Result<Request, String> {
+pub(crate) fn parse(arguments: &[&str], api: u32) -> Result<Request, String> {
     let illegal = |message: String| format!("java.lang.IllegalArgumentException: {message}");
     let mut request = Request::default();
     let intent = &mut request.intent;
@@ -36,24 +36,25 @@ pub(super) fn parse(arguments: &[&str], api: u32) -> Result<Request, String> {
             "-a" => intent.action = Some(value()?.to_owned()),
             "-d" => intent.data = Some(value()?.to_owned()),
             "-t" => intent.mime_type = Some(value()?.to_owned()),
-            "-c" => intent.categories.push(value()?.to_owned()),
+            "-c" => {
+                let category = value()?.to_owned();
+                if !intent.categories.contains(&category) {
+                    intent.categories.push(category);
+                }
+            }
             "-p" => intent.package = Some(value()?.to_owned()),
             "-f" => request.flags = decode(value()?)? as u32,
             "-n" => set_component(intent, value()?).map_err(illegal)?,
-            "--esn" => drop(intent.extras.insert(value()?.to_owned(), Extra::Null)),
+            "--esn" => intent.put(value()?, "String".into(), Extra::Null),
             _ if let Some(flag) = named_flag(option) => request.flags |= flag,
-            _ if let Some((kind, list)) = extra_kind(option, api) => {
+            _ if let Some((kind, shape)) = extra_kind(option, api) => {
                 let (key, text) = (value()?, value()?);
-                let items = || {
-                    split_list(text, kind)
-                        .into_iter()
-                        .map(|item| scalar(kind, item))
-                        .collect::<Result<_, _>>()
+                let items = split_list(text, kind).into_iter().map(|item| scalar(kind, item));
+                let extra = match shape {
+                    "" => scalar(kind, text)?,
+                    _ => Extra::List(items.collect::<Result<_, _>>()?),
                 };
-                intent.extras.insert(
-                    key.to_owned(),
-                    if list { Extra::List(items()?) } else { scalar(kind, text)? },
-                );
+                intent.put(key, format!("{kind}{shape}"), extra);
             }
             _ if option.starts_with('-') => {
                 return Err(illegal(format!("Unknown option: {option}")));
@@ -80,36 +81,51 @@ fn named_flag(option: &str) -> Option<u32> {
         "--activity-reset-task-if-needed" => 0x0020_0000,
         "--receiver-foreground" => 0x1000_0000,
         "--include-stopped-packages" => 0x20,
+        "--activity-multiple-task" => 0x0800_0000,
+        "--activity-no-history" => 0x4000_0000,
+        "--activity-exclude-from-recents" => 0x0080_0000,
         "--grant-read-uri-permission" => 0x1,
+        "--grant-write-uri-permission" => 0x2,
         _ => return None,
     })
 }
 
-/// The letter of an extra's type, and whether it is a list.
-fn extra_kind(option: &str, api: u32) -> Option<(char, bool)> {
-    if matches!(option, "-e" | "--ecn" | "--eu") {
-        return Some(('s', false));
-    }
-    let (kind, shape) = option.strip_prefix("--e")?.split_at_checked(1)?;
-    let known = matches!((kind, shape), ("s" | "i" | "l" | "f" | "d", "" | "a" | "al") | ("z", ""));
-    (known && (kind != "d" || api >= 33)).then_some((kind.chars().next()?, !shape.is_empty()))
+/// The type of an extra or of its items, and what follows that in the name of a list's type.
+fn extra_kind(option: &str, api: u32) -> Option<(&'static str, &'static str)> {
+    let (letter, shape) = match option {
+        "-e" => return Some(("String", "")),
+        "--ez" => return Some(("boolean", "")),
+        "--eu" => return Some(("Uri", "")),
+        "--ecn" => return Some(("ComponentName", "")),
+        _ => option.strip_prefix("--e")?.split_at_checked(1)?,
+    };
+    let kind = match letter {
+        "s" => "String",
+        "i" => "int",
+        "l" => "long",
+        "f" => "float",
+        "d" if api >= 33 => "double",
+        _ => return None,
+    };
+    let shapes = [("", ""), ("a", "[]"), ("al", " list")];
+    shapes.into_iter().find(|(letters, _)| *letters == shape).map(|(_, shape)| (kind, shape))
 }
 
-fn split_list(text: &str, kind: char) -> Vec<&str> {
+fn split_list(text: &str, kind: &str) -> Vec<&str> {
     let mut previous = ' ';
-    let mut escaped = |c| std::mem::replace(&mut previous, c) == '\\' && kind == 's';
+    let mut escaped = |c| std::mem::replace(&mut previous, c) == '\\' && kind == "String";
     let mut items: Vec<_> = text.split(|c| !escaped(c) && c == ',').collect();
     // Java's split drops empty strings at the end.
-    while items.len() > 1 && items.last() == Some(&"") {
+    while !text.is_empty() && items.last() == Some(&"") {
         items.pop();
     }
     items
 }
 
-fn scalar(kind: char, text: &str) -> Result<Extra, String> {
+fn scalar(kind: &str, text: &str) -> Result<Extra, String> {
     let malformed = || format!("java.lang.NumberFormatException: For input string: \"{text}\"");
     Ok(match kind {
-        'z' => Extra::Bool(match text.to_lowercase().as_str() {
+        "boolean" => Extra::Bool(match text.to_lowercase().as_str() {
             "true" | "t" => true,
             "false" | "f" => false,
             _ => {
@@ -118,11 +134,27 @@ fn scalar(kind: char, text: &str) -> Result<Extra, String> {
                 })? != 0
             }
         }),
-        'i' => Extra::Number(decode(text)?.into()),
-        'l' => Extra::Number(text.parse::<i64>().map_err(|_| malformed())? as f64),
-        'f' | 'd' => Extra::Number(text.parse().map_err(|_| malformed())?),
+        "int" => Extra::Number(decode(text)?.into()),
+        "long" => Extra::Number(text.parse::<i64>().map_err(|_| malformed())? as f64),
+        "float" => Extra::Number((real(text).ok_or_else(malformed)? as f32).into()),
+        "double" => Extra::Number(real(text).ok_or_else(malformed)?),
+        "ComponentName" => {
+            set_component(&mut Intent::default(), text)
+                .map_err(|problem| format!("java.lang.IllegalArgumentException: {problem}"))?;
+            Extra::Text(text.to_owned())
+        }
         _ => Extra::Text(text.to_owned()),
     })
+}
+
+/// Java's `Double.valueOf`, which takes a suffix, and knows neither `inf` nor `nan`.
+fn real(text: &str) -> Option<f64> {
+    let text = text.trim();
+    if matches!(text.trim_start_matches(['+', '-']), "NaN" | "Infinity") {
+        return text.parse().ok();
+    }
+    let number = text.strip_suffix(['f', 'F', 'd', 'D']).unwrap_or(text);
+    number.parse().ok().filter(|_| number.contains(|c: char| c.is_ascii_digit()))
 }
 
 /// Java's `Integer.decode`.

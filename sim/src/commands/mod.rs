@@ -7,7 +7,7 @@ mod files;
 mod filters;
 mod input;
 mod install;
-mod intent;
+pub(crate) mod intent;
 mod logcat;
 mod pm;
 mod print;

@@ -19,6 +19,8 @@ pub struct Intent {
     pub mime_type: Option<String>,
     /// The extras, by key.
     pub extras: BTreeMap<String, Extra>,
+    /// The Java type of each extra, such as `long`, `Uri`, `int[]` or `String list`.
+    pub extra_types: BTreeMap<String, String>,
 }
 
 impl Intent {
@@ -30,6 +32,16 @@ impl Intent {
             categories: vec!["android.intent.category.LAUNCHER".into()],
             ..Self::default()
         }
+    }
+
+    pub(crate) fn put(&mut self, key: &str, kind: String, value: Extra) {
+        self.extras.insert(key.to_owned(), value);
+        self.extra_types.insert(key.to_owned(), kind);
+    }
+
+    /// Whether it asks for the launcher's activity, if it names none.
+    pub(super) fn is_main(&self) -> bool {
+        self.action.as_deref().is_none_or(|action| action == "android.intent.action.MAIN")
     }
 }
 
@@ -88,4 +100,7 @@ pub enum StartError {
     /// The activity is private to its app.
     #[error("the activity is not exported")]
     NotExported,
+    /// The shell lacks the permission that the activity asks of its callers.
+    #[error("the activity requires {0}")]
+    Requires(String),
 }

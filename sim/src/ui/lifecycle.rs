@@ -49,8 +49,6 @@ impl Display {
         let named = |package: &str| intent.package.as_ref().is_none_or(|wanted| wanted == package);
         let wants_home =
             intent.categories.iter().any(|category| category == "android.intent.category.HOME");
-        let is_main =
-            intent.action.as_deref().is_none_or(|action| action == "android.intent.action.MAIN");
         for (package, app) in
             self.installed.iter().filter(|(package, _)| named(package)).map(|(p, i)| (p, &i.app))
         {
@@ -58,15 +56,15 @@ impl Display {
                 let accepts = match &intent.activity {
                     Some(class) => full_class(package, class) == app.class(name),
                     None if wants_home => package == LAUNCHER,
-                    None if is_main => {
+                    None if intent.is_main() => {
                         intent.package.is_some() && app.file.launcher.as_ref() == Some(name)
                     }
-                    None => screen
-                        .intent_actions
-                        .iter()
-                        .any(|action| Some(action) == intent.action.as_ref()),
+                    None => screen.accepts(intent),
                 };
                 if accepts {
+                    if let Some(permission) = &screen.permission {
+                        return Err(StartError::Requires(permission.clone()));
+                    }
                     return app
                         .is_exported(name)
                         .then(|| (package.clone(), name.clone()))
@@ -88,8 +86,11 @@ impl Display {
         let task = self.tasks.iter().position(|task| task.package == package);
         let reusable = task.filter(|task| {
             let root = &self.tasks[*task].activities[0];
-            let same_request =
-                root.intent.data == intent.data && root.intent.extras == intent.extras;
+            // `Intent.filterEquals` does not look at extras.
+            let old = &root.intent;
+            let same_request = (&old.data, &old.mime_type) == (&intent.data, &intent.mime_type)
+                && ((is_launcher && intent.is_main())
+                    || (&old.action, &old.categories) == (&intent.action, &intent.categories));
             same_request
                 && (is_launcher
                     || (root.screen == screen && self.tasks[*task].activities.len() == 1))
@@ -265,7 +266,10 @@ impl Display {
             None => {
                 activity.create(&app, wanted);
                 self.resumed = None;
-                self.run(&package, Some(id), &screen.on_create, None);
+                self.execute(&package, Some(id), None, |machine| {
+                    let outcome = machine.run(&screen.on_create);
+                    outcome.map_err(|exception| Exception { in_on_create: true, ..exception })
+                });
             }
             Some(old)
                 if old

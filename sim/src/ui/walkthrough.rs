@@ -161,6 +161,10 @@ impl Walkthrough {
             Step::Back => self.display.key(self.now, KEY_BACK),
             Step::Home => self.display.key(self.now, KEY_HOME),
             Step::Launch => self.launch(),
+            Step::Start(intent) => {
+                self.display.force_stop(self.now, &package);
+                self.display.start(self.now, intent).map_err(|error| error.to_string())?;
+            }
             Step::Restart => self.in_background(|this| this.display.force_stop(this.now, &package)),
             Step::Kill => {
                 self.in_background(|this| this.display.kill_background(this.now, &package))

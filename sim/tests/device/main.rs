@@ -4,6 +4,7 @@
 mod activities;
 mod automation;
 mod faults;
+mod intents;
 mod logs;
 mod packages;
 mod server;
