@@ -111,7 +111,7 @@ fn extra_kind(option: &str, api: u32) -> Option<(&'static str, &'static str)> {
     shapes.into_iter().find(|(letters, _)| *letters == shape).map(|(_, shape)| (kind, shape))
 }
 
-fn split_list(text: &str, kind: &str) -> Vec<&str> {
+fn split_list<'a>(text: &'a str, kind: &str) -> Vec<&'a str> {
     let mut previous = ' ';
     let mut escaped = |c| std::mem::replace(&mut previous, c) == '\\' && kind == "String";
     let mut items: Vec<_> = text.split(|c| !escaped(c) && c == ',').collect();
