@@ -232,7 +232,7 @@ impl Judge<'_> {
                 debug.map(|word| format!("its class's name has the word \"{word}\"")),
             ),
             (4, MustExport, self.started_by_a_peer(activity)),
-            (5, MustExport, self.from_a_library(activity)),
+            (5, MustExport, self.of_a_library(activity)),
             (6, MustExport, guarded(activity)),
             (7, MayBeInternal, self.similar(activity)),
             (8, MayBeInternal, self.mostly_exported()),
@@ -276,7 +276,7 @@ impl Judge<'_> {
         })
     }
 
-    fn from_a_library(&self, activity: &Activity) -> Option<String> {
+    fn of_a_library(&self, activity: &Activity) -> Option<String> {
         if LIBRARY_ACTIVITIES.contains(&activity.name.as_str()) {
             return Some("it belongs to a library that needs it exported".into());
         }

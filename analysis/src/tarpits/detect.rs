@@ -182,7 +182,11 @@ impl Run {
     }
 
     /// The furthest step up to which two in three are on `haunts`, short of any long absence.
-    fn reach(&self, haunts: &FnvHashSet<usize>, steps: impl Iterator<Item = usize>) -> Option<usize> {
+    fn reach(
+        &self,
+        haunts: &FnvHashSet<usize>,
+        steps: impl Iterator<Item = usize>,
+    ) -> Option<usize> {
         const LONG_ABSENCE: i32 = 12;
         let (mut owed, mut reached) = (0, None);
         for step in steps {

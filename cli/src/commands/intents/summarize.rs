@@ -39,13 +39,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Exit> {
-    let is_json = args.file.extension().is_some_and(|end| end.eq_ignore_ascii_case("json"));
-    let model = if args.file.is_dir() {
-        Some(args.file.join(COMPONENT_MODEL))
-    } else {
-        is_json.then(|| args.file.clone())
-    };
-    let summary = match model {
+    let summary = match iccbot_model(&args.file) {
         Some(_) if args.rules.wants_sarif() => {
             return Err(bad_input(
                 "--sarif needs the APK: ICCBot's files do not say how activities are exported",
@@ -60,6 +54,12 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     }
     if args.json { output::json(&summary) } else { print(&summary, args.all) }?;
     Ok(Exit::Clean)
+}
+
+/// The `ComponentModel.json` that a path stands for; none if it must be an APK.
+fn iccbot_model(path: &Path) -> Option<PathBuf> {
+    let is_json = path.extension().is_some_and(|end| end.eq_ignore_ascii_case("json"));
+    if path.is_dir() { Some(path.join(COMPONENT_MODEL)) } else { is_json.then(|| path.to_owned()) }
 }
 
 pub fn read_text(path: &Path) -> anyhow::Result<String> {
