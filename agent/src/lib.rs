@@ -11,7 +11,9 @@ pub mod helpers;
 mod link;
 mod metrics;
 pub mod pool;
+mod tools;
 mod upload;
 
 pub use disk::Scratch;
 pub use link::{Agent, AgentError, Config, Shutdown};
+pub use tools::{Tools, ToolsError};

@@ -10,13 +10,14 @@ use std::{
 
 use anyhow::Context;
 use tandem_agent::{
+    Tools,
     adb::{Adb, network_serial},
     device::{Device, Options},
     emulator::{EmulatorOptions, Emulators},
     helpers::Helpers,
     pool::{self, Health, Pool, Slots},
 };
-use tandem_shared::{device::DeviceSelector, suggest};
+use tandem_shared::{device::DeviceSelector, kinds::benchmark::Offer, suggest};
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
 use crate::{
@@ -49,6 +50,9 @@ pub struct DeviceArgs {
     /// A label for these devices, for selectors to match; repeatable
     #[arg(long, env = "TANDEM_LABEL", value_name = "KEY=VALUE", value_delimiter = ',', value_parser = units::label)]
     label: Vec<(String, String)>,
+    /// A file that declares the testing tools and login scripts that benchmarks may run on this host
+    #[arg(long, env = "TANDEM_TOOLS", value_name = "FILE")]
+    tools: Option<PathBuf>,
     /// How long a device may take over one call; installs get longer [default: 30s]
     #[arg(long, env = "TANDEM_CALL_TIMEOUT", value_name = "TIME", value_parser = units::interval)]
     call_timeout: Option<Duration>,
@@ -80,6 +84,7 @@ impl DeviceArgs {
             avd: None,
             emulators: None,
             label: Vec::new(),
+            tools: None,
             call_timeout: None,
             health_interval: None,
             data_dir: None,
@@ -147,6 +152,8 @@ impl DeviceArgs {
         let mut options = Options::new(self.data_dir()?);
         options.helpers = Helpers::find();
         options.labels = self.label.iter().cloned().collect();
+        options.tools =
+            self.tools.as_deref().map(Tools::read).transpose().or_bad_input()?.unwrap_or_default();
         options.call_timeout = self.call_timeout.unwrap_or(options.call_timeout);
         let mut config = pool::Config::new(options);
         config.serials = self.serials()?;
@@ -250,7 +257,20 @@ impl Attached {
                 Err(bad_input(format!("no device can be used:{}", list(&slots))))
             }
             Some(selector) => {
-                Err(bad_input(format!("no usable device matches {selector}:{}", list(&slots))))
+                let has = |label: &String| {
+                    slots.values().any(|slot| slot.info.labels.contains_key(label))
+                };
+                let is_undeclared = |label: &String| Offer::is_label(label) && !has(label);
+                let hint = match selector.labels.keys().any(is_undeclared) {
+                    true => {
+                        "; declare its tool or login script in a file, and give that with --tools"
+                    }
+                    false => "",
+                };
+                Err(bad_input(format!(
+                    "no usable device matches {selector}{hint}:{}",
+                    list(&slots)
+                )))
             }
         }
     }

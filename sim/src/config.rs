@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use crate::{App, Latency, RandomFaults};
 
 /// The API levels a device can have.
-pub const API_LEVELS: RangeInclusive<u32> = 26..=36;
+pub const API_LEVELS: RangeInclusive<u32> = 25..=36;
 
 /// One simulated device.
 #[derive(Clone, Debug)]

@@ -11,7 +11,7 @@ pub enum DeviceError {
     Adb(#[from] AdbError),
     #[error("Android has not finished booting, or its system server is down")]
     NotBooted,
-    #[error("it runs API level {api}; Tandem needs 26 (Android 8.0) or later")]
+    #[error("it runs API level {api}; Tandem needs 25 (Android 7.1) or later")]
     TooOld { api: u32 },
     #[error("its screen is locked; unlock it, and set its screen lock to None or Swipe")]
     Locked,
@@ -42,6 +42,8 @@ pub enum DeviceError {
     Push { path: String, reason: String },
     #[error("cannot read {}: {source}", .path.display())]
     File { path: PathBuf, source: io::Error },
+    #[error("cannot write {}: {source}", .path.display())]
+    Save { path: PathBuf, source: io::Error },
     #[error("cannot use the journal of original settings, {}: {source}", .path.display())]
     Journal { path: PathBuf, source: io::Error },
     #[error("could not put back {what}; it will be tried again when the device is next used")]

@@ -6,6 +6,7 @@
 mod apps;
 pub mod dialogs;
 mod error;
+mod guest;
 mod install;
 mod link;
 mod log;
@@ -23,6 +24,7 @@ use std::{
 use tandem_shared::device::{DeviceInfo, Operations};
 
 pub use error::DeviceError;
+pub(crate) use guest::Inventory;
 pub(crate) use link::Exchange;
 pub use log::Glance;
 pub use parse::{Activity, Package};
@@ -30,6 +32,7 @@ pub use settings::Applied;
 pub use ui::Typed;
 
 use crate::{
+    Tools,
     adb::Adb,
     helpers::{Helper, Helpers},
 };
@@ -37,8 +40,8 @@ use link::Link;
 use parse::Properties;
 use settings::{Platform, Settings};
 
-/// The oldest Android that Tandem drives: 8.0.
-const OLDEST_API: u32 = 26;
+/// The oldest Android that Tandem drives: 7.1.
+const OLDEST_API: u32 = 25;
 
 type Result<T, E = DeviceError> = std::result::Result<T, E>;
 
@@ -49,6 +52,8 @@ pub struct Options {
     pub data_dir: PathBuf,
     pub helpers: Helpers,
     pub labels: BTreeMap<String, String>,
+    /// What benchmarks may run. Each adds a label.
+    pub tools: Tools,
     /// The deadline of an ordinary call. Launches and transfers get multiples of it.
     pub call_timeout: Duration,
 }
@@ -60,6 +65,7 @@ impl Options {
             data_dir: data_dir.into(),
             helpers: Helpers::default(),
             labels: BTreeMap::new(),
+            tools: Tools::default(),
             call_timeout: Duration::from_secs(30),
         }
     }
@@ -70,6 +76,8 @@ pub struct Device {
     info: DeviceInfo,
     link: Link,
     helpers: Helpers,
+    tools: Tools,
+    data_dir: PathBuf,
     settings: Settings,
     ui: ui::Ui,
     log: tokio::sync::Mutex<log::Cursor>,
@@ -118,7 +126,7 @@ impl Device {
             density: density.physical,
             emulator: properties.is_virtual(),
             simulated: properties.get("ro.product.manufacturer") == "Tandem",
-            labels: options.labels.clone(),
+            labels: options.labels.clone().into_iter().chain(options.tools.labels()).collect(),
         };
         let host_has = |helper| options.helpers.path(helper).is_some();
         let platform = Platform {
@@ -135,11 +143,16 @@ impl Device {
             info,
             link,
             helpers: options.helpers.clone(),
+            tools: options.tools.clone(),
+            data_dir: options.data_dir.clone(),
             settings: Settings::load(platform, journal)?,
             ui: ui::Ui::new(jar.contains(ui::JAR) || host_has(Helper::UiServer)),
             log: tokio::sync::Mutex::default(),
             launched: Mutex::default(),
         };
+        if device.settings.are_changed() {
+            device.kill_monkeys().await?;
+        }
         match device.restore_all().await {
             // It stays in the journal, and is no reason to refuse the device for ever.
             Err(error @ DeviceError::NotRestored { .. }) => tracing::warn!(serial, %error),

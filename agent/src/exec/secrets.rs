@@ -40,9 +40,24 @@ impl Secrets {
             })?;
             secrets.push((name.clone(), value));
         }
+        Ok(Self::of(secrets))
+    }
+
+    /// Every secret in the agent's environment, all of which a login script can read.
+    pub fn all() -> Self {
+        let variables = std::env::vars_os()
+            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        Self::of(
+            variables
+                .filter(|(name, value)| name.starts_with(SECRET_PREFIX) && !value.is_empty())
+                .collect(),
+        )
+    }
+
+    fn of(mut secrets: Vec<(String, String)>) -> Self {
         // A secret that holds another must be blanked first.
         secrets.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));
-        Ok(Self(secrets))
+        Self(secrets)
     }
 
     pub fn get(&self, name: &str) -> &str {

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::Value;
-use tandem_shared::kinds::benchmark::{Bug, Event, Transition};
+use tandem_shared::{
+    campaign::FileRef,
+    kinds::benchmark::{Bug, BugRef, Event, Transition},
+};
 
 use super::{
     automaton::{Automaton, AutomatonError},
@@ -24,7 +27,24 @@ pub struct BugFiles<T> {
     pub stack: Option<T>,
 }
 
+impl<'a> BugFiles<&'a FileRef> {
+    /// The files that a campaign gives for a bug.
+    pub fn of(bug: &'a BugRef) -> Self {
+        let BugRef { automaton, configuration, stack, .. } = bug;
+        Self {
+            automaton: automaton.as_ref(),
+            configuration: configuration.as_ref(),
+            stack: stack.as_ref(),
+        }
+    }
+}
+
 impl<T> BugFiles<T> {
+    /// The automaton, the configuration and the stack.
+    pub fn all(self) -> [Option<T>; 3] {
+        [self.automaton, self.configuration, self.stack]
+    }
+
     /// The same files in another form.
     pub fn try_map<U, E>(self, mut map: impl FnMut(T) -> Result<U, E>) -> Result<BugFiles<U>, E> {
         Ok(BugFiles {

@@ -1,5 +1,7 @@
 //! How Themis names a bug's files, its APKs and its result folders.
 
+use tandem_shared::kinds::benchmark::BugRef;
+
 use super::BugFiles;
 
 /// A run's log, in its folder.
@@ -25,6 +27,12 @@ impl ApkName {
         let valid =
             !app.is_empty() && !number.is_empty() && number.bytes().all(|b| b.is_ascii_digit());
         valid.then(|| Self { app: app.into(), number: number.into(), instrumented: bare.is_some() })
+    }
+
+    /// What to call the APK of a campaign's bug.
+    pub fn of(bug: &BugRef) -> Option<Self> {
+        let (app, number) = bug.parts()?;
+        Some(Self { app: app.into(), number: number.into(), instrumented: true })
     }
 
     /// Its bug's files, among the `names` in its app's folder.

@@ -60,7 +60,7 @@ impl Client {
     }
 
     /// An artifact, or none if the store has lost it.
-    pub(super) async fn read(&self, key: &Key) -> anyhow::Result<Option<Vec<u8>>> {
+    pub async fn read(&self, key: &Key) -> anyhow::Result<Option<Vec<u8>>> {
         self.copy(key, || Ok(Vec::new())).await
     }
 

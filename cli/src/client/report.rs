@@ -134,6 +134,7 @@ impl Client {
             let files = report.campaign.definition.files().filter_map(FileRef::blob);
             self.download_all(files.map(Key::file).collect(), out).await?;
         }
+        crate::kinds::benchmark::export(self, &report, out).await?;
         Ok(Written { page: folder.finish(&report)?, report })
     }
 

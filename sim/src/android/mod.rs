@@ -10,7 +10,7 @@ pub(crate) mod radios;
 mod reports;
 mod settings;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, Zoned};
@@ -38,6 +38,8 @@ pub(crate) struct Android {
     pub install_sessions: BTreeMap<u32, packages::Session>,
     pub radios: radios::Radios,
     pub automation: Option<automation::Automation>,
+    /// The pids of the `monkey` commands that run.
+    pub monkeys: BTreeSet<u32>,
     pub unplugged: bool,
     /// Do Not Disturb: 0 off, 1 priority, 2 none, 3 alarms.
     pub zen_mode: u8,
@@ -76,6 +78,7 @@ impl Android {
             install_sessions: BTreeMap::new(),
             radios: radios::Radios::new(millis(Operation::NetworkReturn)),
             automation: None,
+            monkeys: BTreeSet::new(),
             unplugged: false,
             zen_mode: 0,
             awake: true,
@@ -182,6 +185,7 @@ impl Android {
 
     pub fn stop_framework(&mut self) {
         self.end_automation();
+        self.monkeys.clear();
         self.display.reboot(self.now);
         self.install_sessions.clear();
         self.services_up_at = None;

@@ -16,6 +16,7 @@ pub(super) fn defaults(
     environment: &Environment,
 ) -> BTreeMap<String, String> {
     let release = match config.api {
+        25 => "7.1.1".to_owned(),
         26 => "8.0.0".to_owned(),
         27 => "8.1.0".to_owned(),
         api @ ..=31 => (api - 19).to_string(),

@@ -1,4 +1,4 @@
-//! `am` and `monkey`.
+//! `am`.
 
 use super::intent::{self, CLEAR_TASK, NEW_TASK, Request, describe};
 use super::{Call, Reply, dumpsys_screen, without_user};
@@ -208,34 +208,4 @@ fn requested_locale(android: &Android, intent: &Intent) -> Option<String> {
     };
     let allowed = reaches_hidden_api && android.holds(LOCALE_HELPER, CHANGE_CONFIGURATION);
     allowed.then(|| parts.into_iter().flatten().collect::<Vec<_>>().join("-"))
-}
-
-/// Only the form that launches an app.
-pub(super) async fn monkey(call: &Call<'_>, arguments: &[&str]) -> Option<Reply> {
-    let (["-p", package, "-c", "android.intent.category.LAUNCHER", "1"] | ["-p", package, "1"]) =
-        *arguments
-    else {
-        return None;
-    };
-    call.spend(Operation::InputCommand).await;
-    let android = &mut *call.device.android();
-    let started = android.display.start(android.now, &Intent::launcher(package)).is_ok();
-    let mut lines: Vec<_> =
-        arguments.iter().map(|argument| format!("  bash arg: {argument}")).collect();
-    lines.push(format!("args: [{}]", arguments.join(", ")));
-    lines.extend(arguments.iter().map(|argument| format!(" arg: \"{argument}\"")));
-    lines.extend(arguments.iter().skip(1).step_by(2).map(|value| format!("data=\"{value}\"")));
-    lines.push(
-        if started {
-            "Events injected: 1"
-        } else {
-            "** No activities found to run, monkey aborted."
-        }
-        .to_owned(),
-    );
-    if started {
-        android.lock_rotation(Some(0));
-        android.lock_rotation(None);
-    }
-    Some(Reply::lines(lines).with_status(if started { 0 } else { 252 }))
 }

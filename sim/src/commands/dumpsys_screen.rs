@@ -170,6 +170,8 @@ fn activities(android: &Android) -> Vec<String> {
     let api = android.api;
     let resumed = android.display.resumed().0;
     let global = configuration(android, android.display.rotation());
+    let reported =
+        if api >= 26 { "mLastReportedConfigurations:\n        mGlobalConfig=" } else { "config=" };
     let mut lines = vec![
         "ACTIVITY MANAGER ACTIVITIES (dumpsys activity activities)\n\
         Display #0 (activities from top to bottom):"
@@ -208,7 +210,7 @@ fn activities(android: &Android) -> Vec<String> {
         for (depth, class) in task.activities.iter().enumerate() {
             lines.push(format!(
                 "    * Hist {}#{}: {}\n      packageName={package} processName={package}\n      \
-                 mLastReportedConfigurations:\n        mGlobalConfig={global}\n      state={}",
+                 {reported}{global}\n      state={}",
                 if api >= 33 { " " } else { "" },
                 count - depth - 1,
                 record(android, package, class, id),
@@ -217,11 +219,12 @@ fn activities(android: &Android) -> Vec<String> {
         }
         lines.push(String::new());
     }
-    lines.push(format!(
-        "  ResumedActivity:{}{}",
-        if api == 29 { "" } else { " " },
-        resumed_record(android)
-    ));
+    let label = match api {
+        ..=25 => "mFocusedActivity: ",
+        29 => "ResumedActivity:",
+        _ => "ResumedActivity: ",
+    };
+    lines.push(format!("  {label}{}", resumed_record(android)));
     lines
 }
 

@@ -9,6 +9,7 @@ mod input;
 mod install;
 pub(crate) mod intent;
 mod logcat;
+mod monkey;
 mod pm;
 mod print;
 mod processes;
@@ -42,6 +43,8 @@ pub(crate) struct Call<'a> {
     pub classpath: Option<&'a str>,
     /// Whether the invocation is still charged as a plain shell command.
     pub plain: &'a AtomicBool,
+    /// When, by the device's clock, `timeout` ends it.
+    pub deadline: Option<Duration>,
 }
 
 impl Call<'_> {
@@ -163,6 +166,15 @@ async fn dispatch(call: &Call<'_>, name: &str, arguments: &[&str]) -> Option<Rep
             ["input", ..] if call.device.api() < 31 => {
                 Some(Reply::error(255, "No shell command implementation."))
             }
+            // These were Java programs until Android 8, and `cmd activity` had few of `am`'s verbs.
+            ["settings" | "window", ..] if call.device.api() < 26 => {
+                Some(Reply::error(0, "No shell command implementation."))
+            }
+            ["activity", verb, ..]
+                if call.device.api() < 26 && !matches!(*verb, "force-stop" | "kill") =>
+            {
+                Some(Reply::unknown_verb(verb))
+            }
             [name, arguments @ ..] => service(call, name, arguments).await,
             [] => None,
         },
@@ -173,7 +185,7 @@ async fn dispatch(call: &Call<'_>, name: &str, arguments: &[&str]) -> Option<Rep
         }
         "svc" => services::svc(&mut call.device.android(), arguments),
         "dumpsys" => dumpsys::run(&mut call.device.android(), arguments),
-        "monkey" => am::monkey(call, arguments).await,
+        "monkey" => monkey::run(call, arguments).await,
         "screencap" => screen::screencap(call, arguments).await,
         "uiautomator" => screen::uiautomator(call, arguments).await,
         "app_process" => screen::app_process(call, arguments).await,

@@ -43,6 +43,7 @@ fn table(android: &Android) -> Vec<Process> {
             ..process("shell", automation.pid, "app_process")
         },
     }));
+    table.extend(android.monkeys.iter().map(|&pid| process("shell", pid, super::monkey::PROCESS)));
     table
 }
 
@@ -50,7 +51,11 @@ pub(super) fn run(call: &Call, name: &str, arguments: &[&str]) -> Option<Reply> 
     let android = &mut *call.device.android();
     let mut found = table(android);
     if name == "ps" {
-        return ps(found, arguments);
+        return if android.api >= 26 {
+            ps(found, arguments)
+        } else {
+            toolbox_ps(&found, arguments)
+        };
     }
     let is_signal = |argument: &&str| {
         matches!(*argument, "-9" | "-15" | "-KILL" | "-TERM" | "-SIGKILL" | "-SIGTERM")
@@ -95,6 +100,8 @@ fn kill(android: &mut Android, program: &str, victims: &[Process], root: bool) -
         } else if android.automation.as_ref().is_some_and(|automation| automation.pid == victim.pid)
         {
             android.end_automation();
+        } else if android.monkeys.contains(&victim.pid) {
+            android.monkeys.remove(&victim.pid);
         } else if android.packages.get(&victim.name).is_some_and(|package| !package.system) {
             android.display.kill_background(android.now, &victim.name);
             // Killing an app that is on screen is not simulated.
@@ -104,6 +111,22 @@ fn kill(android: &mut Android, program: &str, victims: &[Process], root: bool) -
         }
     }
     Some(reply)
+}
+
+/// Android 7's lists every process unasked, and takes any other word for a pid. Its rows have a state,
+/// which its header leaves out.
+fn toolbox_ps(table: &[Process], arguments: &[&str]) -> Option<Reply> {
+    let row = |Process { user, pid, name, .. }: &Process| {
+        format!("{user:<9} {pid:<5} 1     0      0              0 0000000000 S {name}")
+    };
+    let header = "USER      PID   PPID  VSIZE  RSS   WCHAN              PC  NAME".to_owned();
+    match arguments {
+        [] => Some(Reply::lines([header].into_iter().chain(table.iter().map(row)))),
+        [word, ..] if word.parse::<u32>().is_err() => {
+            Some(Reply::error(1, format!("bad pid '{word}'")))
+        }
+        _ => None,
+    }
 }
 
 fn ps(mut table: Vec<Process>, arguments: &[&str]) -> Option<Reply> {

@@ -39,6 +39,7 @@ pub(super) fn command(call: &Call, service: &str, arguments: &[&str]) -> Option<
     let arguments = &without_user(arguments)[..];
     let first_level = match service {
         "connectivity" | "alarm" | "phone" => 28,
+        "power" | "uimode" | "notification" => 26,
         "location" | "wifi" => 30,
         _ => 0,
     };

@@ -143,7 +143,8 @@ impl Shell {
     async fn run_for(&mut self, limit: Duration, words: &[&str], stdio: &Stdio) -> u8 {
         const TIMED_OUT: u8 = 124;
         let start = self.device.clock.now();
-        let status = tokio::time::timeout(limit, self.child().run_words(words, stdio)).await.ok();
+        let mut child = Self { deadline: start.checked_add(limit), ..self.child() };
+        let status = tokio::time::timeout(limit, child.run_words(words, stdio)).await.ok();
         // Time that was skipped counts too.
         status.filter(|_| self.device.clock.now() - start <= limit).unwrap_or(TIMED_OUT)
     }

@@ -39,6 +39,8 @@ pub(crate) struct Shell {
     /// Set by `exit`, `break` and `continue` until what they leave has been left.
     leaving: Option<Leaving>,
     exit_on_error: bool,
+    /// When, by the device's clock, an enclosing `timeout` ends its command.
+    deadline: Option<std::time::Duration>,
     depth: usize,
     /// Each is cancelled when its background job ends.
     jobs: Vec<CancellationToken>,
@@ -92,6 +94,7 @@ impl Shell {
             status: 0,
             leaving: None,
             exit_on_error: false,
+            deadline: None,
             depth: 0,
             jobs: Vec::new(),
             plain: Arc::new(AtomicBool::new(true)),
@@ -313,6 +316,7 @@ impl Shell {
             directory: &self.directory,
             classpath: classpath.map(String::as_str),
             plain: &self.plain,
+            deadline: self.deadline,
         };
         match commands::run(&call, name, arguments).await {
             Some(status) => status,

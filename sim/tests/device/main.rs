@@ -6,6 +6,7 @@ mod automation;
 mod faults;
 mod intents;
 mod logs;
+mod monkey;
 mod packages;
 mod server;
 mod settings;

@@ -64,8 +64,8 @@ async fn the_emulator_profile_really_waits() {
 #[tokio::test]
 async fn a_farm_names_what_keeps_it_from_starting() {
     assert!(matches!(
-        Farm::start(FarmConfig::new(vec![config(25)])).await,
-        Err(FarmError::ApiLevel(25))
+        Farm::start(FarmConfig::new(vec![config(24)])).await,
+        Err(FarmError::ApiLevel(24))
     ));
     let rig = Rig::new(34).await;
     let taken = FarmConfig { adb_server: rig.0.adb_server(), ..FarmConfig::new(vec![config(34)]) };

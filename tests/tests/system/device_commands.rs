@@ -27,21 +27,21 @@ fn status<'a>(device: &'a Value, list: &str, name: &str) -> &'a Value {
 #[test]
 fn doctor_confirms_the_documented_table() -> Result<()> {
     let sim =
-        Sim::start(&["--devices", "10", "--helpers", "--api", "26,27,28,29,30,31,32,33,34,35"])?;
+        Sim::start(&["--devices", "11", "--helpers", "--api", "25,26,27,28,29,30,31,32,33,34,35"])?;
     let found = doctor(&sim.address, &["--package", "org.tandem.gather", "--json"])?;
     let found = found.expect_code(0)?.json()?;
     let page = fs::read_to_string(repository().join("docs/devices.md"))?;
     let rows = page.lines().map(|row| row.split('|').map(str::trim).collect::<Vec<_>>());
     let rows: Vec<_> =
-        rows.filter(|cells| cells.len() == 14 && cells[1].starts_with('`')).collect();
+        rows.filter(|cells| cells.len() == 15 && cells[1].starts_with('`')).collect();
 
     let devices = found["devices"].as_array().context("no devices")?;
-    assert_eq!(devices.len(), 10);
+    assert_eq!(devices.len(), 11);
     for device in devices {
         assert_eq!(device["strategies"].as_array().map(Vec::len), Some(rows.len()));
         let api = device["device"]["api"].as_u64().context("no API level")? as usize;
         for cells in &rows {
-            let expected = if cells[2 + api - 26] == "-" { "unavailable" } else { "ok" };
+            let expected = if cells[2 + api - 25] == "-" { "unavailable" } else { "ok" };
             let name = cells[1].trim_matches('`');
             assert_eq!(status(device, "strategies", name), expected, "{name} on API {api}");
         }

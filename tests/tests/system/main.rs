@@ -4,6 +4,7 @@ mod bad_input;
 mod benchmark;
 mod browser;
 mod campaign_files;
+mod clues;
 mod cluster;
 mod coordinator;
 mod device_commands;

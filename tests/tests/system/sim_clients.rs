@@ -197,7 +197,7 @@ fn sim_announces_its_devices_and_their_defects() -> Result<()> {
 fn sim_names_bad_input() -> Result<()> {
     let app = probe_file();
     let cases: [(&[&str], &str); 6] = [
-        (&["--api", "19"], "from 26 to 36"),
+        (&["--api", "19"], "from 25 to 36"),
         (&["--api", "26,30,34"], "--devices 3"),
         (&["--app", "missing.toml"], "missing.toml"),
         (&["--app", &app, "--app", &app], "two app files"),

@@ -63,7 +63,7 @@ pub(in crate::device) struct Task {
 }
 
 impl Task {
-    /// Reads `am stack list` (API 26 and 27) or `dumpsys activity activities`.
+    /// Reads `am stack list` (up to API 27) or `dumpsys activity activities`.
     pub fn of(package: &str, text: &str) -> Option<Self> {
         let mut split = false;
         for line in text.lines().map(|line| line.trim_start_matches([' ', '*'])) {

@@ -35,6 +35,15 @@ pub(super) fn density(text: &str) -> Option<Density> {
     Some(Density { physical, current: number("Override density:").unwrap_or(physical) })
 }
 
+/// The user, pid and name of each row of `ps`. Android 7 has other columns between them.
+pub(super) fn processes(text: &str) -> impl Iterator<Item = (&str, &str, &str)> {
+    text.lines().filter_map(|line| {
+        let mut words = line.split_whitespace();
+        let (user, pid, name) = (words.next()?, words.next()?, words.last()?);
+        pid.parse::<u32>().is_ok().then_some((user, pid, name))
+    })
+}
+
 /// Whether adb reaches the device over TCP: by address, or by wireless debugging's mDNS name.
 pub(super) fn is_network_serial(serial: &str) -> bool {
     serial.contains(':') || serial.contains("._tcp")

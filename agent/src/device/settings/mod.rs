@@ -60,6 +60,11 @@ impl Settings {
         })
     }
 
+    /// Whether anything is still to be put back.
+    pub fn are_changed(&self) -> bool {
+        !lock(&self.journal).originals().is_empty()
+    }
+
     /// What to run after a UI Automator client has disconnected, which rewrites the rotation.
     pub fn relock_rotation(&self) -> Option<String> {
         let turn = lock(&self.rotation).as_ref()?.write(&self.platform)?;
@@ -92,6 +97,12 @@ impl Device {
         *lock(&self.settings.rotation) = Some(Knob::stored(ROTATION).at(0));
         self.wake().await?;
         self.start_ui().await
+    }
+
+    /// Makes [`Self::restore_all`] put back the settings that another tool may change.
+    pub(crate) async fn note_what_tools_change(&self) -> Result<()> {
+        let current = self.positions(&plan::changed_by_tools(self.info.api)).await?;
+        lock(&self.settings.journal).note(&current.into_iter().flatten().collect::<Vec<_>>())
     }
 
     async fn wake(&self) -> Result<()> {

@@ -44,6 +44,12 @@ impl Platform {
             Setting::DoNotDisturb(_) if api < 30 => {
                 "the shell cannot set Do Not Disturb before Android 11; use API 30 or later"
             }
+            Setting::BatterySaver(_) if api < 26 => {
+                "`cmd power` cannot set battery saver before Android 8; use API 26 or later"
+            }
+            Setting::FontScale(_) if api < 26 => {
+                "a font scale cannot be confirmed before Android 8; use API 26 or later"
+            }
             Setting::DarkMode(_) if api < 29 => {
                 "there is no dark mode before Android 10; use API 29 or later"
             }
@@ -121,6 +127,16 @@ pub(super) fn test_bench() -> Vec<Position> {
         // Battery saver needs this, and the charger must not be a second difference in a pair.
         Knob::Unplugged.at(true),
     ]
+}
+
+/// What other tools are known to change: Monkey reaches the quick settings, and DroidBot brings a keyboard
+/// and an accessibility service.
+pub(super) fn changed_by_tools(api: u32) -> [Position; 6] {
+    let location = if api >= 29 { Knob::Location } else { Knob::LocationProviders };
+    let rows = ["secure default_input_method", "secure enabled_accessibility_services"];
+    let [keyboard, services] = rows.map(Knob::stored);
+    [Knob::Airplane, Knob::Wifi, location, Knob::Density, keyboard, services]
+        .map(|knob| knob.at(""))
 }
 
 #[cfg(test)]

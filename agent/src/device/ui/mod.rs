@@ -126,7 +126,7 @@ impl Device {
         }
     }
 
-    pub(super) async fn stop_ui(&self) {
+    pub(crate) async fn stop_ui(&self) {
         if let Some(server) = &self.ui.server {
             server.stop(self).await;
         }

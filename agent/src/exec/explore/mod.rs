@@ -10,7 +10,6 @@ use tandem_shared::{
 };
 
 use super::{ExecError, Job, Outcome, ledger::cell, solo::Solo, stage::Pictures};
-#[allow(unused_imports)]
 pub(super) use roam::roam_for;
 use roam::{Roamer, now};
 

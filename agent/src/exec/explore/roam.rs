@@ -91,7 +91,6 @@ impl Roamer {
 
 /// Explores for `limit` within the run in hand, avoiding tarpits, and gives the crashes as they
 /// came. None of them is confirmed.
-#[allow(dead_code)]
 pub(in crate::exec) async fn roam_for(
     solo: &mut Solo<'_>,
     policy: Policy,

@@ -93,6 +93,11 @@ impl Offer {
         (format!("{kind}.{name}"), "yes".to_owned())
     }
 
+    /// Whether `key` is that of such a label.
+    pub fn is_label(key: &str) -> bool {
+        [Self::Tool, Self::Login].iter().any(|offer| key.starts_with(&offer.label("").0))
+    }
+
     /// Why `name` cannot be that of a tool or a login script, if it cannot.
     pub fn fault_in(name: &str) -> Option<String> {
         // A result folder's name is read back by these two words.
