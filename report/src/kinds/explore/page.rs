@@ -1,0 +1,168 @@
+//! Coverage over time, the rules in force, and the map.
+
+use std::time::Duration;
+
+use maud::{Markup, PreEscaped, html};
+use tandem_shared::kinds::explore::Origin;
+
+use super::{Exploration, ExploreReport, Growth, Place};
+use crate::{
+    page::Links,
+    summary::{counted, grouped},
+};
+
+/// Limits that keep the page quick to open. `report.json` has everything.
+pub(super) const MOST_SCREENS: usize = 1500;
+const MOST_DEPTH: usize = 60;
+const MOST_LINKS: usize = 8;
+/// The chart's plot, in its own units.
+const WIDTH: f64 = 560.0;
+const HEIGHT: f64 = 190.0;
+
+pub(super) fn sections(report: &ExploreReport, links: &Links<'_>) -> Markup {
+    html! {
+        style { (PreEscaped(include_str!("page.css"))) }
+        @for (package, app) in &report.apps {
+            section.explored {
+                h2 { "Exploration of " (package) }
+                div.halves {
+                    div.card { h3 { "Coverage over time" } (coverage(app)) }
+                    div.card {
+                        h3 { "Tarpits" }
+                        (rules(app))
+                        p.quiet {
+                            "A later campaign can start from "
+                            @let [model, rules] = ["model.json", "rules.json"].map(|file| report.file_name(package, file));
+                            a href={ "./" (model) } { (model) } " and " a href={ "./" (rules) } { (rules) } "."
+                        }
+                    }
+                }
+                div.card { h3 { "Map" } (map(&app.screens, links)) }
+            }
+        }
+    }
+}
+
+fn coverage(app: &Exploration) -> Markup {
+    let end = app.growth.last().copied().unwrap_or_default();
+    let line = |value: fn(&Growth) -> u64| {
+        let corners = app.growth.iter().map(|point| {
+            let x = WIDTH * point.millis as f64 / end.millis.max(1) as f64;
+            let y = HEIGHT * (1.0 - value(point) as f64 / end.screens.max(1) as f64);
+            format!("H{x:.1}V{y:.1}")
+        });
+        format!("M0 {HEIGHT}{}", corners.collect::<String>())
+    };
+    let time = |millis: u64| {
+        let rounded = if end.millis < 10_000 { millis / 100 * 100 } else { millis / 1000 * 1000 };
+        humantime::format_duration(Duration::from_millis(rounded)).to_string()
+    };
+    html! {
+        p { span.key.screens { (counted(end.screens, "screen")) } span.key.activities { (app.activities()) } }
+        svg.growth viewBox={ "-44 -10 " (WIDTH + 50.0) " " (HEIGHT + 34.0) } role="img"
+            aria-label="Screens and activities reached over time" {
+            @for (half, anchor) in (0u32..).zip(["start", "middle", "end"]) {
+                @let (part, count) = (f64::from(half) / 2.0, end.screens * u64::from(half) / 2);
+                @let y = HEIGHT * (1.0 - count as f64 / end.screens.max(1) as f64);
+                line x1="0" x2=(WIDTH) y1=(y) y2=(y) {}
+                text x="-8" y=(y + 4.0) text-anchor="end" { (grouped(count)) }
+                text x=(WIDTH * part) y=(HEIGHT + 18.0) text-anchor=(anchor) { (time(end.millis * u64::from(half) / 2)) }
+            }
+            path.activities d=(line(|point| point.activities)) {}
+            path.screens d=(line(|point| point.screens)) {}
+        }
+        @if let Some(unreached) = app.unreached.as_ref().filter(|rest| !rest.is_empty()) {
+            details {
+                summary { "Activities not reached: " (grouped(unreached.len())) }
+                ul.plain { @for activity in unreached { li { code { (activity) } } } }
+            }
+        }
+    }
+}
+
+fn rules(app: &Exploration) -> Markup {
+    html! {
+        p { "The devices " (app.escaped()) "." }
+        @if !app.rules.is_empty() {
+            div.scroll.rules { table {
+                thead { tr { th { "Rule" } th { "From" } th.number { "Applied" } } }
+                tbody { @for held in &app.rules {
+                    tr {
+                        td { (held.rule.to_string().replace('`', "\"")) }
+                        td { (match held.origin {
+                            Origin::File => "the rules file",
+                            Origin::SignOut => "a sign-out",
+                            _ => "a tarpit",
+                        }) }
+                        td.number { (grouped(held.applied)) }
+                    }
+                } }
+            } }
+        }
+    }
+}
+
+fn name(place: &Place) -> &str {
+    let class = place.activity.rsplit('.').next().unwrap_or_default();
+    if place.title.is_empty() { class } else { &place.title }
+}
+
+fn map(all: &[Place], links: &Links<'_>) -> Markup {
+    let places = &all[..all.len().min(MOST_SCREENS)];
+    let mut children = vec![Vec::new(); places.len()];
+    let mut roots = Vec::new();
+    for (position, place) in places.iter().enumerate() {
+        let parent = place.parent.filter(|&parent| parent < position);
+        parent.map_or(&mut roots, |parent| &mut children[parent]).push(position);
+    }
+    let tree = Tree { all, children, links };
+    html! {
+        p.quiet {
+            "Each screen hangs from the one before it on a shortest way from the launch. "
+            span.bad { "Red" } " ones crashed the app."
+            @if places.len() < all.len() { " The first " (grouped(places.len())) " are drawn; report.json has all." }
+        }
+        div.atlas {
+            div.tree { (tree.branches(&roots, 0)) }
+            p.hint.quiet { "Point at a screen, or select it, to see it here." }
+        }
+    }
+}
+
+struct Tree<'a> {
+    all: &'a [Place],
+    children: Vec<Vec<usize>>,
+    links: &'a Links<'a>,
+}
+
+impl Tree<'_> {
+    fn branches(&self, positions: &[usize], depth: usize) -> Markup {
+        html! {
+            @if depth == MOST_DEPTH && !positions.is_empty() { span.quiet { "… in report.json" } }
+            @else if !positions.is_empty() {
+                ul { @for &position in positions {
+                    li { (self.node(&self.all[position])) (self.branches(&self.children[position], depth + 1)) }
+                } }
+            }
+        }
+    }
+
+    fn node(&self, place: &Place) -> Markup {
+        html! {
+            div.node.crashed[!place.crashes.is_empty()].untitled[place.title.is_empty()] tabindex="0" {
+                span { (name(place)) }
+                div.peek {
+                    b { (name(place)) } code.quiet { (place.activity) }
+                    @if let Some(address) = place.screenshot.and_then(self.links.evidence) {
+                        img src=(address) loading="lazy" alt="";
+                    }
+                    @for action in &place.crashes { p.bad { (action) " → crash" } }
+                    @for link in place.links.iter().take(MOST_LINKS) {
+                        p { (link.action) " → " (self.all.get(link.to).map_or("", name)) }
+                    }
+                    @if place.links.len() > MOST_LINKS { p.quiet { "and " (place.links.len() - MOST_LINKS) " more" } }
+                }
+            }
+        }
+    }
+}
