@@ -81,6 +81,13 @@ impl Folder {
         let path = self.root.join("junit.xml");
         let xml = junit::render(report);
         write(&path, xml.map_err(|source| FolderError::Write { path: path.clone(), source })?)?;
+        for (name, json) in report.sections.explore.iter().flat_map(|explore| explore.files()) {
+            let path = self.root.join(name);
+            write(
+                &path,
+                json.map_err(|source| FolderError::Format { path: path.clone(), source })?,
+            )?;
+        }
         let path = self.root.join("index.html");
         let links =
             Links { evidence: &|id| self.evidence.get(&id).cloned(), remote_campaign: None };

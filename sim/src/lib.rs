@@ -24,6 +24,7 @@ mod config;
 mod device;
 mod farm;
 mod faults;
+mod generated;
 mod shell;
 mod u2;
 pub mod ui;

@@ -29,6 +29,9 @@ pub struct Args {
     /// An app file to load in place of the built-in apps
     #[arg(long = "app", env = "TANDEM_APP", value_name = "FILE")]
     apps: Vec<PathBuf>,
+    /// Generate an app of 150 screens or more from this seed, in place of the built-in apps
+    #[arg(long, env = "TANDEM_GENERATED", value_name = "SEED", value_delimiter = ',')]
+    generated: Vec<u32>,
     /// Act as an adb server here
     #[arg(long, group = "end", value_name = "HOST:PORT", value_parser = address)]
     adb_server: Option<SocketAddr>,
@@ -97,8 +100,9 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
 
 fn load_apps(args: &Args) -> anyhow::Result<Vec<App>> {
     let files = args.apps.iter().map(|path| App::load(path).or_bad_input());
-    let apps =
-        if args.apps.is_empty() { App::built_in() } else { files.collect::<Result<_, _>>()? };
+    let generated = args.generated.iter().map(|&seed| Ok(App::generated(seed)));
+    let apps: Vec<_> = files.chain(generated).collect::<Result<_, _>>()?;
+    let apps = if apps.is_empty() { App::built_in() } else { apps };
     let mut packages = BTreeSet::new();
     if let Some(twice) = apps.iter().find(|app| !packages.insert(app.package())) {
         let package = twice.package();

@@ -16,7 +16,11 @@ pub(super) fn prepare(campaign: &mut Campaign) -> anyhow::Result<()> {
         return Ok(());
     };
     for package in campaign.all_apps().filter_map(|app| app.package.as_ref()) {
-        ensure!(model.package == *package, "`explore.model` is of {}, not of {package}", model.package);
+        ensure!(
+            model.package == *package,
+            "`explore.model` is of {}, not of {package}",
+            model.package
+        );
     }
     Ok(())
 }

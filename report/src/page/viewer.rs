@@ -161,11 +161,12 @@ fn pair(finding: &Finding, position: usize, moment: &Moment, links: &Links<'_>) 
             touched(|next| &next.mutant),
         ),
     ];
+    let is_solo = finding.steps.iter().all(|moment| moment.mutant.is_none());
     html! {
-        div.pair data-caption={ "After step " (position + 1) " of " (finding.steps.len()) } {
-            @for (role, treatment, frame, touched) in sides {
+        div.pair.solo[is_solo] data-caption={ "After step " (position + 1) " of " (finding.steps.len()) } {
+            @for (role, treatment, frame, touched) in sides.into_iter().take(if is_solo { 1 } else { 2 }) {
                 figure class=(role.to_lowercase()) {
-                    figcaption { b { (role) } " " (treatment) }
+                    @if !is_solo { figcaption { b { (role) } " " (treatment) } }
                     @match frame {
                         Some(frame) => (phone(finding, frame, touched, role, links)),
                         None => div.phone.blank { "Not showing the app" },

@@ -29,7 +29,8 @@ pub async fn run(args: &Args) -> anyhow::Result<()> {
             (campaign.explore.avoid, campaign.explore.first_runs) = (avoid, 2);
             lab.run_until(&campaign, walks.clone(), |_| false).await?;
             let walk: Vec<_> = walks.get().into_values().flatten().collect();
-            lost += walk.iter().filter(|at| at.contains(".Trap") || at.contains(".SignedOut")).count();
+            lost +=
+                walk.iter().filter(|at| at.contains(".Trap") || at.contains(".SignedOut")).count();
             each.push(BTreeSet::from_iter(walk).intersection(&app.activities()).count());
             all += app.activities().len();
         }

@@ -81,7 +81,12 @@ impl Sink for Walks {
         for moment in trace.episodes.into_iter().flat_map(|episode| episode.moments) {
             let activity = moment.reference.map(|frame| frame.activity).unwrap_or_default();
             if self.verbose {
-                eprintln!("{}: {} -> {}", trace.run, moment.text, activity.rsplit('.').next().unwrap_or(""));
+                eprintln!(
+                    "{}: {} -> {}",
+                    trace.run,
+                    moment.text,
+                    activity.rsplit('.').next().unwrap_or("")
+                );
             }
             walk.push(activity);
         }

@@ -60,7 +60,11 @@ fn job(trial: &Trial, device: u64, runs: Range<u64>, lessons: Vec<Lesson>) -> Jo
 }
 
 /// The steps until 90%, if the devices take theirs in turn. `device` says whose a run is.
-fn steps_needed(walks: &Walks, all: &BTreeSet<String>, device: impl Fn(u64) -> u64) -> Option<usize> {
+fn steps_needed(
+    walks: &Walks,
+    all: &BTreeSet<String>,
+    device: impl Fn(u64) -> u64,
+) -> Option<usize> {
     let mut by_device = vec![Vec::new(); DEVICES as usize];
     for (run, walk) in walks.get() {
         by_device[device(run) as usize].extend(walk);
@@ -82,7 +86,8 @@ async fn sharing(trial: &Trial) -> anyhow::Result<Option<usize>> {
     let mut by_shard: Vec<Vec<Lesson>> = Vec::new();
     for shard in 0..DEVICES * MOST_STEPS / u64::from(trial.campaign.events) {
         let known = by_shard[..(shard + 1).saturating_sub(DEVICES) as usize].concat();
-        let mut lessons = run_shard(job(trial, shard % DEVICES, shard..shard + 1, known)).await?.lessons;
+        let mut lessons =
+            run_shard(job(trial, shard % DEVICES, shard..shard + 1, known)).await?.lessons;
         lessons.retain(|lesson| keys.insert(lesson.key.clone()));
         by_shard.push(lessons);
         if let Some(steps) = steps_needed(&trial.walks, &all, |run| run % DEVICES) {

@@ -1,1 +1,182 @@
 //! The `explore` campaign.
+
+use std::{collections::BTreeSet, fs, sync::Arc, time::Duration};
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+use tandem_agent::exec::Discard;
+use tandem_shared::{
+    campaign::{Campaign, Policy},
+    kinds::explore::{Avoid, ExploreResult, Origin},
+    result::ShardResult,
+};
+use tandem_sim::{App, DeviceConfig, Fault, ScriptedFault};
+use tandem_tests::{Finished, Lab, Process, Sim, confirmed_ids, read_report, tandem};
+use tempfile::TempDir;
+
+const EXAMPLE: &str = include_str!("../../../examples/explore.toml");
+const MAZE: &str = include_str!("../../apps/maze.toml");
+
+/// A folder with the maze on two simulated devices.
+struct Bench {
+    dir: TempDir,
+    sim: Sim,
+}
+
+impl Bench {
+    fn new() -> Result<Self> {
+        let dir = tempfile::tempdir()?;
+        let app = dir.path().join("maze.toml");
+        fs::write(&app, MAZE)?;
+        let sim = Sim::start(&["--helpers", "--app", &app.to_string_lossy()])?;
+        Ok(Self { dir, sim })
+    }
+
+    fn tandem(&self, args: &[&str]) -> Result<Finished> {
+        let mut command = tandem();
+        command.current_dir(self.dir.path()).args(args).args(["--adb-server", &self.sim.address]);
+        Process::run(command.env("TANDEM_DATA_DIR", self.dir.path().join("data")))
+    }
+
+    /// Runs the example campaign on the maze, with `table` as its `[explore]`.
+    fn run(&self, table: &str, out: &str, runs: &str, events: &str) -> Result<Finished> {
+        fs::write(self.dir.path().join("it.toml"), format!("{EXAMPLE}\n[explore]\n{table}"))?;
+        let budget = ["--runs", runs, "--events", events];
+        self.tandem(
+            &[&["run", "it.toml", "--package", PACKAGE, "--out", out], &budget[..]].concat(),
+        )
+    }
+
+    fn report(&self, out: &str) -> Result<Value> {
+        read_report(&self.dir.path().join(out))
+    }
+}
+
+const PACKAGE: &str = "org.tandem.maze";
+
+fn titles(report: &Value) -> BTreeSet<&str> {
+    let screens = report["explore"]["apps"][PACKAGE]["screens"].as_array();
+    screens.into_iter().flatten().filter_map(|screen| screen["title"].as_str()).collect()
+}
+
+#[test]
+fn a_crash_behind_a_form_is_minimised_and_the_model_starts_the_next_campaign() -> Result<()> {
+    let bench = Bench::new()?;
+    bench.run("", "first", "4", "40")?.expect_code(1)?;
+    let report = bench.report("first")?;
+    let steps = report["findings"][0]["steps"].as_array().context("no finding")?;
+    let words: Vec<_> = steps.iter().filter_map(|step| step["text"].as_str()).collect();
+    assert!(
+        matches!(words[..], ["Open the app", "Tap \"Order\"", typing, "Tap \"Next\"", "Tap \"Pay\""] if typing.contains('@')),
+        "{words:?}"
+    );
+    assert_eq!(report["campaign"]["steps"], 160);
+    assert!(titles(&report).is_superset(&["Home", "Receipt", "Attic"].into()));
+    for id in confirmed_ids(&report) {
+        bench.tandem(&["replay", "first", &id])?.expect_code(1)?;
+    }
+    let rules = fs::read_to_string(bench.dir.path().join("first/rules.json"))?;
+    assert!(rules.contains(r#""widget":"Sign out""#), "{rules}");
+
+    let files = "model = 'first/model.json'\nrules = 'first/rules.json'\nbehind_doors = 0";
+    let second = bench.run(files, "second", "1", "60")?;
+    let next = bench.report("second")?;
+    assert!(titles(&next).contains("Receipt") && !titles(&next).contains("Maze"), "{second:?}");
+    assert_eq!(next["explore"]["apps"][PACKAGE]["rules"][0]["origin"], "file");
+    Ok(())
+}
+
+#[test]
+fn a_rules_file_blocks_and_restarts_but_never_bars_the_launch_screen() -> Result<()> {
+    let bench = Bench::new()?;
+    let rules = r#"{"format": 1, "rules": [
+        {"rule": "block", "screen": {"activity": "*.HomeActivity"}, "widget": "order"},
+        {"rule": "restart", "screen": {"shows": ["Open the attic"]}},
+        {"rule": "restart", "screen": {"activity": "*.HomeActivity"}}]}"#;
+    fs::write(
+        bench.dir.path().join("rules.json"),
+        format!("\u{feff}{}", rules.replace('\n', "\r\n")),
+    )?;
+    bench.run("rules = 'rules.json'\nbehind_doors = 0", "shut", "1", "50")?.expect_code(0)?;
+    let shut = bench.report("shut")?;
+    assert!(
+        titles(&shut).contains("Stairs")
+            && titles(&shut).is_disjoint(&["Attic", "Your order"].into())
+    );
+    assert!(shut["warnings"].to_string().contains("fits the screen that the app opens on"));
+
+    bench.run("rules = 'rules.json'\nbehind_doors = 30", "ajar", "1", "50")?;
+    assert!(titles(&bench.report("ajar")?).is_superset(&["Attic", "Your order"].into()));
+
+    fs::write(
+        bench.dir.path().join("other.json"),
+        r#"{"format": 1, "package": "a.b", "starts": [], "screens": {}, "states": {}, "ways": []}"#,
+    )?;
+    for (table, cause) in [
+        ("model = 'other.json'", "is of a.b"),
+        ("model = 'rules.json'", "app model is damaged"),
+        ("rules = 'it.toml'", "rules file is damaged"),
+        ("avoid = 'two_phase'", "runs_per_shard"),
+    ] {
+        let refused = bench.run(table, "none", "2", "5")?.expect_code(2)?;
+        assert!(refused.stderr.contains(cause), "{refused:?}");
+    }
+    Ok(())
+}
+
+async fn lab(app: &App) -> Result<(Lab, Campaign)> {
+    let mut lab = Lab::start(&app.fixed(), DeviceConfig::new(30), 1).await?;
+    let mut campaign = Campaign::from_toml(EXAMPLE)?;
+    lab.app.setup = campaign.app.take().and_then(|app| app.setup);
+    Ok((lab, campaign))
+}
+
+fn explored(result: &ShardResult) -> Result<&ExploreResult> {
+    result.explore.as_ref().context("nothing was explored")
+}
+
+#[tokio::test]
+async fn guided_shards_reach_twice_what_random_ones_do_and_more_when_they_share() -> Result<()> {
+    let (lab, mut campaign) = lab(&App::generated(1)).await?;
+    (campaign.runs, campaign.events) = (Some(4), 50);
+    let mut reached = Vec::new();
+    for (policy, share) in [(Policy::Random, true), (Policy::Guided, false), (Policy::Guided, true)]
+    {
+        (campaign.policy, campaign.explore.share) = (policy, share);
+        let results = lab.run(&campaign).await?;
+        reached.push(BTreeSet::from_iter(results.iter().flat_map(|it| &it.activities)).len());
+    }
+    assert!(reached[2] >= 2 * reached[0] && reached[2] > reached[1], "{reached:?}");
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_random_explorer_learns_of_a_trap_live_or_from_first_runs() -> Result<()> {
+    let (lab, mut campaign) = lab(&App::parse(MAZE, "the maze")?).await?;
+    (campaign.policy, campaign.runs, campaign.events) = (Policy::Random, Some(2), 250);
+    campaign.scheduling.runs_per_shard = 2;
+    (campaign.weights.sideways, campaign.weights.back) = (0, 20);
+    for avoid in [Avoid::Live, Avoid::TwoPhase] {
+        campaign.explore.avoid = avoid;
+        let results = lab.run(&campaign).await?;
+        let ExploreResult { rules, escapes, .. } = explored(&results[0])?;
+        let learnt = rules.iter().any(|held| held.origin == Origin::Tarpit && held.applied > 0);
+        assert!(learnt, "{avoid:?}: {rules:?}");
+        assert_eq!(escapes.tarpits + escapes.sign_outs > 0, avoid == Avoid::Live);
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn an_action_that_never_ends_restarts_the_app_and_the_run_goes_on() -> Result<()> {
+    let (lab, mut campaign) = lab(&App::parse(MAZE, "the maze")?).await?;
+    (campaign.runs, campaign.events, campaign.explore.stall) =
+        (Some(1), 12, Duration::from_secs(2));
+    // The set-up's taps come first.
+    lab.farm.devices()[0].script(ScriptedFault::new(Fault::Hang).matching("click").after(4));
+    let results = lab.run_until(&campaign, Arc::new(Discard), |_| false).await?;
+    assert_eq!(lab.farm.devices()[0].fired(Fault::Hang), 1);
+    assert!(explored(&results[0])?.escapes.stalls >= 1);
+    assert_eq!(results[0].steps(), 12);
+    Ok(())
+}

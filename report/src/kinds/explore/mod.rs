@@ -103,7 +103,9 @@ impl Exploration {
         let reached = self.growth.last().map_or(0, |last| last.activities);
         let noun = if reached == 1 { "activity" } else { "activities" };
         match &self.unreached {
-            Some(rest) => format!("{} {noun} reached, {} not", grouped(reached), grouped(rest.len())),
+            Some(rest) => {
+                format!("{} {noun} reached, {} not", grouped(reached), grouped(rest.len()))
+            }
             None => format!("{} {noun} reached", grouped(reached)),
         }
     }

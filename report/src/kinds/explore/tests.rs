@@ -10,8 +10,12 @@ fn shard(screens: &[(u64, u64)], ways: &[(u64, Option<u64>, &str)]) -> ShardResu
         map.screens.insert(id, MapScreen { activity, title, screenshot: None });
         map.states.insert(id, State { screen: id, ..State::default() });
     }
-    map.ways.extend(ways.iter().map(|&(from, to, text)| {
-        Way { from, key: to.unwrap_or(0), to, found: true, text: text.into() }
+    map.ways.extend(ways.iter().map(|&(from, to, text)| Way {
+        from,
+        key: to.unwrap_or(0),
+        to,
+        found: true,
+        text: text.into(),
     }));
     let explore = ExploreResult {
         map,
@@ -40,7 +44,8 @@ fn shards_make_one_map_and_one_curve_in_any_order() {
     let report = fold(shards.iter());
     assert_eq!(report, fold(shards.iter().rev()));
     let app = &report.apps["a.b"];
-    let curve: Vec<_> = app.growth.iter().map(|at| (at.millis, at.screens, at.activities)).collect();
+    let curve: Vec<_> =
+        app.growth.iter().map(|at| (at.millis, at.screens, at.activities)).collect();
     assert_eq!(curve, [(0, 0, 0), (50, 1, 1), (100, 2, 2), (400, 3, 2), (800, 3, 2)]);
     let parents: Vec<_> = app.screens.iter().map(|place| place.parent).collect();
     assert_eq!(parents, [None, Some(0), Some(1)]);

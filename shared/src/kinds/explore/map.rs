@@ -10,7 +10,6 @@ use crate::{blob::BlobId, stored::Stored};
 
 /// An app's model, or a part of one.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct AppMap {
     pub package: String,
     /// The states that the app opened in after a reset.

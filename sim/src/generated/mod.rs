@@ -9,10 +9,10 @@ mod plan;
 use rand::{Rng, SeedableRng, seq::IndexedRandom};
 use rand_chacha::ChaCha8Rng;
 
-use super::App;
+use crate::App;
 use plan::{Part, Plan};
 
-const FIXED_SCREENS: &str = include_str!("../../../apps/generated.toml");
+const FIXED_SCREENS: &str = include_str!("../../apps/generated.toml");
 const SCREENS: std::ops::RangeInclusive<usize> = 150..=220;
 const TOOLKITS: [&str; 3] = ["views", "compose", "flutter"];
 const COLOURS: [&str; 5] = ["#1558B0", "#00695C", "#6A1B9A", "#AD1457", "#4E6B1F"];
@@ -69,9 +69,13 @@ mod tests {
         let mut sizes = BTreeSet::new();
         for seed in (0..12).chain([u32::MAX]) {
             let (text, app) = (source(seed), App::generated(seed));
-            let unopened = app.file.screens.keys().find(|name| !text.contains(&format!("('{name}'")));
+            let unopened =
+                app.file.screens.keys().find(|name| !text.contains(&format!("('{name}'")));
             assert_eq!(unopened, None, "seed {seed}");
             assert_eq!(app.defects().len(), 3);
+            for defect in app.defects().into_iter().filter(|_| seed < 3) {
+                crate::ui::Walkthrough::verify(&app, defect).unwrap();
+            }
             sizes.insert(app.activities().len());
         }
         assert!(sizes.len() > 6 && sizes.first() >= Some(&150), "{sizes:?}");

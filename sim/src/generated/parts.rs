@@ -15,7 +15,8 @@ const FIELDS: [(&str, &str, &str); 6] = [
     ("Reference", "len(V) > 0", "a"),
     ("Website", "contains(V, '.')", "example.org"),
 ];
-const SIGN_IN: [&str; 3] = ["type Email = a@example.org", "type Password = open sesame", "tap Sign in"];
+const SIGN_IN: [&str; 3] =
+    ["type Email = a@example.org", "type Password = open sesame", "tap Sign in"];
 const SIGN_OUT: &str = "account = ''; open_alone('signed_out')";
 const CRASHES: [(&str, &str, &str); 3] = [
     ("Duplicate", "java.lang.NullPointerException", "the item has no owner"),
@@ -99,15 +100,19 @@ impl Plan {
             let (count, has_terms) = (self.rng.random_range(1..=3), self.rng.random_ratio(1, 3));
             let (mut valid, mut steps) = (Vec::new(), Vec::new());
             let own = &mut self.screens[page];
-            for ((hint, rule, sample), at) in FIELDS.choose_multiple(&mut self.rng, count).zip(0..) {
+            for ((hint, rule, sample), at) in FIELDS.choose_multiple(&mut self.rng, count).zip(0..)
+            {
                 own.keys.push(format!("saved.value{at} = ''"));
-                own.views.push(format!("{{ input = \"'{hint}'\", id = 'value{at}', bind = 'value{at}' }}"));
+                own.views.push(format!(
+                    "{{ input = \"'{hint}'\", id = 'value{at}', bind = 'value{at}' }}"
+                ));
                 valid.push(rule.replace('V', &format!("value{at}")));
                 steps.push(format!("type {hint} = {sample}"));
             }
             if has_terms {
                 own.keys.push("saved.agreed = false".into());
-                own.views.push("{ checkbox = \"'I agree'\", id = 'agree', bind = 'agreed' }".into());
+                own.views
+                    .push("{ checkbox = \"'I agree'\", id = 'agree', bind = 'agreed' }".into());
                 valid.push("agreed".into());
                 steps.push("tap I agree".into());
             }
@@ -117,7 +122,8 @@ impl Plan {
                  tap = \"refused = !({}); if !refused {{ open('{next}') }}\" }}",
                 valid.join(" && ")
             ));
-            own.views.push("{ when = 'refused', text = \"'Check your entries'\", id = 'error' }".into());
+            own.views
+                .push("{ when = 'refused', text = \"'Check your entries'\", id = 'error' }".into());
             steps.push("tap Next".into());
             page = self.screen(page, next, title, steps);
         }
@@ -144,7 +150,8 @@ impl Plan {
                 "if bug.{id} {{ throw('{exception}', '{message}', 'Editor.{id}') }} else {{ toast('Done') }}"
             );
             let steps = self.control(screen, label, &script);
-            let steps = [SIGN_IN.map(String::from).to_vec(), self.screens[screen].way.clone(), steps];
+            let steps =
+                [SIGN_IN.map(String::from).to_vec(), self.screens[screen].way.clone(), steps];
             self.defects.push(format!(
                 "\n[[defects]]\nid = '{id}'\ndescription = '{label} crashes.'\nscreen = '{name}'\n\
                  steps = {:?}\nsymptom = 'crash'",

@@ -54,7 +54,12 @@ impl Plan {
         });
         let mut titles: Vec<_> = pairs.collect();
         titles.shuffle(&mut rng);
-        let home = Screen { name: "home".into(), title: "Home".into(), is_menu: true, ..Screen::default() };
+        let home = Screen {
+            name: "home".into(),
+            title: "Home".into(),
+            is_menu: true,
+            ..Screen::default()
+        };
         Self { rng, screens: vec![home], defects: Vec::new(), titles }
     }
 
@@ -71,7 +76,13 @@ impl Plan {
     }
 
     /// Adds a screen that `steps` lead to from `parent`, and gives its position.
-    pub fn screen(&mut self, parent: usize, name: String, title: String, steps: Vec<String>) -> usize {
+    pub fn screen(
+        &mut self,
+        parent: usize,
+        name: String,
+        title: String,
+        steps: Vec<String>,
+    ) -> usize {
         let Screen { depth, way, .. } = &self.screens[parent];
         let way = [way.clone(), steps].concat();
         self.screens.push(Screen { name, title, depth: depth + 1, way, ..Screen::default() });
@@ -124,7 +135,11 @@ impl Plan {
             if !screen.title.is_empty() {
                 text += &format!("title = \"'{}'\"\n", screen.title);
             }
-            let lists = [("views", &screen.views), ("actions", &screen.actions), ("menu", &screen.overflow)];
+            let lists = [
+                ("views", &screen.views),
+                ("actions", &screen.actions),
+                ("menu", &screen.overflow),
+            ];
             let lists = lists.map(|(key, items)| format!("{key} = [{}]", items.join(", ")));
             text += &[&screen.keys[..], &lists].concat().join("\n");
         }
