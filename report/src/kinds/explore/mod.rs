@@ -95,7 +95,9 @@ impl Exploration {
         self.screens = atlas::places(&all.map);
         self.growth = growth(all);
         let mut unreached = all.declared.clone();
-        all.map.screens.values().for_each(|screen| drop(unreached.remove(&screen.activity)));
+        for screen in all.map.screens.values() {
+            unreached.remove(&screen.activity);
+        }
         self.unreached = (!all.declared.is_empty()).then_some(unreached);
     }
 
