@@ -9,6 +9,7 @@ mod relay;
 mod services;
 mod sim;
 mod tandem;
+pub mod walks;
 
 use std::{
     net::TcpListener,

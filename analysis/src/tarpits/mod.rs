@@ -8,6 +8,8 @@ mod detect;
 mod own;
 mod places;
 mod recording;
+#[cfg(test)]
+mod tests;
 mod timeline;
 mod tree;
 pub mod vet;

@@ -64,7 +64,8 @@ impl Walk {
         let signs_out = tarpits > 0 && walker.random.random_bool(0.5);
         for left in (1..=tarpits).rev() {
             let share = (end - walker.now) / left;
-            let lasts = walker.random.random_range(8 * MINUTE..=(share - 2 * MINUTE).max(8 * MINUTE));
+            let lasts =
+                walker.random.random_range(8 * MINUTE..=(share - 2 * MINUTE).max(8 * MINUTE));
             let lasts = if left == 1 && signs_out { lasts } else { lasts.min(25 * MINUTE) };
             let spare = share.saturating_sub(lasts).max(2);
             if left == 1 && signs_out {
@@ -190,7 +191,8 @@ impl Walker {
         if plant == Plant::Trap && size > 2 && self.random.random_bool(0.3) {
             screens[size - 1] = self.random.random_range(1..self.buttons.len());
         }
-        let (stays, skew) = (self.random.random_range(0.1..0.7), self.random.random_range(1.0..3.0));
+        let (stays, skew) =
+            (self.random.random_range(0.1..0.7), self.random.random_range(1.0..3.0));
         self.step(self.here(), Move::Door);
         let (action, begin, mut here) = (self.last(), self.now, 0);
         while self.now < until {

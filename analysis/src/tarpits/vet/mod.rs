@@ -11,6 +11,8 @@ use fnv::FnvHashMap;
 use serde_json::{Value, json};
 
 pub(super) use rules::StepRules;
+#[cfg(test)]
+pub(super) use traps::sparsest;
 
 use super::{
     recording::Recording,

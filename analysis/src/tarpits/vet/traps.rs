@@ -29,7 +29,7 @@ pub(super) fn find(times: &[u64], groups: &[usize]) -> Vec<[u64; 3]> {
 }
 
 /// The first window with the lowest ratio of distinct groups to steps, by Dinkelbach's iteration.
-pub(super) fn sparsest(groups: &[usize]) -> Range<usize> {
+pub fn sparsest(groups: &[usize]) -> Range<usize> {
     let mut last_seen = FnvHashMap::default();
     // By step: the earliest start of a window to which it brings a new group.
     let new_from: Vec<usize> = (groups.iter().enumerate())
