@@ -74,7 +74,8 @@ fn planted_tarpits_are_found_in_archives_and_folders_alike() -> Result<()> {
     }
     assert_eq!((score.matched, score.reported, score.stalls), (3, 3, [1; 3]), "{found}");
     let rules = RuleSet::decode(&fs::read(dir.path().join("found/rules.json"))?)?.rules;
-    assert!(rules[0].to_string().starts_with("Block `id:door_"), "{rules:?}");
+    let doors = rules.iter().filter(|rule| rule.to_string().starts_with("Block `id:door_"));
+    assert_eq!(doors.count(), 3, "{rules:?}");
     assert!(fs::read_to_string(dir.path().join("found/index.html"))?.contains("Tap &quot;Leave"));
 
     let packed = tarpits(dir.path(), &["walk-app-0.tar.bz2", "--json"])?.expect_code(0)?.json()?;
@@ -154,7 +155,8 @@ fn our_runs_read_the_same_from_a_report_and_from_its_export() -> Result<()> {
     for source in ["out", "exported"] {
         let found = tarpits(dir, &[source, "--json"])?.expect_code(0)?.json()?;
         assert_eq!(found["regions"], json!([]));
-        assert!(found["traces"][1]["steps"].as_u64() >= Some(12), "{found}");
+        // The first event opens the app, so it is taken on no screen.
+        assert_eq!(found["traces"][1]["steps"], 11, "{found}");
         tarpits(dir, &[source, "--vet"])?.expect_code(0)?;
         let id = found["traces"][0]["trace"].as_str().unwrap_or_default();
         screens.push(read(dir.join(format!("found/screens/{id}.json")))?);
