@@ -1,6 +1,6 @@
 //! Rules for a tarpit, each held against the rest of the trace before it is given.
 
-use std::{cell::OnceCell, collections::BTreeSet, ops::Range};
+use std::{cell::OnceCell, cmp::Reverse, collections::BTreeSet, ops::Range};
 
 use fnv::{FnvHashMap, FnvHashSet};
 use tandem_shared::{
@@ -105,7 +105,10 @@ impl<'a> Adviser<'a> {
         let showing = self.showing.get_or_init(|| self.lasting_names());
         let mut names: Vec<_> =
             showing.iter().filter(|(name, at)| at.contains(&place) && *name != known).collect();
-        names.sort_by_key(|(name, at)| (at.len(), !name.starts_with("id:"), *name));
+        names.sort_by_key(|(name, at)| {
+            let is_label = !name.starts_with("id:");
+            (at.len(), is_label, Reverse(if is_label { name.len() } else { 0 }), *name)
+        });
         let activity = &places[place].activity;
         let is_known = activity != "unknown";
         let mut fitting: BTreeSet<usize> =
@@ -126,8 +129,11 @@ impl<'a> Adviser<'a> {
         let mut done = FnvHashSet::default();
         let steps = self.walk.steps.iter().enumerate();
         for (step, _) in steps.filter(|(_, step)| done.insert(step.screen)) {
+            // Every dialog has Android's own ids, so they name no screen.
+            let landmarks =
+                |view: &'a Shape| names(view).skip(view.id.starts_with("android:id/").into());
             let names: FnvHashSet<_> =
-                self.walk.screen(step).views.iter().flat_map(names).collect();
+                self.walk.screen(step).views.iter().flat_map(landmarks).collect();
             match &mut by_place[self.walk.place(step)] {
                 Some(common) => common.retain(|name| names.contains(name)),
                 first => *first = Some(names),

@@ -3,8 +3,8 @@
 //! The run is its own yardstick. Its *pace* for `k` is the effort that it usually spends before it
 //! has seen more than `k` screens. A stretch with `k` screens earns its effort, less a multiple of
 //! that pace, and the candidates are the stretches whose earnings have the highest sum. So a stray
-//! screen does not split a region, two traps in a row stay two, and a small app has none. Each
-//! candidate then gets its exact ends, and is tested.
+//! screen does not split a region, and a small app has none. Each candidate then gets its exact
+//! ends, and is tested.
 
 use std::ops::Range;
 
@@ -43,8 +43,10 @@ pub fn confinements(visits: &[Visit], shortest: u64) -> Vec<Range<usize>> {
     let distinct = numbers.len();
     let run = Run { effort: efforts(visits), distinct, screens };
     let paces = run.paces();
-    let mut found = run.with_exact_ends(run.best_stretches(&paces));
-    found.retain(|stretch| active_millis(&visits[stretch.clone()]) >= shortest);
+    let lasts = |stretch: &Range<usize>| active_millis(&visits[stretch.clone()]) >= shortest;
+    let candidates = run.best_stretches(&paces).into_iter();
+    let mut found = run.with_exact_ends(candidates.flat_map(|it| run.parts(it, lasts)).collect());
+    found.retain(lasts);
     let mut is_familiar = vec![false; distinct];
     let starts = [0].into_iter().chain(found.iter().map(|stretch| stretch.end));
     let ends = found.iter().map(|stretch| stretch.start).chain([visits.len()]);
@@ -148,6 +150,35 @@ impl Run {
         }
         stretches.reverse();
         stretches
+    }
+
+    /// Cuts a stretch where the explorer left one set of screens for good, if both parts last.
+    fn parts(
+        &self,
+        stretch: Range<usize>,
+        lasts: impl Fn(&Range<usize>) -> bool,
+    ) -> Vec<Range<usize>> {
+        // By screen: its last step, and how many it has.
+        let mut stays: FnvHashMap<usize, (usize, usize)> = FnvHashMap::default();
+        for step in stretch.clone() {
+            let stay = stays.entry(self.screens[step]).or_default();
+            *stay = (step, stay.1 + 1);
+        }
+        let stands = |part: Range<usize>| part.len() as f64 >= 4.0 * ENTRY_FEE && lasts(&part);
+        let (mut parts, mut start, mut open_until) = (Vec::new(), stretch.start, stretch.start);
+        for step in stretch.clone() {
+            let (last, steps) = stays[&self.screens[step]];
+            if steps * 50 < stretch.len() {
+                continue;
+            }
+            if step > open_until && stands(start..step) && stands(step..stretch.end) {
+                parts.push(start..step);
+                start = step;
+            }
+            open_until = open_until.max(last);
+        }
+        parts.push(start..stretch.end);
+        parts
     }
 
     /// The screens that the explorer came back to, and did not merely pass or pause on.

@@ -260,9 +260,9 @@ proptest! {
     }
 
     #[test]
-    fn a_damaged_step_is_refused_or_read(position in 0..300_usize, byte: u8) {
+    fn a_damaged_step_is_refused_or_read(position: prop::sample::Index, byte: u8) {
         let mut file = vet_step(&view(1), "app.Main", &Action::Back).unwrap();
-        file[position] = byte;
+        *position.get_mut(&mut file) = byte;
         let mut recording = Recording::new("run");
         let is_read = recording.add_file(0, &file).is_ok();
         prop_assert!(recording.timeline(None).visits.len() <= usize::from(is_read));
