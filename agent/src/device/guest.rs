@@ -2,7 +2,10 @@
 
 use std::{collections::BTreeSet, path::Path, time::Duration};
 
-use tokio::{fs::File, io::AsyncWriteExt};
+use tokio::{
+    fs::File,
+    io::{AsyncWriteExt, BufWriter},
+};
 
 use super::{Device, DeviceError, Result, link::Call, parse};
 use crate::{
@@ -13,6 +16,7 @@ use crate::{
 /// Themis's filter. Its last rule, `*:S`, is left out, since that would undo `*:F`.
 const LOG_FILTER: &str = "AndroidRuntime:E CrashAnrDetector:D System.err:W CustomActivityOnCrash:E \
                           ACRA:E WordPress-EDITOR:E Themis:I Tandem:I '*:F'";
+const MAX_LINE_BYTES: usize = 1 << 20;
 /// The names that tools run under if adbd is root, when their user does not give them away.
 const TOOL_PROCESSES: [&str; 3] = ["com.android.commands.monkey", "app_process", "uiautomator"];
 
@@ -31,6 +35,7 @@ pub(crate) struct Recording {
     stream: Stream,
     /// Logged to begin and to end the recording, since `logcat -c` can fail and lines can lag.
     mark: String,
+    pending: Vec<u8>,
 }
 
 fn unwritable(path: &Path) -> impl Fn(std::io::Error) -> DeviceError {
@@ -57,25 +62,36 @@ impl Stream {
 }
 
 impl Recording {
-    /// Writes the lines between the two marks, and ends at the second. Fails if the log breaks off.
+    /// Writes the lines up to the second mark. Fails if the log breaks off.
     pub async fn save(mut self, path: &Path) -> Result<()> {
-        let mut file =
-            tokio::io::BufWriter::new(File::create(path).await.map_err(unwritable(path))?);
-        let (mut pending, mut begun) = (Vec::new(), false);
-        while let Some(bytes) = self.stream.next().await? {
-            pending.extend(bytes);
-            let whole = pending.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
-            for line in pending[..whole].split_inclusive(|&byte| byte == b'\n') {
-                match (line.trim_ascii_end().ends_with(self.mark.as_bytes()), begun) {
-                    (true, true) => return file.flush().await.map_err(unwritable(path)),
-                    (true, false) => begun = true,
-                    (false, true) => file.write_all(line).await.map_err(unwritable(path))?,
-                    (false, false) => {}
-                }
+        let mut file = BufWriter::new(File::create(path).await.map_err(unwritable(path))?);
+        loop {
+            let (lines, is_marked) = self.next_lines().await?;
+            file.write_all(&lines).await.map_err(unwritable(path))?;
+            if is_marked {
+                return file.flush().await.map_err(unwritable(path));
             }
-            pending.drain(..whole);
         }
-        Err(DeviceError::failed("`logcat`", "it ended before the run did"))
+    }
+
+    /// The whole lines that come next, and whether a mark followed them.
+    async fn next_lines(&mut self) -> Result<(Vec<u8>, bool)> {
+        while !self.pending.contains(&b'\n') && self.pending.len() < MAX_LINE_BYTES {
+            let ended = || DeviceError::failed("`logcat`", "it ended before the run did");
+            self.pending.extend(self.stream.next().await?.ok_or_else(ended)?);
+        }
+        let whole = self.pending.iter().rposition(|&byte| byte == b'\n');
+        let whole = whole.map_or(self.pending.len(), |end| end + 1);
+        let mut lines = Vec::new();
+        for line in self.pending[..whole].split_inclusive(|&byte| byte == b'\n') {
+            if line.trim_ascii_end().ends_with(self.mark.as_bytes()) {
+                self.pending.drain(..lines.len() + line.len());
+                return Ok((lines, true));
+            }
+            lines.extend(line);
+        }
+        self.pending.drain(..whole);
+        Ok((lines, false))
     }
 }
 
@@ -111,7 +127,14 @@ impl Device {
         }
         let stream = self.stream("`logcat`", &format!("logcat -v threadtime {LOG_FILTER}")).await?;
         self.log_mark(&mark).await?;
-        Ok((Recording { stream, mark: mark.clone() }, mark))
+        let mut recording = Recording { stream, mark: mark.clone(), pending: Vec::new() };
+        // A log that shows nothing must not pass for a run that reached nothing.
+        let earlier_lines = async {
+            while !recording.next_lines().await?.1 {}
+            Ok(())
+        };
+        self.in_time("`logcat`", earlier_lines).await.flatten()?;
+        Ok((recording, mark))
     }
 
     pub(crate) async fn log_mark(&self, mark: &str) -> Result<()> {

@@ -45,7 +45,7 @@ pub fn analyse(bug: &KnownBug, times: &[u8], log: impl Read) -> Result<Run, RunE
     let mut replay = bug.automaton.as_ref().map(Replay::new);
     let mut crashes = Crashes::new(bug.signature.as_ref());
     let (mut last_s, mut first_crash_s) = (None, None);
-    let mut other_format = false;
+    let (mut other_format, mut instrumented) = (false, false);
     log::each_line(log, |bytes| {
         let Some((line, ms)) =
             Line::parse(bytes).and_then(|line| Some((line, clock.millis(&line.stamp)?)))
@@ -58,6 +58,7 @@ pub fn analyse(bug: &KnownBug, times: &[u8], log: impl Read) -> Result<Run, RunE
         if line.tag != b"Themis" {
             return crashes.read(&line, ms);
         }
+        instrumented = true;
         crashes.app_runs_as(line.pid);
         match (Logged::parse(line.text), &mut replay) {
             (Some(Logged::Crash), _) => first_crash_s = first_crash_s.or(Some(second)),
@@ -74,8 +75,8 @@ pub fn analyse(bug: &KnownBug, times: &[u8], log: impl Read) -> Result<Run, RunE
     let crashes = crashes.finish();
     let found_s = first_crash_s.into_iter().chain(crashes.hits.iter().copied()).min();
     let mut notes = bug.notes.clone();
-    if last_s.is_none() {
-        notes.push("Nothing was logged.".to_owned());
+    if !instrumented && bug.automaton.is_some() {
+        notes.push("No line is tagged `Themis`: the tool reached no event, or the APK is not instrumented.".to_owned());
     }
     if end.is_none() {
         notes.push("No end time was written, so the run may have been cut short.".to_owned());

@@ -5,6 +5,7 @@ use std::{fs, path::Path, process::Command};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use tandem_proto::v1::AttemptState;
+use tandem_shared::campaign::Campaign;
 use tandem_sim::{App, DeviceConfig};
 use tandem_tests::{
     Devices, Farm, Finished, Process, read_report, repository, tandem, wait_for, wait_until,
@@ -71,7 +72,7 @@ fn three_tools_on_three_bugs_survive_the_loss_of_an_agent() -> Result<()> {
     let mut first = start("doomed", &doomed)?;
     let id = farm.submit(
         "kind = 'benchmark'\nruns = 3\n[benchmark]\nbug_set = 'themis'\n\
-         tools = ['monkey', 'tandem', 'tapper']\ntime_limit = '1m'",
+         tools = ['monkey', 'tandem', 'tapper']\ntime_limit = '40s'",
     )?;
     let pids = wait_for("the doomed agent's tool", || {
         Ok(fs::read_to_string(farm.path("pids")).ok().filter(|pids| pids.lines().count() >= 2))
@@ -104,7 +105,7 @@ fn three_tools_on_three_bugs_survive_the_loss_of_an_agent() -> Result<()> {
     for tool in ["monkey", "tandem", "tapper"] {
         let mut runs = list(&batch["runs"]).iter().filter(|run| run["tool"] == tool);
         assert!(
-            runs.clone().all(|run| run["elapsed_s"].as_i64() >= Some(59)),
+            runs.clone().all(|run| run["elapsed_s"].as_i64() >= Some(39)),
             "{tool} was cut short"
         );
         assert!(runs.any(|run| run["events_covered"].as_u64() > Some(0)), "{tool} reached nothing");
@@ -232,12 +233,12 @@ fn a_tool_or_a_login_that_does_not_work_is_never_a_miss() -> Result<()> {
 #[test]
 fn the_demo_finds_bugs_and_says_why_monkey_missed_one() -> Result<()> {
     let out = tempfile::tempdir()?;
-    let demo = |fixed: &[&str]| {
+    let demo = |args: &[&str]| {
         let mut command = tandem();
-        command.args(["demo", "benchmark", "--json", "--out"]).arg(out.path()).args(fixed);
+        command.args(["demo", "benchmark", "--json", "--out"]).arg(out.path()).args(args);
         anyhow::Ok(Process::run(&mut command)?.expect_code(0)?.json()?["benchmark"].take())
     };
-    let batch = demo(&[])?;
+    let batch = demo(&["--events", "45"])?;
     let runs = list(&batch["runs"]);
     assert!(runs.iter().any(|run| run["found"] == true));
     assert!(
@@ -247,7 +248,7 @@ fn the_demo_finds_bugs_and_says_why_monkey_missed_one() -> Result<()> {
     let missed = runs.iter().filter(|run| run["app"] == "Larder" && run["tool"] == "monkey");
     assert_eq!(missed.map(|run| &run["next_events"]).collect::<Vec<_>>(), [&json!(["1"]); 3]);
 
-    let batch = demo(&["--fixed"])?;
+    let batch = demo(&["--fixed", "--events", "15"])?;
     assert!(
         list(&batch["runs"])
             .iter()
@@ -255,6 +256,29 @@ fn the_demo_finds_bugs_and_says_why_monkey_missed_one() -> Result<()> {
     );
     for replaced in ["runs", "clues"] {
         assert_eq!(fs::read_dir(out.path().join(replaced))?.count(), 18);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_campaign_that_could_not_be_run_or_filed_is_refused() -> Result<()> {
+    let good = "kind = 'benchmark'\nscheduling.runs_per_shard = 1\n\
+                benchmark = { tools = ['monkey'], time_limit = '1h', logins = { 'a#*' = 'b' } }\n\
+                app = { package = 'a.b', bug = { name = 'a#1', stack = 'stack.txt' } }";
+    let campaign = Campaign::from_toml(good)?;
+    campaign.check()?;
+    assert_eq!(campaign.cells()[0].selector.to_string(), "login.b=yes, tool.monkey=yes");
+    for (right, wrong, cause) in [
+        ("'a#1'", "'../a#1'", "such as `Notes#114`"),
+        ("'monkey'", "'../monkey'", "the name `../monkey`"),
+        ("'1h'", "'6h'", "make it at least 6h 30m"),
+        ("'a#*'", "'c#*'", "fits no bug's name"),
+    ] {
+        let checked = Campaign::from_toml(&good.replace(right, wrong))?.check();
+        assert!(
+            checked.as_ref().is_err_and(|error| error.to_string().contains(cause)),
+            "{checked:?}"
+        );
     }
     Ok(())
 }

@@ -107,7 +107,9 @@ impl<'a> Trial<'a> {
         if let Contender::Explorer = contender {
             warnings.extend(self.device.warnings());
         }
-        Ok(Some(Ended { package, start, summary: solo.ledger.summary.clone(), warnings }))
+        // Other tools' steps and screens are not known, so the explorer's are not counted either.
+        let summary = RunSummary { run, seed, ..RunSummary::default() };
+        Ok(Some(Ended { package, start, summary, warnings }))
     }
 
     /// Gives the start time, and a warning if the tool ended before the limit.

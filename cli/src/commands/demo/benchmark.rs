@@ -15,8 +15,8 @@ use super::{Args, Demo};
 const API_LEVEL: u32 = 25;
 const DEVICES: usize = 4;
 const REPEATS: u64 = 3;
-/// By the devices' clocks, which do not wait.
-const TIME_LIMIT: Duration = Duration::from_mins(2);
+/// By the devices' clocks, which do not wait. The explorer plays about an event a second.
+const SECONDS: u32 = 120;
 
 /// The app's name, its bug's number, its file, and the bug's three files by name.
 macro_rules! sample {
@@ -51,6 +51,7 @@ pub(super) fn demo(args: &Args, scratch: &Path) -> anyhow::Result<Demo> {
     let device =
         DeviceConfig { apps: simulated, fixed: args.fixed, ..DeviceConfig::new(API_LEVEL) };
     let condition = if args.fixed { "repaired" } else { "known" };
+    let time_limit = Duration::from_secs(args.events.unwrap_or(SECONDS).into());
     let tools = vec!["monkey".into(), "tandem".into()];
     Ok(Demo {
         doing: format!(
@@ -63,7 +64,7 @@ pub(super) fn demo(args: &Args, scratch: &Path) -> anyhow::Result<Demo> {
             kind: Kind::Benchmark,
             apps,
             runs: Some(REPEATS),
-            benchmark: Benchmark { tools, time_limit: TIME_LIMIT, ..Benchmark::default() },
+            benchmark: Benchmark { tools, time_limit, ..Benchmark::default() },
             ..Campaign::default()
         },
     })

@@ -50,6 +50,8 @@ pub(super) fn sections(batch: &Batch) -> Markup {
     html! {
         (style())
         @if !batch.runs.is_empty() {
+            @let notes = text::notes(&batch.runs);
+            @if !notes.is_empty() { ul.notice { @for note in notes { li { (note) } } } }
             (tools(batch))
             (matrix(batch))
             (other_crashes(&batch.runs))
@@ -107,7 +109,7 @@ fn matrix(batch: &Batch) -> Markup {
     html! {
         section #runs {
             h2 { "Runs" }
-            p.quiet.key {
+            p.quiet.matrix-key {
                 "Each run shows its event coverage, its event-pair coverage, and the events that were still "
                 "needed at its closest, out of those needed at the start. ✓ marks a run that found the bug. "
                 "Open a run for its clues."

@@ -80,7 +80,7 @@ pub(super) fn clues(bug: &Bug, run: &Run) -> Vec<String> {
         }
         if let Some(warning) = event.warning.as_ref().filter(|_| near_misses > 0) {
             let times = counted(near_misses, "time");
-            clues.push(format!("It narrowly missed event {} {times}: {warning}", event.id));
+            clues.push(format!("Near miss of event {}, {times}: {warning}", event.id));
         }
     }
     if run.events_covered == run.events_total {
@@ -133,6 +133,13 @@ fn crash_lines(runs: &[Run]) -> impl Iterator<Item = String> {
     })
 }
 
+/// Each note once, with the number of runs that have it.
+pub(super) fn notes(runs: &[Run]) -> Vec<String> {
+    let mut counts = BTreeMap::<_, usize>::new();
+    runs.iter().flat_map(|run| &run.notes).for_each(|note| *counts.entry(note).or_default() += 1);
+    counts.into_iter().map(|(note, runs)| format!("{note} ({})", counted(runs, "run"))).collect()
+}
+
 /// The table of bugs by tools by repeats, and the other crashes.
 pub(super) fn overview(batch: &Batch) -> Vec<String> {
     let row = |(best, runs): (&Standing, &[Run])| {
@@ -158,6 +165,7 @@ pub(super) fn overview(batch: &Batch) -> Vec<String> {
     let mut lines = columns(header, batch.best.iter().zip(batch.repeats()).map(row));
     lines.push(String::new());
     lines.extend(crash_lines(&batch.runs));
+    lines.extend(notes(&batch.runs).iter().map(|note| format!("note: {note}")));
     lines
 }
 
