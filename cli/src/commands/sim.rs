@@ -19,7 +19,7 @@ pub struct Args {
     #[arg(long, env = "TANDEM_DEVICES", value_name = "N", default_value = "2")]
     #[arg(value_parser = clap::value_parser!(u16).range(1..=512))]
     devices: u16,
-    /// The API level, from 26 to 36; several are dealt to the devices in turn
+    /// The API level, from 25 to 36; several are dealt to the devices in turn
     #[arg(long, env = "TANDEM_API", value_name = "LEVEL", value_delimiter = ',')]
     #[arg(default_value = "34")]
     api: Vec<u32>,
