@@ -11,7 +11,6 @@ use tandem_shared::{
 
 use super::{
     actor::{Input, Stop},
-    part::Part,
     settle::Verdict,
     stage::{Manner, Played, QUIET_AFTER_CHANGE, Stage},
 };
@@ -42,7 +41,8 @@ impl Stage<'_> {
             if matches!(input, Input::Back) && self.is_on_home_screen() {
                 continue;
             }
-            self.notes.push("The app was left on both devices; went back to it.".to_owned());
+            let both = if self.is_solo() { "" } else { " on both devices" };
+            self.notes.push(format!("The app was left{both}; went back to it."));
             self.act([input.clone(), input]).await?;
             verdict = self.settle(QUIET_AFTER_CHANGE, until_loaded).await?;
         }
@@ -171,7 +171,7 @@ impl Stage<'_> {
         let Some(scene) = self.scene.clone().filter(|scene| scene.sights[0].view.in_app()) else {
             return Vec::new();
         };
-        if matches!(self.parts[1], Part::Absent) {
+        if self.is_solo() {
             return Vec::new();
         }
         let recoloured = self.holds(Appearance::Recoloured);

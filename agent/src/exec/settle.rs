@@ -162,14 +162,15 @@ impl Stage<'_> {
     /// Says whether there was any.
     async fn answer_dialogs(&mut self, scene: &Scene) -> Result<bool, Stop> {
         let mut answered = false;
-        for (side, name) in ["reference", "mutant"].into_iter().enumerate() {
+        let places = if self.is_solo() { [""; 2] } else { [" on the reference", " on the mutant"] };
+        for (side, place) in places.into_iter().enumerate() {
             let note = match self.parts[side].answer_dialog(&scene.sights[side]).await? {
                 Some(Dialog::Permission) => {
                     self.granted |= side == 1;
-                    format!("Allowed the permission that the app asked for on the {name}.")
+                    format!("Allowed the permission that the app asked for{place}.")
                 }
                 Some(Dialog::Error(title)) => {
-                    let note = format!("Dismissed the system dialog \"{title}\" on the {name}.");
+                    let note = format!("Dismissed the system dialog \"{title}\"{place}.");
                     self.obstacle = Some(title);
                     note
                 }

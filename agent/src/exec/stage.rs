@@ -212,6 +212,11 @@ impl<'a> Stage<'a> {
         Ok(played)
     }
 
+    /// Whether there is no mutant to compare with.
+    pub fn is_solo(&self) -> bool {
+        matches!(self.parts[1], Part::Absent)
+    }
+
     /// Whether the app is loading something that can be waited for.
     pub fn is_loading(&self) -> bool {
         self.scene.iter().flat_map(|scene| &scene.sights).any(|sight| {
