@@ -27,7 +27,11 @@ use crate::{commands::Command, failure::OrBadInput};
 const EXIT_CODES: &str = "Exit codes: 0 no confirmed finding, 1 confirmed findings, 2 bad input, \
                           3 incomplete because of a fault.";
 
-/// Finds the bugs that appear when an Android user changes a setting.
+/// An Android device farm that finds the bugs that appear when a user changes a setting.
+///
+/// It also explores apps, compares testing tools, tests exported activities with Intents, and carries
+/// tests from one app to another. `tandem demo KIND` shows each kind of campaign: settings, explore,
+/// benchmark, intents and transfer.
 #[derive(Parser)]
 #[command(name = "tandem", version, after_help = EXIT_CODES)]
 struct Cli {

@@ -35,9 +35,9 @@ use tandem_shared::outcome::Exit;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Find the defects of sample apps on simulated devices; needs nothing installed
+    /// Show a kind of campaign on simulated devices; needs nothing installed
     Demo(demo::Args),
-    /// Test an app on the devices of an adb server, and write a report
+    /// Run a campaign on the devices of an adb server, and write a report
     Run(run::Args),
     /// Play a finding's steps again, and say whether it recurs
     Replay(replay::Args),
