@@ -14,8 +14,8 @@ mod tuples;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
-pub use model::{MAX_MODEL_BYTES, Model, ModelError, Parameter};
-pub use suite::{MAX_SUITE_BYTES, SuiteError, Table};
+pub use model::{Model, ModelError};
+pub use suite::{SuiteError, Table};
 
 use constraint::Expr;
 use solver::Solver;
@@ -88,7 +88,7 @@ pub fn cover(model: &Model, options: Options) -> Result<Suite, CoverError> {
 }
 
 /// Rows that told nothing, and what to do differently.
-pub struct Repeat<'a> {
+pub(crate) struct Repeat<'a> {
     /// Their combinations are to be covered again,
     pub spoilt: &'a [Row],
     /// unless one of these has them too.
@@ -99,7 +99,7 @@ pub struct Repeat<'a> {
 }
 
 /// Further rows for the combinations that only spoilt rows had, as far as they can be reached.
-pub fn cover_again(
+pub(crate) fn cover_again(
     model: &Model,
     repeat: &Repeat<'_>,
     options: Options,

@@ -8,7 +8,7 @@ use super::{
 };
 
 /// The largest model that is read.
-pub const MAX_MODEL_BYTES: usize = 4 << 20;
+const MAX_MODEL_BYTES: usize = 4 << 20;
 const MOST_PARAMETERS: usize = 1000;
 const MOST_VALUES: usize = 1000;
 
@@ -24,12 +24,12 @@ pub struct Model {
 
 /// One column of a suite.
 #[derive(Clone, Debug)]
-pub struct Parameter {
+pub(super) struct Parameter {
     pub name: String,
     pub values: Vec<String>,
-    pub(super) kind: Kind,
+    pub kind: Kind,
     /// What each value is in a constraint. Equal texts have equal numbers.
-    pub(super) numbers: Vec<i64>,
+    pub numbers: Vec<i64>,
 }
 
 /// What is wrong with a model.
@@ -71,11 +71,6 @@ impl Model {
             read.map_err(|problem| ModelError::Line { line, problem })?;
         }
         if model.parameters.is_empty() { Err(ModelError::Empty) } else { Ok(model) }
-    }
-
-    /// In the model's order.
-    pub fn parameters(&self) -> &[Parameter] {
-        &self.parameters
     }
 
     /// How many values each parameter has.

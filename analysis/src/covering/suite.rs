@@ -1,9 +1,11 @@
 //! A suite as ACTS writes it in CSV.
 
+use std::io::Read;
+
 use super::{Model, Row};
 
 /// The largest suite that is read.
-pub const MAX_SUITE_BYTES: usize = 16 << 20;
+const MAX_SUITE_BYTES: usize = 16 << 20;
 
 /// A suite as text.
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
@@ -40,11 +42,13 @@ impl Table {
 
     /// Reads a suite. Its header is the first line with a cell of which `is_parameter` holds, so
     /// the notes that ACTS puts before it are skipped.
-    pub fn parse(bytes: &[u8], is_parameter: impl Fn(&str) -> bool) -> Result<Self, SuiteError> {
-        if bytes.len() > MAX_SUITE_BYTES {
+    pub(crate) fn parse(csv: impl Read, is_parameter: impl Fn(&str) -> bool) -> Result<Self, SuiteError> {
+        let mut bytes = Vec::new();
+csv.take(MAX_SUITE_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(csv::Error::from)?;
+if bytes.len() > MAX_SUITE_BYTES {
             return Err(SuiteError::TooLarge);
         }
-        let reader = csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(bytes);
+        let reader = csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(&bytes[..]);
         let mut table = Self::default();
         for record in reader.into_records() {
             let record = record?;

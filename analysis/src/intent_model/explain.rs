@@ -292,6 +292,19 @@ impl Cause {
             && self.conditions.iter().all(|(&at, values)| values.iter().all(|it| has(at, it)))
     }
 
+    /// The inputs that its smallest Intent has although no condition asks for them.
+    pub fn incidental(&self, plan: &Plan) -> Vec<String> {
+        let columns = &plan.model.columns;
+        let is_set = |at: &usize| self.smallest[*at] != 0;
+        let is_needed = |at: usize| {
+            let opens = |other: usize| columns[other].part.gate().as_ref() == Some(&columns[at].part);
+            let mut matter = (0..columns.len()).filter(is_set).chain(self.conditions.keys().copied());
+            self.conditions.contains_key(&at) || matter.any(opens)
+        };
+        let spare = (0..columns.len()).filter(is_set).filter(|&at| !is_needed(at));
+        spare.map(|at| columns[at].part.words().0).collect()
+    }
+
     /// The smallest Intent with this cause, and the conditions in words.
     pub fn describe(&self, plan: &Plan) -> (Intent, Vec<Condition>) {
         let columns = &plan.model.columns;

@@ -1,6 +1,6 @@
 //! Reads a suite of Intents: ExaDroid's, or one of Tandem's own.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, io::Read};
 
 use tandem_shared::action::quoted;
 
@@ -32,7 +32,7 @@ pub enum ImportError {
     TooLarge,
 }
 
-pub(super) fn import(activity: &str, csv: &[u8]) -> Result<(IntentModel, Vec<Row>), ImportError> {
+pub(super) fn import(activity: &str, csv: impl Read) -> Result<(IntentModel, Vec<Row>), ImportError> {
     let table = Table::parse(csv, |name| Part::parse(name).is_some())?;
     if table.rows.len() > MOST_ROWS || table.parameters.len() > MOST_PARAMETERS {
         return Err(ImportError::TooLarge);

@@ -1,6 +1,6 @@
 //! The rows for each activity, within a budget, and how they are dealt out.
 
-use std::{collections::BTreeSet, ops::Range};
+use std::{collections::BTreeSet, io::Read, ops::Range};
 
 use tandem_shared::{
     campaign::wildcard_match,
@@ -151,7 +151,7 @@ impl Plan {
     }
 
     /// The plan that sends the rows of a suite in ACTS CSV to the class `activity`.
-    pub fn import(activity: &str, csv: &[u8]) -> Result<Self, ImportError> {
+    pub fn import(activity: &str, csv: impl Read) -> Result<Self, ImportError> {
         let (model, rows) = import(activity, csv)?;
         let about = ActivityPlan { rows: rows.len() as u64, ..ActivityPlan::default() };
         Ok(Self { model, rows, source: None, about })

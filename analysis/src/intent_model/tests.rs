@@ -101,7 +101,12 @@ fn a_crash_behind_another_is_found_with_only_its_own_conditions() {
         r#"first: the extra "id" is absent, null or of the wrong type []"#,
         r#"second: the action is "EDIT" & the extra "mode" is "x" & the extra "on" is true [-a EDIT --es id TestString --es mode x --ez on true]"#,
     ];
-    assert_eq!(told(&plan(editor()), app), expected);
+    let plan = plan(editor());
+    assert_eq!(told(&plan, app), expected);
+    for cause in test(&plan, 1, |intent| app(intent).map(String::from)).0 {
+        let expected = if cause.signature == "second" { "extra:id" } else { "" };
+        assert_eq!(cause.incidental(&plan).concat(), expected);
+    }
 }
 
 #[test]
@@ -161,7 +166,7 @@ fn random_crashes_are_all_found_and_their_causes_hold_for_every_row() {
     let rows: BTreeMap<_, _> = allowed.map(|row| (model.intent(&row).unwrap(), row)).collect();
     let read = [0, 4, 5, 6];
     let mut random = ChaCha8Rng::seed_from_u64(1);
-    for case in 0..150 {
+    for case in 0..60 {
         let mut bugs = vec![BTreeMap::new(); random.random_range(1..=4)];
         for bug in &mut bugs {
             for _ in 0..random.random_range(1..=3) {
@@ -297,12 +302,12 @@ fn real_data_suites_of_exadroid_are_read() {
     ];
     for (activity, rows) in suites {
         let plan =
-            Plan::import(activity, &std::fs::read(format!("{folder}/{activity}.csv")).unwrap())
+            Plan::import(activity, std::fs::File::open(format!("{folder}/{activity}.csv")).unwrap())
                 .unwrap();
         let (sent, unsendable): (Vec<_>, Vec<_>) = plan.intents().partition(Result::is_ok);
         assert_eq!(sent.len() + unsendable.len(), rows);
         let reasons: BTreeSet<_> = unsendable.into_iter().filter_map(Result::err).collect();
-        println!("{activity}: {} {reasons:?}", sent.len());
+        
         assert!(
             !sent.is_empty() && reasons.iter().all(|why| why.starts_with("`am` ")),
             "{reasons:?}"

@@ -109,6 +109,8 @@ pub struct Trigger {
     pub intent: Intent,
     /// All must hold; none if every Intent crashes the activity. Null for a suspicion.
     pub combination: Option<Vec<Condition>>,
+    /// The inputs that the Intent has only because another crash would come first without them.
+    pub incidental: Vec<String>,
     /// Sends the Intent when it is pasted into a POSIX shell.
     pub command: String,
 }
@@ -171,7 +173,7 @@ mod tests {
         Trigger {
             intent: Intent { activity: activity.into(), ..Intent::default() },
             combination: Some(conditions.iter().map(condition).collect()),
-            command: String::new(),
+            incidental: Vec::new(), command: String::new(),
         }
     }
 

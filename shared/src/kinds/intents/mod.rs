@@ -2,7 +2,7 @@
 
 mod intent;
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, fmt, time::Duration};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -167,6 +167,24 @@ pub enum RowOutcome {
     Refused,
     /// `am start` cannot express the row.
     Unsendable,
+}
+
+impl fmt::Display for RowOutcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl ActivityPlan {
+    /// Its strengths in words, such as `2, 3 on paths`.
+    pub fn strengths(&self) -> String {
+        let strengths = match (self.strength, self.path_strength) {
+            (None, _) => "imported".to_owned(),
+            (Some(all), None) => all.to_string(),
+            (Some(all), Some(paths)) => format!("{all}, {paths} on paths"),
+        };
+        self.lowered.iter().fold(strengths, |strengths, what| format!("{strengths} ({what})"))
+    }
 }
 
 impl RowOutcome {

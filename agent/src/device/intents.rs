@@ -1,0 +1,107 @@
+//! Sends an Intent with `am start`.
+
+use tandem_shared::kinds::intents::Intent;
+
+use super::{Device, Result, error::gist, link::Call, parse::Start};
+use crate::adb::{AdbError, quote};
+
+/// With `-S`, so that the Intent meets a fresh process and not a task that only comes to the front.
+const START: &str = "am start -S -W";
+
+/// What Android did with an Intent.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Delivery {
+    /// The app may have died at once.
+    Started,
+    TimedOut,
+    Refused(String),
+}
+
+/// The words of the command, each ready for the device's shell.
+fn words(package: &str, intent: &Intent) -> impl Iterator<Item = String> {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-./:,".contains(c);
+    let quoted = move |word: String| match !word.is_empty() && word.chars().all(is_plain) {
+        true => word,
+        false => quote(&word),
+    };
+    START.split(' ').map(str::to_owned).chain(intent.arguments(package).into_iter().map(quoted))
+}
+
+/// The line to paste into a POSIX shell. `adb shell` quotes nothing, so each word is quoted twice.
+pub(crate) fn adb_command(package: &str, intent: &Intent) -> String {
+    let again = |word: String| {
+        if !word.starts_with('\'') {
+            return word;
+        }
+        let escape = |c| match c {
+            '"' | '$' | '`' | '\\' => format!("\\{c}"),
+            // An interactive shell expands it even in double quotes.
+            '!' => r#""'!'""#.to_owned(),
+            _ => c.to_string(),
+        };
+        format!("\"{}\"", word.chars().map(escape).collect::<String>())
+    };
+    format!("adb shell {}", words(package, intent).map(again).collect::<Vec<_>>().join(" "))
+}
+
+/// None if the activity manager itself failed.
+fn delivery(answer: &str) -> Option<Delivery> {
+    // That line repeats the Intent, whose texts could pass for an error.
+    let lines = answer.lines().map(|line| if line.starts_with("Starting: ") { "Starting: " } else { line });
+    let answer = lines.collect::<Vec<_>>().join("\n");
+    Some(match Start::parse(&answer)? {
+        Start::Refused(reason) => Delivery::Refused(reason),
+        _ if answer.contains("task has been brought to the front") => {
+            Delivery::Refused("Android only brought an old task to the front".to_owned())
+        }
+        _ if answer.contains("Status: timeout") => Delivery::TimedOut,
+        Start::Accepted { .. } => Delivery::Started,
+    })
+}
+
+impl Device {
+    /// Stops the app, sends it the Intent, and waits for the activity.
+    pub(crate) async fn send(&self, package: &str, intent: &Intent) -> Result<Delivery> {
+        let call = Call { patience: 2, ..Call::counted("`am start`", |count| &mut count.launches) };
+        let command = words(package, intent).collect::<Vec<_>>().join(" ");
+        let unexpected = match self.link.run(call, &command).await {
+            Ok(output) => match delivery(&output.all()) {
+                Some(delivery) => return Ok(delivery),
+                None => Delivery::Refused(gist(&output.all())),
+            },
+            Err(super::DeviceError::Adb(AdbError::Timeout { .. })) => Delivery::TimedOut,
+            Err(error) => return Err(error),
+        };
+        // It was the Intent's doing only if the device is well.
+        self.probe().await.map(|()| unexpected)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+
+    #[test]
+    fn a_pasted_line_gives_am_each_text_as_it_is() {
+        let texts = ["", "a b", "$(echo x)", "`echo x`", "it's", "\"", "\\", "a!b", "x\ny", "*", "~", "#;&|"];
+        let intent = Intent { activity: "a.B$C".into(), categories: texts.map(String::from).into(), ..Intent::default() };
+        // Like the real one, this `adb` joins its arguments with spaces for a second shell.
+        let stand_ins = r#"am() { printf '%s\0' "$@"; }; adb() { shift; eval "$*"; }"#;
+        let script = format!("{stand_ins}; {}", adb_command("a", &intent));
+        let output = Command::new("sh").args(["-c", &script]).output().unwrap();
+        let expected = format!("start\0-S\0-W\0{}\0", intent.arguments("a").join("\0"));
+        assert_eq!(String::from_utf8(output.stdout).unwrap(), expected);
+    }
+
+    #[test]
+    fn the_answers_of_am_are_told_apart() {
+        let after = |rest| delivery(&format!("Stopping: a\nStarting: Intent {{ act=does not exist }}\n{rest}"));
+        assert_eq!(after("Status: ok\nLaunchState: UNKNOWN (0)\nComplete"), Some(Delivery::Started));
+        assert_eq!(after("Status: timeout\nComplete"), Some(Delivery::TimedOut));
+        let missing = after("Error type 3\nError: Activity class {a/a.B} does not exist.");
+        assert!(matches!(missing, Some(Delivery::Refused(why)) if why.contains("{a/a.B}")));
+        assert_eq!(delivery("cmd: Can't find service: activity"), None);
+    }
+}

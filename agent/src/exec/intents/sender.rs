@@ -1,0 +1,102 @@
+//! Sends one Intent, and watches what comes of it.
+
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
+
+use tandem_shared::{
+    blob::BlobId,
+    campaign::{App, Ignore, Key},
+    crash::Crash,
+    kinds::intents::{Intent, RowOutcome},
+};
+
+use crate::{
+    device::{Activity, Delivery, Device},
+    exec::{ExecError, actor::Actor, job::blame, subject::Subject},
+};
+
+/// What came of an Intent.
+#[derive(Debug)]
+pub struct Reception {
+    pub outcome: RowOutcome,
+    /// The first of the app's, from its start until it was stopped.
+    pub crash: Option<Crash>,
+    /// Why the app did not get it.
+    pub obstacle: Option<String>,
+}
+
+impl Reception {
+    pub(super) fn undelivered(outcome: RowOutcome, why: String) -> Self {
+        Self { outcome, crash: None, obstacle: Some(why) }
+    }
+}
+
+/// The app as it is to be installed: it needs no launcher icon unless it has set-up steps.
+pub(super) fn startable(app: &App, activity: &str) -> App {
+    let stand_in = app.setup.is_none().then(|| activity.to_owned());
+    App { activity: app.activity.clone().or(stand_in), ..app.clone() }
+}
+
+/// Sends each Intent to a reset app, and watches it for `wait`.
+pub async fn send_intents(
+    app: &App,
+    files: &BTreeMap<BlobId, PathBuf>,
+    device: &Arc<Device>,
+    intents: &[Intent],
+    wait: Duration,
+) -> Result<Vec<Reception>, ExecError> {
+    let app = startable(app, intents.first().map_or("", |intent| &intent.activity));
+    let devices = std::slice::from_ref(device);
+    let subject = Subject::install(&app, &Ignore::default(), files, devices).await?;
+    let mut actor = Actor::new(device.clone(), subject.into()).await?;
+    let mut receptions = Vec::new();
+    for intent in intents {
+        actor.reset().await?;
+        receptions.push(actor.send(intent, wait).await?);
+    }
+    Ok(receptions)
+}
+
+fn outcome(intent: &Intent, before: Option<&Activity>, after: Option<&Activity>) -> RowOutcome {
+    match after {
+        Some(front) if front.class == intent.activity => RowOutcome::Shown,
+        Some(_) if after != before => RowOutcome::Jumped,
+        _ => RowOutcome::Closed,
+    }
+}
+
+impl Actor {
+    /// Leaves the app stopped, with its data kept.
+    pub(super) async fn send(&self, intent: &Intent, wait: Duration) -> Result<Reception, ExecError> {
+        let (device, package) = (&self.device, &self.subject.package);
+        let fault = blame(device);
+        let api = intent.extras.iter().map(|extra| extra.kind.lowest_api()).max().unwrap_or(0);
+        if api > device.info().api {
+            let why = format!("`am` has no flag for a double before API {api}");
+            return Ok(Reception::undelivered(RowOutcome::Unsendable, why));
+        }
+        // Whatever is in the log by now is not this Intent's doing.
+        let before = device.glance().await.map_err(&fault)?;
+        self.own_crashes(before.crashes)?;
+        let delivery = device.send(package, intent).await.map_err(&fault)?;
+        if let Delivery::Refused(why) = delivery {
+            return Ok(Reception::undelivered(RowOutcome::Refused, why));
+        }
+        let mut crashes = self.own_crashes(device.new_crashes().await.map_err(&fault)?)?;
+        let mut front = None;
+        if crashes.is_empty() {
+            device.pause(wait).await.map_err(&fault)?;
+            front = device.foreground().await.map_err(&fault)?;
+        }
+        device.force_stop(package).await.map_err(&fault)?;
+        crashes.extend(self.own_crashes(device.new_crashes().await.map_err(&fault)?)?);
+        let outcome = match delivery {
+            _ if !crashes.is_empty() => RowOutcome::Crashed,
+            Delivery::TimedOut => RowOutcome::TimedOut,
+            _ => outcome(intent, before.foreground.as_ref(), front.as_ref()),
+        };
+        if outcome == RowOutcome::Jumped && front.is_some_and(|front| front.package != *package) {
+            device.key(Key::Home).await.map_err(&fault)?;
+        }
+        Ok(Reception { outcome, crash: crashes.into_iter().next(), obstacle: None })
+    }
+}
