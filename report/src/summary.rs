@@ -4,7 +4,7 @@ use std::fmt;
 
 use tandem_shared::{finding::Finding, outcome::Exit};
 
-use crate::Report;
+use crate::{Report, kinds::intents::needs};
 
 /// `12345` as `12,345`.
 pub(crate) fn grouped(number: impl fmt::Display) -> String {
@@ -26,8 +26,11 @@ pub(crate) fn counted(number: impl fmt::Display, noun: &str) -> String {
     format!("{number} {noun}{plural}")
 }
 
-/// The strategies that a finding needs, as a user would name them.
+/// The strategies that a finding needs, as a user would name them; or else the Intent.
 pub(crate) fn cause(finding: &Finding) -> String {
+    if let Some(trigger) = finding.triggers.first() {
+        return needs(trigger);
+    }
     if finding.strategies.is_empty() {
         return "no setting change".to_owned();
     }
@@ -50,6 +53,8 @@ pub(crate) fn bug_report(finding: &Finding) -> String {
         steps.collect::<Vec<_>>().join("\n"),
         format!("Expected: {expected}\nActual: {actual}"),
     ];
+    let other_ways = finding.triggers.iter().skip(1);
+    parts.extend(other_ways.map(|way| format!("Also with {}:\n{}", needs(way), way.command)));
     parts.extend(finding.doubt.iter().map(|doubt| format!("Not confirmed: {doubt}")));
     parts.extend(finding.crash.iter().map(|crash| crash.stack.clone()));
     parts.push(format!("From the report's folder: {}", replay_command(".", finding)));
@@ -111,6 +116,9 @@ impl fmt::Display for Report {
             let line = format!("{}  {}", finding.id, finding.title);
             let detail = format!("{}, {}{known}", finding.package, cause(finding));
             writeln!(f, "{}\n{:14}{}", one_line(&line), "", one_line(&detail))?;
+            for trigger in &finding.triggers {
+                writeln!(f, "{:14}{}", "", one_line(&trigger.command))?;
+            }
         }
         if !self.findings.is_empty() {
             writeln!(f)?;

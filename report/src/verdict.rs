@@ -86,7 +86,7 @@ pub(crate) fn thin_coverage(report: &Report) -> Vec<String> {
     let mut warnings = Vec::new();
     let any_named = !report.campaign.definition.strategies.is_empty();
     for (package, app) in &report.apps {
-        if app.shallow_runs > 0 {
+        if app.shallow_runs > 0 && report.counts_steps() {
             warnings.push(format!(
                 "{} of {} of {package} never got past the first screens. \
                  If the app needs a login, give it set-up steps.",

@@ -266,16 +266,7 @@ impl Actor {
             _ => Arc::new(View::new(screen, package)),
         };
         self.last_view = Some(view.clone());
-        let mut crashes = glance.crashes;
-        if crashes.iter().any(|crash| crash.process == "system_server" && crash.exception != "ANR")
-        {
-            return Err(blame(device)(DeviceError::NotBooted));
-        }
-        crashes.retain(|crash| crash.belongs_to(package));
-        for crash in &mut crashes {
-            crash.message = self.secrets.blank_text(&crash.message);
-            crash.stack = self.secrets.blank_text(&crash.stack);
-        }
+        let crashes = self.own_crashes(glance.crashes)?;
         Ok(Sight {
             activity: glance.foreground.map(|activity| activity.class).unwrap_or_default(),
             screenshot: screenshot
@@ -284,6 +275,20 @@ impl Actor {
             crashes,
             view,
         })
+    }
+
+    /// Those of the app, without secrets. A crash of Android itself is a fault.
+    pub fn own_crashes(&self, mut crashes: Vec<Crash>) -> Result<Vec<Crash>, ExecError> {
+        if crashes.iter().any(|crash| crash.process == "system_server" && crash.exception != "ANR")
+        {
+            return Err(blame(&self.device)(DeviceError::NotBooted));
+        }
+        crashes.retain(|crash| crash.belongs_to(&self.subject.package));
+        for crash in &mut crashes {
+            crash.message = self.secrets.blank_text(&crash.message);
+            crash.stack = self.secrets.blank_text(&crash.stack);
+        }
+        Ok(crashes)
     }
 
     /// Lets the app answer a change that is about to be undone: until it has drawn something new

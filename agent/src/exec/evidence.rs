@@ -123,6 +123,11 @@ impl Archive {
     }
 }
 
+/// What a finding's id is made of, besides its cause. A crash thus has one id in every kind of campaign.
+pub(super) fn site_words(package: &str, Site { symptom, screen, widget }: &Site) -> Vec<String> {
+    vec![package.to_owned(), format!("{symptom:?}"), screen.clone(), widget.clone()]
+}
+
 /// The finding for a difference at the last of `steps`. `doubt` makes it a suspicion.
 pub(super) fn finding(
     package: &str,
@@ -135,8 +140,8 @@ pub(super) fn finding(
     let mut strategies: Vec<_> = script.iter().filter_map(Step::injected).cloned().collect();
     strategies.sort();
     strategies.dedup();
-    let Site { symptom, screen, widget } = &difference.site;
-    let mut name = vec![package.to_owned(), format!("{symptom:?}"), screen.clone(), widget.clone()];
+    let symptom = &difference.site.symptom;
+let mut name = site_words(package, &difference.site);
     // A stack trace names its own cause, and a suspicion's cause is not known.
     if !symptom.is_crash() && doubt.is_none() {
         name.extend(topics(&script).iter().map(|topic| format!("{topic:?}")));

@@ -38,7 +38,7 @@ pub(super) struct Ledger<'a> {
     pub result: ShardResult,
     /// Of the run in hand.
     pub summary: RunSummary,
-    episodes: Vec<Episode>,
+    pub episodes: Vec<Episode>,
     screens: BTreeSet<u64>,
     false_starts: u32,
     /// For each site that was looked into in vain: how often, and the suspicion's id if there is one.

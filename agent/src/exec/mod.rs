@@ -32,6 +32,7 @@ mod variants;
 
 use tandem_shared::campaign::Kind;
 
+pub use intents::replay_intents;
 pub use job::{Discard, ExecError, Job, Outcome, Sink, SinkError};
 pub use script::{Performance, Script, play_script};
 

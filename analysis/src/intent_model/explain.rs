@@ -305,8 +305,13 @@ impl Cause {
         spare.map(|at| columns[at].part.words().0).collect()
     }
 
-    /// The smallest Intent with this cause, and the conditions in words.
-    pub fn describe(&self, plan: &Plan) -> (Intent, Vec<Condition>) {
+    /// The smallest Intent with this cause.
+    pub fn smallest(&self, plan: &Plan) -> Intent {
+        plan.model.intent(&self.smallest).unwrap_or_default()
+    }
+
+    /// Its conditions, in words.
+    pub fn combination(&self, plan: &Plan) -> Vec<Condition> {
         let columns = &plan.model.columns;
         let names_uri =
             self.conditions.keys().any(|&at| columns[at].part.gate() == Some(Part::Data));
@@ -330,8 +335,7 @@ impl Cause {
             };
             Some(Condition { input, values: values.into_iter().collect(), text })
         };
-        let conditions = self.conditions.iter().filter_map(condition).collect();
-        (plan.model.intent(&self.smallest).unwrap_or_default(), conditions)
+        self.conditions.iter().filter_map(condition).collect()
     }
 }
 

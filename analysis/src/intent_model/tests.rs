@@ -81,7 +81,7 @@ fn told(plan: &Plan, app: impl Fn(&Intent) -> Option<&'static str>) -> Vec<Strin
     let (causes, flaky) = test(plan, 3, |intent| app(intent).map(String::from));
     assert_eq!(flaky, BTreeSet::new());
     let words = |cause: &Cause| {
-        let (intent, conditions) = cause.describe(plan);
+        let (intent, conditions) = (cause.smallest(plan), cause.combination(plan));
         let clauses: Vec<_> = conditions.into_iter().map(|condition| condition.text).collect();
         format!("{}: {} [{}]", cause.signature, clauses.join(" & "), line(&intent))
     };

@@ -9,7 +9,7 @@ use std::{
 };
 
 use serde::Serialize;
-use tandem_agent::exec::{Discard, ExecError, Performance, Script, play_script};
+use tandem_agent::exec::{Discard, ExecError, Performance, Script, play_script, replay_intents};
 use tandem_analysis::apk::Apk;
 use tandem_report::Report;
 use tandem_shared::{
@@ -73,7 +73,14 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
                 sought: Some(finding.site.clone()),
                 sink: Arc::new(Discard),
             };
-            match cancel.run_until_cancelled(play_script(script)).await {
+            let wait = report.campaign.definition.intents.wait;
+            let play = async {
+                match finding.triggers.is_empty() {
+                    true => play_script(script).await,
+                    false => replay_intents(script, finding, wait).await,
+                }
+            };
+            match cancel.run_until_cancelled(play).await {
                 None => anyhow::bail!("interrupted"),
                 Some(Err(error @ ExecError::Input(_))) => Err(error).or_bad_input(),
                 Some(played) => Ok(played?),
@@ -84,7 +91,7 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     if args.json {
         output::json(&replay)?;
     } else {
-        print(finding, &replay)?;
+        print(finding, &performance, &replay)?;
     }
     Ok(match replay {
         Replay { recurs: true, .. } => Exit::Findings,
@@ -109,9 +116,9 @@ fn judge<'a>(finding: &'a Finding, performance: &'a Performance) -> Replay<'a> {
     }
 }
 
-fn print(finding: &Finding, replay: &Replay<'_>) -> anyhow::Result<()> {
+fn print(finding: &Finding, performance: &Performance,  replay: &Replay<'_>) -> anyhow::Result<()> {
     output::line(output::plain(&finding.title))?;
-    for (moment, number) in finding.steps.iter().take(replay.steps_played).zip(1..) {
+    for (moment, number) in performance.moments.iter().zip(1..) {
         output::line(format_args!("  {number}. {}", output::plain(&moment.text)))?;
     }
     for other in &replay.other_differences {

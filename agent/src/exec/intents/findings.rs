@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use tandem_analysis::{intent_model::Cause, oracle::Difference};
+use tandem_analysis::{intent_model::{Cause, Plan}, oracle::Difference};
 use tandem_shared::{
     action::{Action, Step},
     blob::fingerprint,
-    crash::Crash,
+    crash::Crash, device::DeviceInfo,
     finding::{Finding, Status},
-    kinds::intents::{Condition, Intent, Trigger},
-    result::{Lesson, ShardResult},
+    kinds::intents::{Intent, Trigger},
+    result::Lesson,
     trace::Moment,
 };
 
@@ -28,7 +28,7 @@ struct Learnt {
 /// The known causes, by activity.
 pub(super) struct Causes {
     cell: usize,
-    pub by_activity: BTreeMap<String, Vec<Cause>>,
+    by_activity: BTreeMap<String, Vec<Cause>>,
 }
 
 impl Causes {
@@ -39,6 +39,10 @@ impl Causes {
             by_activity.entry(learnt.activity).or_default().push(learnt.cause);
         }
         Self { cell, by_activity }
+    }
+
+    pub fn of(&mut self, plan: &Plan) -> &mut Vec<Cause> {
+        self.by_activity.entry(plan.activity().to_owned()).or_default()
     }
 
     /// Those that are not among `old`.
@@ -62,24 +66,19 @@ fn last_parts(name: &str, parts: usize) -> &str {
     name.rmatch_indices('.').nth(parts - 1).map_or(name, |(dot, _)| &name[dot + 1..])
 }
 
-/// A finding with no occurrence yet: confirmed if it has a combination, else with that doubt.
-pub(super) fn describe(
-    result: &ShardResult,
-    crash: &Crash,
-    intent: Intent,
-    combination: Result<Vec<Condition>, String>,
-) -> Finding {
+/// A suspicion that was seen once, and has not been looked into unless it has a `doubt`.
+pub(super) fn describe(package: &str, device: &DeviceInfo, crash: &Crash, intent: Intent, doubt: Option<String>) -> Finding {
     let Difference { site, summary, expected, actual, .. } = Difference::of_crash(crash);
     let mut title = summary.replacen("the app", last_parts(&intent.activity, 1), 1);
     if let Some((_, method)) = crash.signature.split_once(" at ") {
         title = format!("{title} in {}", last_parts(method, 2));
     }
-    let command = adb_command(&result.package, &intent);
+    let command = adb_command(package, &intent);
     Finding {
-        id: fingerprint(site_words(&result.package, &site)),
-        status: if combination.is_ok() { Status::Confirmed } else { Status::Suspicion },
+        id: fingerprint(site_words(package, &site)),
+        status: Status::Suspicion,
         kind: site.symptom,
-        package: result.package.clone(),
+        package: package.to_owned(),
         strategies: Vec::new(),
         title,
         expected,
@@ -87,19 +86,28 @@ pub(super) fn describe(
         activity: intent.activity.clone(),
         site,
         crash: Some(crash.clone()),
-        doubt: combination.as_ref().err().cloned(),
-        occurrences: 0,
+        doubt: doubt.or_else(|| Some("the campaign ended before the Intent was sent again".into())),
+        occurrences: 1,
         steps: vec![moment(command.clone(), Vec::new(), 0)],
-        device: result.devices[0].clone(),
-        triggers: vec![Trigger { intent, combination: combination.ok(), incidental: Vec::new(), command }],
+        device: device.clone(),
+        triggers: vec![Trigger { intent, combination: None, incidental: Vec::new(), command }],
     }
 }
 
-/// Merges it with the finding of the same root cause. A later doubt replaces an earlier one.
-pub(super) fn keep(result: &mut ShardResult, new: Finding) {
-    match result.findings.iter_mut().find(|known| known.id == new.id) {
-        Some(known) if known.status == Status::Confirmed => known.merge(new),
+/// The suspicion of the cause's smallest Intent, as a confirmed finding.
+pub(super) fn confirm(mut found: Finding, cause: &Cause, plan: &Plan) -> Finding {
+    for trigger in &mut found.triggers {
+        trigger.combination = Some(cause.combination(plan));
+        trigger.incidental = cause.incidental(plan);
+    }
+    Finding { status: Status::Confirmed, doubt: None, ..found }
+}
+
+/// Takes in what an inquiry has shown of a crash that was counted already.
+pub(super) fn conclude(findings: &mut [Finding], new: Finding) {
+    match findings.iter_mut().find(|known| known.id == new.id) {
+        Some(known) if known.status == Status::Confirmed => known.merge(Finding { occurrences: 0, ..new }),
         Some(known) => *known = Finding { occurrences: known.occurrences, ..new },
-        None => result.findings.push(new),
+        None => {}
     }
 }

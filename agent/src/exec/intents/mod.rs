@@ -25,8 +25,9 @@ use super::{
     ledger::{Ledger, cell},
 };
 use crate::device::adb_command;
-use findings::{Causes, describe, keep, moment};
-pub use sender::{Reception, send_intents};
+use findings::{Causes, conclude, confirm, describe, moment};
+use sender::Reception;
+pub use sender::replay_intents;
 
 pub(super) async fn run(job: Job) -> Result<Outcome, ExecError> {
     let opening = Box::pin(async {
@@ -104,34 +105,31 @@ impl Shard<'_> {
     }
 
     async fn test(&mut self, plan: &Plan, rows: Range<usize>) -> Result<(), ExecError> {
-        let known = self.causes.by_activity.get(plan.activity()).cloned().unwrap_or_default();
-        let mut trial = Trial::new(plan, rows, known);
+        let mut trial = Trial::new(plan, rows, self.causes.of(plan).clone());
         self.ledger.rig.actors[0].reset().await?;
         self.ledger.episodes.push(Episode::default());
         while let Some(next) = trial.advance() {
-            let result = &mut self.ledger.result;
-            let causes = self.causes.by_activity.entry(plan.activity().to_owned()).or_default();
             match next {
                 Next::Send(intent, purpose) => trial.record(self.send(plan, intent, purpose).await?),
                 Next::Explained(cause) => {
-                    let (intent, conditions) = cause.describe(plan);
-                    let mut found = describe(result, &self.crashes[&cause.signature], intent, Ok(conditions));
-found.triggers[0].incidental = cause.incidental(plan);
+                    let found = self.describe(&cause.signature, cause.smallest(plan), None);
+                    let found = confirm(found, &cause, plan);
                     self.ledger.job.sink.confirmed(&found);
-                    keep(result, found);
-                    causes.push(cause);
+                    conclude(&mut self.ledger.result.findings, found);
+                    self.causes.of(plan).push(cause);
                 }
                 Next::Refuted(cause) => {
-                    let (intent, conditions) = cause.describe(plan);
-                    for trigger in result.findings.iter_mut().flat_map(|it| &mut it.triggers) {
-                        trigger.combination.take_if(|it| *it == conditions && trigger.intent == intent);
+                    let (intent, wrong) = (cause.smallest(plan), cause.combination(plan));
+                    for trigger in self.ledger.result.findings.iter_mut().flat_map(|it| &mut it.triggers) {
+                        trigger.combination.take_if(|it| *it == wrong && trigger.intent == intent);
                     }
-                    causes.retain(|other| *other != cause);
+                    self.causes.of(plan).retain(|other| *other != cause);
                 }
                 Next::Flaky { signature, intent, crashed, tries } => {
                     let doubt = format!("the same Intent crashed a reset app in {crashed} of {tries} tries");
-                    if let Some(crash) = self.crashes.get(&signature) {
-                        keep(result, describe(result, crash, intent, Err(doubt)));
+                    if self.crashes.contains_key(&signature) {
+                        let doubted = self.describe(&signature, intent, Some(doubt));
+                        conclude(&mut self.ledger.result.findings, doubted);
                     }
                 }
                 Next::GaveUp => self.warn(plan, "its crashes may hide others; fix them and run again"),
@@ -190,16 +188,20 @@ found.triggers[0].incidental = cause.incidental(plan);
 
     /// Counts a crash, which is a suspicion until it is explained. Gives its id.
     fn sight(&mut self, crash: &Crash, intent: &Intent, purpose: Purpose) -> String {
-        let result = &mut self.ledger.result;
-        let doubt = "the campaign ended before the Intent was sent again".to_owned();
-        let new = describe(result, crash, intent.clone(), Err(doubt));
-        let id = new.id.clone();
-        match result.findings.iter_mut().find(|known| known.id == id) {
-            Some(known) => known.occurrences += u64::from(purpose != Purpose::Experiment),
-            None => result.findings.push(Finding { occurrences: 1, ..new }),
-        }
         self.crashes.insert(crash.signature.clone(), crash.clone());
+        let new = self.describe(&crash.signature, intent.clone(), None);
+        let (id, findings) = (new.id.clone(), &mut self.ledger.result.findings);
+        match findings.iter_mut().find(|known| known.id == id) {
+            Some(known) => known.occurrences += u64::from(purpose != Purpose::Experiment),
+            None => findings.push(new),
+        }
         id
+    }
+
+    /// Of a crash that this shard has seen.
+    fn describe(&self, signature: &str, intent: Intent, doubt: Option<String>) -> Finding {
+        let result = &self.ledger.result;
+        describe(&result.package, &result.devices[0], &self.crashes[signature], intent, doubt)
     }
 
     fn count(&mut self, plan: &Plan, more: ActivityResult) {

@@ -1,22 +1,18 @@
 //! Sends one Intent, and watches what comes of it.
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
+use std::time::Duration;
 
 use tandem_shared::{
-    blob::BlobId,
-    campaign::{App, Ignore, Key},
-    crash::Crash,
-    kinds::intents::{Intent, RowOutcome},
+    campaign::{App, Key}, crash::Crash, finding::Finding,
+    kinds::intents::{Intent, RowOutcome, Trigger},
 };
 
-use crate::{
-    device::{Activity, Delivery, Device},
-    exec::{ExecError, actor::Actor, job::blame, subject::Subject},
+use super::findings::{describe, moment};
+use crate::{ device::{Activity, Delivery}, exec::{ExecError, Performance, Script, actor::Actor, job::blame, subject::Subject},
 };
 
 /// What came of an Intent.
-#[derive(Debug)]
-pub struct Reception {
+pub(super) struct Reception {
     pub outcome: RowOutcome,
     /// The first of the app's, from its start until it was stopped.
     pub crash: Option<Crash>,
@@ -25,7 +21,7 @@ pub struct Reception {
 }
 
 impl Reception {
-    pub(super) fn undelivered(outcome: RowOutcome, why: String) -> Self {
+    pub fn undelivered(outcome: RowOutcome, why: String) -> Self {
         Self { outcome, crash: None, obstacle: Some(why) }
     }
 }
@@ -36,24 +32,32 @@ pub(super) fn startable(app: &App, activity: &str) -> App {
     App { activity: app.activity.clone().or(stand_in), ..app.clone() }
 }
 
-/// Sends each Intent to a reset app, and watches it for `wait`.
-pub async fn send_intents(
-    app: &App,
-    files: &BTreeMap<BlobId, PathBuf>,
-    device: &Arc<Device>,
-    intents: &[Intent],
-    wait: Duration,
-) -> Result<Vec<Reception>, ExecError> {
-    let app = startable(app, intents.first().map_or("", |intent| &intent.activity));
-    let devices = std::slice::from_ref(device);
-    let subject = Subject::install(&app, &Ignore::default(), files, devices).await?;
-    let mut actor = Actor::new(device.clone(), subject.into()).await?;
-    let mut receptions = Vec::new();
-    for intent in intents {
+/// Sends a reset app the Intent of each of the finding's triggers, until its crash recurs. Each
+/// is watched for `wait`. The caller restores the device afterwards.
+pub async fn replay_intents(script: Script, finding: &Finding, wait: Duration) -> Result<Performance, ExecError> {
+    let (app, devices) = (startable(&script.app, &finding.activity), &script.devices);
+    let devices = &devices[..devices.len().min(1)];
+    let subject = Subject::install(&app, &script.ignore, &script.files, devices).await?;
+    let mut actor = Actor::new(devices[0].clone(), subject.into()).await?;
+    let mut played = Performance { moments: Vec::new(), findings: Vec::new(), stopped: None };
+    for Trigger { intent, command, .. } in &finding.triggers {
         actor.reset().await?;
-        receptions.push(actor.send(intent, wait).await?);
+        let Reception { crash, obstacle, .. } = actor.send(intent, wait).await?;
+        played.moments.push(moment(command.clone(), Vec::new(), 0));
+        let describe = |crash| describe(&finding.package, actor.device.info(), &crash, intent.clone(), None);
+        let seen = crash.map(describe);
+        let recurs = seen.as_ref().is_some_and(|seen| seen.site == finding.site);
+        let masked = seen.as_ref().map(|_| "another crash may have come first".to_owned());
+        played.findings.extend(seen);
+        if recurs {
+            return Ok(Performance { stopped: None, ..played });
+        }
+        played.stopped = played.stopped.or(obstacle).or(masked);
     }
-    Ok(receptions)
+    if played.stopped.is_some() {
+        played.moments.clear();
+    }
+    Ok(played)
 }
 
 fn outcome(intent: &Intent, before: Option<&Activity>, after: Option<&Activity>) -> RowOutcome {

@@ -62,7 +62,7 @@ fn share(text: &str) -> Result<f64, String> {
     share.ok_or_else(|| "write a share from 0 to 1, such as 0.4".to_owned())
 }
 
-fn open<T>(
+pub fn open<T>(
     apk: &Path,
     read: impl FnOnce(BufReader<File>) -> Result<T, ApkError>,
 ) -> anyhow::Result<T> {

@@ -8,10 +8,10 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-use tandem_analysis::intents::{ActivitySummary, Input, Inputs, Summary};
+use tandem_analysis::intents::{ActivitySummary, Input, Inputs, Rules, Summary};
 use tandem_shared::outcome::Exit;
 
-use super::exposure::{RuleArgs, write_json};
+use super::exposure::{RuleArgs, open, write_json};
 use crate::{
     failure::{OrBadInput, bad_input},
     output,
@@ -54,6 +54,14 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     }
     if args.json { output::json(&summary) } else { print(&summary, args.all) }?;
     Ok(Exit::Clean)
+}
+
+/// From an APK, judged by the default rules, or from ICCBot's files.
+pub fn load(path: &Path) -> anyhow::Result<Summary> {
+    match iccbot_model(path) {
+        Some(model) => read_iccbot(&model),
+        None => open(path, |file| Summary::of_apk(file, &Rules::default())),
+    }
 }
 
 /// The `ComponentModel.json` that a path stands for; none if it must be an APK.
