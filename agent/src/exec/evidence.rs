@@ -141,7 +141,7 @@ pub(super) fn finding(
     strategies.sort();
     strategies.dedup();
     let symptom = &difference.site.symptom;
-let mut name = site_words(package, &difference.site);
+    let mut name = site_words(package, &difference.site);
     // A stack trace names its own cause, and a suspicion's cause is not known.
     if !symptom.is_crash() && doubt.is_none() {
         name.extend(topics(&script).iter().map(|topic| format!("{topic:?}")));

@@ -42,13 +42,17 @@ impl Table {
 
     /// Reads a suite. Its header is the first line with a cell of which `is_parameter` holds, so
     /// the notes that ACTS puts before it are skipped.
-    pub(crate) fn parse(csv: impl Read, is_parameter: impl Fn(&str) -> bool) -> Result<Self, SuiteError> {
+    pub(crate) fn parse(
+        csv: impl Read,
+        is_parameter: impl Fn(&str) -> bool,
+    ) -> Result<Self, SuiteError> {
         let mut bytes = Vec::new();
-csv.take(MAX_SUITE_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(csv::Error::from)?;
-if bytes.len() > MAX_SUITE_BYTES {
+        csv.take(MAX_SUITE_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(csv::Error::from)?;
+        if bytes.len() > MAX_SUITE_BYTES {
             return Err(SuiteError::TooLarge);
         }
-        let reader = csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(&bytes[..]);
+        let reader =
+            csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(&bytes[..]);
         let mut table = Self::default();
         for record in reader.into_records() {
             let record = record?;

@@ -297,8 +297,10 @@ impl Cause {
         let columns = &plan.model.columns;
         let is_set = |at: &usize| self.smallest[*at] != 0;
         let is_needed = |at: usize| {
-            let opens = |other: usize| columns[other].part.gate().as_ref() == Some(&columns[at].part);
-            let mut matter = (0..columns.len()).filter(is_set).chain(self.conditions.keys().copied());
+            let opens =
+                |other: usize| columns[other].part.gate().as_ref() == Some(&columns[at].part);
+            let mut matter =
+                (0..columns.len()).filter(is_set).chain(self.conditions.keys().copied());
             self.conditions.contains_key(&at) || matter.any(opens)
         };
         let spare = (0..columns.len()).filter(is_set).filter(|&at| !is_needed(at));

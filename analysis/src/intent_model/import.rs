@@ -32,7 +32,10 @@ pub enum ImportError {
     TooLarge,
 }
 
-pub(super) fn import(activity: &str, csv: impl Read) -> Result<(IntentModel, Vec<Row>), ImportError> {
+pub(super) fn import(
+    activity: &str,
+    csv: impl Read,
+) -> Result<(IntentModel, Vec<Row>), ImportError> {
     let table = Table::parse(csv, |name| Part::parse(name).is_some())?;
     if table.rows.len() > MOST_ROWS || table.parameters.len() > MOST_PARAMETERS {
         return Err(ImportError::TooLarge);

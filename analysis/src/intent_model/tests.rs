@@ -301,13 +301,15 @@ fn real_data_suites_of_exadroid_are_read() {
         ("com.fsck.k9.activity.MessageList", 126),
     ];
     for (activity, rows) in suites {
-        let plan =
-            Plan::import(activity, std::fs::File::open(format!("{folder}/{activity}.csv")).unwrap())
-                .unwrap();
+        let plan = Plan::import(
+            activity,
+            std::fs::File::open(format!("{folder}/{activity}.csv")).unwrap(),
+        )
+        .unwrap();
         let (sent, unsendable): (Vec<_>, Vec<_>) = plan.intents().partition(Result::is_ok);
         assert_eq!(sent.len() + unsendable.len(), rows);
         let reasons: BTreeSet<_> = unsendable.into_iter().filter_map(Result::err).collect();
-        
+
         assert!(
             !sent.is_empty() && reasons.iter().all(|why| why.starts_with("`am` ")),
             "{reasons:?}"

@@ -116,7 +116,7 @@ fn judge<'a>(finding: &'a Finding, performance: &'a Performance) -> Replay<'a> {
     }
 }
 
-fn print(finding: &Finding, performance: &Performance,  replay: &Replay<'_>) -> anyhow::Result<()> {
+fn print(finding: &Finding, performance: &Performance, replay: &Replay<'_>) -> anyhow::Result<()> {
     output::line(output::plain(&finding.title))?;
     for (moment, number) in performance.moments.iter().zip(1..) {
         output::line(format_args!("  {number}. {}", output::plain(&moment.text)))?;

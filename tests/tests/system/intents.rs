@@ -109,7 +109,10 @@ fn a_crash_fails_the_run_and_recurs_by_replay_and_by_its_pasted_line() -> Result
     let port = adb.address.rsplit(':').next().unwrap_or_default();
     let script = format!("{command} && adb logcat -d -b crash");
     let mut shell = Command::new("sh");
-    shell.env("ANDROID_ADB_SERVER_PORT", port).env_remove("ADB_SERVER_SOCKET").args(["-c", &script]);
+    shell
+        .env("ANDROID_ADB_SERVER_PORT", port)
+        .env_remove("ADB_SERVER_SOCKET")
+        .args(["-c", &script]);
     assert!(Process::run(&mut shell)?.expect_code(0)?.stdout.contains("Links.parcelCode"));
     Ok(())
 }
@@ -127,7 +130,8 @@ fn a_written_suite_can_be_edited_and_what_cannot_be_sent_is_reported() -> Result
     fs::write(dir.join("s.csv"), suite.replace('\n', "\r\n") + &empty_bundle.join(","))?;
     let rows = suite.lines().count() as u64;
 
-    let table = |class| format!("runs = 1\n[[intents.suites]]\nactivity = '{class}'\nfile = 's.csv'");
+    let table =
+        |class| format!("runs = 1\n[[intents.suites]]\nactivity = '{class}'\nfile = 's.csv'");
     let printed = campaign(dir, &devices, &table(PICKUP))?.expect_code(1)?.stdout;
     assert!(printed.contains(&format!("an empty Bundle of extras (row {rows})")), "{printed}");
     let section = Report::read(&dir.join("out"))?.sections.intents.context("no section")?;
@@ -151,7 +155,10 @@ fn cover_prints_a_suite_or_says_what_is_wrong() -> Result<()> {
     let model = "[Parameter]\na (int) : 1, 2\nb : \"x,y\", z\n[Constraint]\na = 1 => b = \"z\"\n";
     let suite = cover(model)?.expect_code(0)?.stdout;
     let (header, rows) = suite.split_once('\n').context("no header")?;
-    assert_eq!((header, rows.lines().collect()), ("a,b", BTreeSet::from(["1,z", "2,\"x,y\"", "2,z"])));
+    assert_eq!(
+        (header, rows.lines().collect()),
+        ("a,b", BTreeSet::from(["1,z", "2,\"x,y\"", "2,z"]))
+    );
     let refused = cover(&format!("{model}a > 2\n"))?.expect_code(2)?;
     assert!(refused.stderr.contains("unsatisfiable") && refused.stdout.is_empty(), "{refused:?}");
     Ok(())
@@ -168,7 +175,8 @@ fn real_data_suites_are_small_and_pass_an_independent_checker() -> Result<()> {
         let names: Vec<_> = list.lines().next().unwrap_or_default().split(',').collect();
         let measure = |line: &str| {
             let facts: BTreeMap<_, _> = names.iter().copied().zip(line.split(',')).collect();
-            let (model, strength) = (data.join(folder).join(facts["model"]), facts["default_strength"]);
+            let (model, strength) =
+                (data.join(folder).join(facts["model"]), facts["default_strength"]);
             let (model, suite) = (model.to_string_lossy(), dir.path().join("suite.csv"));
             let args = ["intents", "cover", &model, "--strength", strength, "--effort", "15"];
             let csv = run(dir.path(), &args)?.expect_code(0)?.stdout;
@@ -176,13 +184,17 @@ fn real_data_suites_are_small_and_pass_an_independent_checker() -> Result<()> {
             let mut check = Command::new("python3");
             check.arg(shared.join("tools/check_covering.py")).arg(&*model).arg(suite).arg(strength);
             Process::run(&mut check)?.expect_code(0)?;
-            let numbers = facts.iter().filter_map(|(name, it)| Some((name.to_string(), it.parse().ok()?)));
+            let numbers =
+                facts.iter().filter_map(|(name, it)| Some((name.to_string(), it.parse().ok()?)));
             Ok(numbers.chain([("ours".to_owned(), csv.lines().count() as u64 - 1)]).collect())
         };
         list.lines().skip(1).map(measure).collect()
     };
     let real = sizes("sizes.csv", "models")?;
-    assert!(real.len() == 40 && real.iter().all(|it| it["ours"] <= it["original_rows"]), "{real:?}");
+    assert!(
+        real.len() == 40 && real.iter().all(|it| it["ours"] <= it["original_rows"]),
+        "{real:?}"
+    );
     assert!(real.iter().map(|it| it["ours"]).sum::<u64>() <= 1070);
     let classic = sizes("classic.csv", "classic")?;
     assert!(classic.iter().all(|it| it["ours"] <= it["pict_rows"]), "{classic:?}");

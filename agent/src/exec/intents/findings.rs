@@ -3,11 +3,15 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use tandem_analysis::{intent_model::{Cause, Plan}, oracle::Difference};
+use tandem_analysis::{
+    intent_model::{Cause, Plan},
+    oracle::Difference,
+};
 use tandem_shared::{
     action::{Action, Step},
     blob::fingerprint,
-    crash::Crash, device::DeviceInfo,
+    crash::Crash,
+    device::DeviceInfo,
     finding::{Finding, Status},
     kinds::intents::{Intent, Trigger},
     result::Lesson,
@@ -48,7 +52,11 @@ impl Causes {
     /// Those that are not among `old`.
     pub fn lessons(self, old: &[Lesson]) -> Vec<Lesson> {
         let all = self.by_activity.into_iter().flat_map(|(activity, causes)| {
-            causes.into_iter().map(move |cause| Learnt { cell: self.cell, activity: activity.clone(), cause })
+            causes.into_iter().map(move |cause| Learnt {
+                cell: self.cell,
+                activity: activity.clone(),
+                cause,
+            })
         });
         let bodies = all.filter_map(|learnt| serde_json::to_string(&learnt).ok());
         let lessons = bodies.map(|body| Lesson { key: fingerprint([&body]), body });
@@ -67,7 +75,13 @@ fn last_parts(name: &str, parts: usize) -> &str {
 }
 
 /// A suspicion that was seen once, and has not been looked into unless it has a `doubt`.
-pub(super) fn describe(package: &str, device: &DeviceInfo, crash: &Crash, intent: Intent, doubt: Option<String>) -> Finding {
+pub(super) fn describe(
+    package: &str,
+    device: &DeviceInfo,
+    crash: &Crash,
+    intent: Intent,
+    doubt: Option<String>,
+) -> Finding {
     let Difference { site, summary, expected, actual, .. } = Difference::of_crash(crash);
     let mut title = summary.replacen("the app", last_parts(&intent.activity, 1), 1);
     if let Some((_, method)) = crash.signature.split_once(" at ") {
@@ -106,7 +120,9 @@ pub(super) fn confirm(mut found: Finding, cause: &Cause, plan: &Plan) -> Finding
 /// Takes in what an inquiry has shown of a crash that was counted already.
 pub(super) fn conclude(findings: &mut [Finding], new: Finding) {
     match findings.iter_mut().find(|known| known.id == new.id) {
-        Some(known) if known.status == Status::Confirmed => known.merge(Finding { occurrences: 0, ..new }),
+        Some(known) if known.status == Status::Confirmed => {
+            known.merge(Finding { occurrences: 0, ..new })
+        }
         Some(known) => *known = Finding { occurrences: known.occurrences, ..new },
         None => {}
     }

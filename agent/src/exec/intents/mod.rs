@@ -75,7 +75,9 @@ async fn plans(job: &Job) -> Result<Vec<Plan>, ExecError> {
         let mut plans = Vec::new();
         for suite in &settings.suites {
             let plan = Plan::import(&suite.activity, File::open(path(Some(&suite.file))?)?);
-            plans.push(plan.map_err(|it| format!("cannot use the suite of {}: {it}", suite.activity))?);
+            plans.push(
+                plan.map_err(|it| format!("cannot use the suite of {}: {it}", suite.activity))?,
+            );
         }
         Ok(plans)
     };
@@ -93,12 +95,16 @@ struct Shard<'a> {
 impl Shard<'_> {
     async fn play(&mut self, plans: &[Plan], run: u64) -> Result<(), ExecError> {
         for plan in plans.iter().filter(|_| run == 0) {
-            self.count(plan, ActivityResult { plan: Some(plan.about().clone()), ..ActivityResult::default() });
+            self.count(
+                plan,
+                ActivityResult { plan: Some(plan.about().clone()), ..ActivityResult::default() },
+            );
             if let Some(lowered) = &plan.about().lowered {
                 self.warn(plan, &format!("`intents.max_rows` allows {lowered}"));
             }
         }
-        for (plan, rows) in deal(plans, run, self.ledger.job.campaign.runs_per_cell().unwrap_or(1)) {
+        for (plan, rows) in deal(plans, run, self.ledger.job.campaign.runs_per_cell().unwrap_or(1))
+        {
             self.test(plan, rows).await?;
         }
         Ok(())
@@ -110,7 +116,9 @@ impl Shard<'_> {
         self.ledger.episodes.push(Episode::default());
         while let Some(next) = trial.advance() {
             match next {
-                Next::Send(intent, purpose) => trial.record(self.send(plan, intent, purpose).await?),
+                Next::Send(intent, purpose) => {
+                    trial.record(self.send(plan, intent, purpose).await?)
+                }
                 Next::Explained(cause) => {
                     let found = self.describe(&cause.signature, cause.smallest(plan), None);
                     let found = confirm(found, &cause, plan);
@@ -120,19 +128,25 @@ impl Shard<'_> {
                 }
                 Next::Refuted(cause) => {
                     let (intent, wrong) = (cause.smallest(plan), cause.combination(plan));
-                    for trigger in self.ledger.result.findings.iter_mut().flat_map(|it| &mut it.triggers) {
+                    for trigger in
+                        self.ledger.result.findings.iter_mut().flat_map(|it| &mut it.triggers)
+                    {
                         trigger.combination.take_if(|it| *it == wrong && trigger.intent == intent);
                     }
                     self.causes.of(plan).retain(|other| *other != cause);
                 }
                 Next::Flaky { signature, intent, crashed, tries } => {
-                    let doubt = format!("the same Intent crashed a reset app in {crashed} of {tries} tries");
+                    let doubt = format!(
+                        "the same Intent crashed a reset app in {crashed} of {tries} tries"
+                    );
                     if self.crashes.contains_key(&signature) {
                         let doubted = self.describe(&signature, intent, Some(doubt));
                         conclude(&mut self.ledger.result.findings, doubted);
                     }
                 }
-                Next::GaveUp => self.warn(plan, "its crashes may hide others; fix them and run again"),
+                Next::GaveUp => {
+                    self.warn(plan, "its crashes may hide others; fix them and run again")
+                }
             }
         }
         Ok(())
@@ -178,7 +192,11 @@ impl Shard<'_> {
         } else if let Some(episode) = self.ledger.episodes.last_mut() {
             let command = adb_command(&self.ledger.result.package, &intent);
             episode.sightings.extend(id.map(|id| (episode.moments.len(), id)));
-            episode.moments.push(moment(command, vec![outcome.to_string()], start.elapsed().as_millis() as u64));
+            episode.moments.push(moment(
+                command,
+                vec![outcome.to_string()],
+                start.elapsed().as_millis() as u64,
+            ));
             self.ledger.result.activities.insert(intent.activity);
             self.ledger.summary.steps += 1;
             self.ledger.job.sink.progress(self.ledger.steps());

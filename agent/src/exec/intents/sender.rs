@@ -3,12 +3,16 @@
 use std::time::Duration;
 
 use tandem_shared::{
-    campaign::{App, Key}, crash::Crash, finding::Finding,
+    campaign::{App, Key},
+    crash::Crash,
+    finding::Finding,
     kinds::intents::{Intent, RowOutcome, Trigger},
 };
 
 use super::findings::{describe, moment};
-use crate::{ device::{Activity, Delivery}, exec::{ExecError, Performance, Script, actor::Actor, job::blame, subject::Subject},
+use crate::{
+    device::{Activity, Delivery},
+    exec::{ExecError, Performance, Script, actor::Actor, job::blame, subject::Subject},
 };
 
 /// What came of an Intent.
@@ -34,7 +38,11 @@ pub(super) fn startable(app: &App, activity: &str) -> App {
 
 /// Sends a reset app the Intent of each of the finding's triggers, until its crash recurs. Each
 /// is watched for `wait`. The caller restores the device afterwards.
-pub async fn replay_intents(script: Script, finding: &Finding, wait: Duration) -> Result<Performance, ExecError> {
+pub async fn replay_intents(
+    script: Script,
+    finding: &Finding,
+    wait: Duration,
+) -> Result<Performance, ExecError> {
     let (app, devices) = (startable(&script.app, &finding.activity), &script.devices);
     let devices = &devices[..devices.len().min(1)];
     let subject = Subject::install(&app, &script.ignore, &script.files, devices).await?;
@@ -44,7 +52,8 @@ pub async fn replay_intents(script: Script, finding: &Finding, wait: Duration) -
         actor.reset().await?;
         let Reception { crash, obstacle, .. } = actor.send(intent, wait).await?;
         played.moments.push(moment(command.clone(), Vec::new(), 0));
-        let describe = |crash| describe(&finding.package, actor.device.info(), &crash, intent.clone(), None);
+        let describe =
+            |crash| describe(&finding.package, actor.device.info(), &crash, intent.clone(), None);
         let seen = crash.map(describe);
         let recurs = seen.as_ref().is_some_and(|seen| seen.site == finding.site);
         let masked = seen.as_ref().map(|_| "another crash may have come first".to_owned());
@@ -70,7 +79,11 @@ fn outcome(intent: &Intent, before: Option<&Activity>, after: Option<&Activity>)
 
 impl Actor {
     /// Leaves the app stopped, with its data kept.
-    pub(super) async fn send(&self, intent: &Intent, wait: Duration) -> Result<Reception, ExecError> {
+    pub(super) async fn send(
+        &self,
+        intent: &Intent,
+        wait: Duration,
+    ) -> Result<Reception, ExecError> {
         let (device, package) = (&self.device, &self.subject.package);
         let fault = blame(device);
         let api = intent.extras.iter().map(|extra| extra.kind.lowest_api()).max().unwrap_or(0);

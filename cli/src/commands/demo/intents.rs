@@ -20,11 +20,20 @@ pub(super) fn demo(args: &Args, scratch: &Path) -> anyhow::Result<Demo> {
         apps.push(App { apk: Some(FileRef(path.to_string_lossy().into())), ..App::default() });
     }
     let defects: usize = samples.iter().map(|sample| sample.defects().len()).sum();
-    let device = |api| DeviceConfig { apps: samples.clone(), fixed: args.fixed, ..DeviceConfig::bare(api) };
+    let device =
+        |api| DeviceConfig { apps: samples.clone(), fixed: args.fixed, ..DeviceConfig::bare(api) };
     let condition = if args.fixed { "repaired" } else { "planted" };
     Ok(Demo {
-        doing: format!("sending Intents to {} sample apps with {defects} {condition} crashes", apps.len()),
+        doing: format!(
+            "sending Intents to {} sample apps with {defects} {condition} crashes",
+            apps.len()
+        ),
         farm: FarmConfig::new(API_LEVELS.map(device).into()),
- campaign: Campaign { name: "Demo".into(), kind: Kind::Intents, apps, ..Campaign::default() },
+        campaign: Campaign {
+            name: "Demo".into(),
+            kind: Kind::Intents,
+            apps,
+            ..Campaign::default()
+        },
     })
 }

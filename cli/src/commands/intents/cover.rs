@@ -41,7 +41,8 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         let suite = cover(&model, options)?;
         anyhow::Ok((Table::of(&model, &suite.rows), suite))
     };
-    let (table, suite) = generate().with_context(|| args.model.display().to_string()).or_bad_input()?;
+    let (table, suite) =
+        generate().with_context(|| args.model.display().to_string()).or_bad_input()?;
     let (combinations, lower_bound) = (suite.combinations, suite.lower_bound);
     if args.json {
         output::json(&json!({
@@ -53,7 +54,9 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     } else {
         output::line(table.to_csv()?.trim_end_matches('\n'))?;
         let rows = table.rows.len();
-        output::note(format_args!("rows: {rows}, combinations: {combinations}, lower bound: {lower_bound}"));
+        output::note(format_args!(
+            "rows: {rows}, combinations: {combinations}, lower bound: {lower_bound}"
+        ));
     }
     Ok(Exit::Clean)
 }

@@ -29,7 +29,7 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     match args.command {
         Command::Summarize(args) => summarize::run(&args),
         Command::Exposure(args) => exposure::run(&args),
-Command::Model(args) => model::run(&args),
-Command::Cover(args) => cover::run(&args),
+        Command::Model(args) => model::run(&args),
+        Command::Cover(args) => cover::run(&args),
     }
 }

@@ -54,7 +54,9 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     };
     let plans = Plan::of_app(&summary, &settings, args.min_api, args.seed).or_bad_input()?;
     if let Some(folder) = &args.out {
-        write(&plans, folder).with_context(|| format!("cannot write in {}", folder.display())).or_bad_input()?;
+        write(&plans, folder)
+            .with_context(|| format!("cannot write in {}", folder.display()))
+            .or_bad_input()?;
     }
     if args.json {
         let activity = |plan: &Plan| {
@@ -83,7 +85,8 @@ fn write(plans: &[Plan], folder: &Path) -> anyhow::Result<()> {
     fs::create_dir_all(folder)?;
     for plan in plans {
         let Some((model, suite)) = plan.to_acts() else { continue };
-        let name = plan.activity().replace(|c: char| !c.is_alphanumeric() && !"._$".contains(c), "_");
+        let name =
+            plan.activity().replace(|c: char| !c.is_alphanumeric() && !"._$".contains(c), "_");
         fs::write(folder.join(format!("{name}.acts")), model)?;
         fs::write(folder.join(format!("{name}.csv")), suite.to_csv()?)?;
     }

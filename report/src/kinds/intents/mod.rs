@@ -68,7 +68,11 @@ fn obstacles(activity: &ActivityResult) -> Vec<String> {
     let line = |(why, rows): (_, Vec<_>)| {
         let (first, more) = rows.split_at(rows.len().min(MOST_ROWS));
         let noun = if rows.len() == 1 { "row" } else { "rows" };
-        format!("{why} ({noun} {}{})", first.join(", "), if more.is_empty() { "" } else { " and more" })
+        format!(
+            "{why} ({noun} {}{})",
+            first.join(", "),
+            if more.is_empty() { "" } else { " and more" }
+        )
     };
     rows.into_iter().map(line).collect()
 }

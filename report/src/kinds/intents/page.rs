@@ -62,7 +62,8 @@ pub(super) fn activities(report: &IntentsReport) -> Markup {
 fn row(class: &str, activity: &ActivityResult) -> Markup {
     let unknown = ActivityPlan::default();
     let plan = activity.plan.as_ref().unwrap_or(&unknown);
-    let count = |count: u64| html! { @if count > 0 { (grouped(count)) } @else { span.quiet { "–" } } };
+    let count =
+        |count: u64| html! { @if count > 0 { (grouped(count)) } @else { span.quiet { "–" } } };
     html! {
         tr {
             th scope="row" {

@@ -173,7 +173,8 @@ mod tests {
         Trigger {
             intent: Intent { activity: activity.into(), ..Intent::default() },
             combination: Some(conditions.iter().map(condition).collect()),
-            incidental: Vec::new(), command: String::new(),
+            incidental: Vec::new(),
+            command: String::new(),
         }
     }
 
