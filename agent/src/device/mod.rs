@@ -8,6 +8,7 @@ pub mod dialogs;
 mod error;
 mod guest;
 mod install;
+mod intents;
 mod link;
 mod log;
 mod parse;
@@ -25,6 +26,7 @@ use tandem_shared::device::{DeviceInfo, Operations};
 
 pub use error::DeviceError;
 pub(crate) use guest::Inventory;
+pub(crate) use intents::{Delivery, adb_command};
 pub(crate) use link::Exchange;
 pub use log::Glance;
 pub use parse::{Activity, Package};
