@@ -47,7 +47,8 @@ pub(crate) fn adb_command(package: &str, intent: &Intent) -> String {
 /// None if the activity manager itself failed.
 fn delivery(answer: &str) -> Option<Delivery> {
     // That line repeats the Intent, whose texts could pass for an error.
-    let lines = answer.lines().map(|line| if line.starts_with("Starting: ") { "Starting: " } else { line });
+    let lines =
+        answer.lines().map(|line| if line.starts_with("Starting: ") { "Starting: " } else { line });
     let answer = lines.collect::<Vec<_>>().join("\n");
     Some(match Start::parse(&answer)? {
         Start::Refused(reason) => Delivery::Refused(reason),
@@ -85,8 +86,25 @@ mod tests {
 
     #[test]
     fn a_pasted_line_gives_am_each_text_as_it_is() {
-        let texts = ["", "a b", "$(echo x)", "`echo x`", "it's", "\"", "\\", "a!b", "x\ny", "*", "~", "#;&|"];
-        let intent = Intent { activity: "a.B$C".into(), categories: texts.map(String::from).into(), ..Intent::default() };
+        let texts = [
+            "",
+            "a b",
+            "$(echo x)",
+            "`echo x`",
+            "it's",
+            "\"",
+            "\\",
+            "a!b",
+            "x\ny",
+            "*",
+            "~",
+            "#;&|",
+        ];
+        let intent = Intent {
+            activity: "a.B$C".into(),
+            categories: texts.map(String::from).into(),
+            ..Intent::default()
+        };
         // Like the real one, this `adb` joins its arguments with spaces for a second shell.
         let stand_ins = r#"am() { printf '%s\0' "$@"; }; adb() { shift; eval "$*"; }"#;
         let script = format!("{stand_ins}; {}", adb_command("a", &intent));
@@ -97,8 +115,13 @@ mod tests {
 
     #[test]
     fn the_answers_of_am_are_told_apart() {
-        let after = |rest| delivery(&format!("Stopping: a\nStarting: Intent {{ act=does not exist }}\n{rest}"));
-        assert_eq!(after("Status: ok\nLaunchState: UNKNOWN (0)\nComplete"), Some(Delivery::Started));
+        let after = |rest| {
+            delivery(&format!("Stopping: a\nStarting: Intent {{ act=does not exist }}\n{rest}"))
+        };
+        assert_eq!(
+            after("Status: ok\nLaunchState: UNKNOWN (0)\nComplete"),
+            Some(Delivery::Started)
+        );
         assert_eq!(after("Status: timeout\nComplete"), Some(Delivery::TimedOut));
         let missing = after("Error type 3\nError: Activity class {a/a.B} does not exist.");
         assert!(matches!(missing, Some(Delivery::Refused(why)) if why.contains("{a/a.B}")));

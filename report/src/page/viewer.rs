@@ -9,7 +9,10 @@ use tandem_shared::{
     trace::{Frame, Moment},
 };
 
-use crate::summary::{cause, counted, replay_command};
+use crate::{
+    kinds::intents::triggers,
+    summary::{cause, counted, replay_command},
+};
 
 /// Limits that keep the page quick to open. `report.json` has everything.
 const MOST_FINDINGS: usize = 300;
@@ -89,7 +92,7 @@ fn article(finding: &Finding, links: &Links<'_>) -> Markup {
             div.story {
                 p.badges {
                     span class={ "badge " (tone(finding)) } { (finding.kind) }
-                    span.badge.accent { (cause(finding)) }
+                    @if finding.triggers.is_empty() { span.badge.accent { (cause(finding)) } }
                     @if finding.occurrences > 1 { span.quiet { "seen " (counted(finding.occurrences, "time")) } }
                     code.quiet { (finding.id) }
                 }
@@ -100,9 +103,11 @@ fn article(finding: &Finding, links: &Links<'_>) -> Markup {
                     @if finding.device.simulated { " (simulated)" }
                 }
                 @if let Some(doubt) = &finding.doubt { p.notice { b { "Not confirmed: " } (doubt) } }
-                h3 { "Steps to reproduce" }
-                @if first > 0 { p.quiet { "The first " (counted(first, "step")) " are in report.json." } }
-                ol.steps { @for (number, moment) in (first + 1..).zip(moments) { (step(number, moment)) } }
+                @if finding.triggers.is_empty() {
+                    h3 { "Steps to reproduce" }
+                    @if first > 0 { p.quiet { "The first " (counted(first, "step")) " are in report.json." } }
+                    ol.steps { @for (number, moment) in (first + 1..).zip(moments) { (step(number, moment)) } }
+                }
                 dl.outcome {
                     div.expected { dt { "Expected" } dd { (finding.expected) } }
                     div.actual { dt { "Actual" } dd { (finding.actual) } }
@@ -114,7 +119,8 @@ fn article(finding: &Finding, links: &Links<'_>) -> Markup {
                 h3 { "Replay it" @if links.remote_campaign.is_none() { ", from this report's folder" } }
                 div.command { code { (command) } button.copy type="button" { "Copy" } }
             }
-            div.evidence {
+            @if !finding.triggers.is_empty() { div.evidence.story { (triggers(&finding.triggers)) } }
+            div.evidence hidden[!finding.triggers.is_empty()] {
                 @for (position, moment) in moments.iter().enumerate() {
                     (pair(finding, first + position, moment, links))
                 }

@@ -8,14 +8,35 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use tandem_report::Report;
-use tandem_shared::{finding::Finding, kinds::intents::RowOutcome};
+use serde::Deserialize;
+use tandem_shared::{
+    finding::Finding,
+    kinds::intents::{ActivityResult, RowOutcome},
+};
 use tandem_sim::{App, Defect, DeviceConfig};
-use tandem_tests::{AdbServer, Devices, Finished, Process, Sim, repository, tandem};
+use tandem_tests::{AdbServer, Devices, Finished, Process, Sim, read_report, repository, tandem};
 use tempfile::{TempDir, tempdir};
 
 const COURIER: &str = "org.tandem.courier";
 const PICKUP: &str = "org.tandem.courier.PickupActivity";
+
+#[derive(Debug, Deserialize)]
+struct Report {
+    findings: Vec<Finding>,
+    suspicions: Vec<Finding>,
+    intents: Section,
+}
+
+#[derive(Debug, Deserialize)]
+struct Section {
+    apps: BTreeMap<String, BTreeMap<String, ActivityResult>>,
+}
+
+impl Report {
+    fn read(dir: &Path) -> Result<Self> {
+        Ok(serde_json::from_value(read_report(dir)?)?)
+    }
+}
 
 fn run(dir: &Path, args: &[&str]) -> Result<Finished> {
     Process::run(tandem().current_dir(dir).env("TANDEM_DATA_DIR", dir.join("data")).args(args))
@@ -66,7 +87,7 @@ fn the_demo_reports_each_planted_crash_once_with_its_combination() -> Result<()>
         for defect in app.defects() {
             let own = report.findings.iter().filter(|finding| finding.package == app.package());
             let matches = own.filter(|finding| is_planted(finding, defect)).count();
-            assert_eq!(matches, 1, "{} in {report}", defect.id);
+            assert_eq!(matches, 1, "{} in {report:#?}", defect.id);
             planted += 1;
         }
     }
@@ -79,8 +100,7 @@ fn the_demo_reports_each_planted_crash_once_with_its_combination() -> Result<()>
 
     run(dir.path(), &["demo", "intents", "--fixed", "--out", "out"])?.expect_code(0)?;
     let repaired = Report::read(&dir.path().join("out"))?;
-    assert_eq!(repaired.everything_seen().count(), 0);
-    assert_eq!(repaired.campaign.replayed_steps, 0);
+    assert_eq!((repaired.findings, repaired.suspicions), (vec![], vec![]));
     Ok(())
 }
 
@@ -93,7 +113,7 @@ fn a_crash_fails_the_run_and_recurs_by_replay_and_by_its_pasted_line() -> Result
     devices.all().iter().for_each(|device| assert_eq!(device.refusals(), [""; 0]));
     let report = Report::read(&dir.join("out"))?;
     let finding = report.findings.iter().find(|it| it.title.contains("Links.parcelCode"));
-    let finding = finding.with_context(|| report.to_string())?;
+    let finding = finding.with_context(|| format!("{report:#?}"))?;
     let command = &finding.triggers[0].command;
     assert!(fs::read_to_string(dir.join("out/junit.xml"))?.contains("adb shell am start"));
 
@@ -134,7 +154,7 @@ fn a_written_suite_can_be_edited_and_what_cannot_be_sent_is_reported() -> Result
         |class| format!("runs = 1\n[[intents.suites]]\nactivity = '{class}'\nfile = 's.csv'");
     let printed = campaign(dir, &devices, &table(PICKUP))?.expect_code(1)?.stdout;
     assert!(printed.contains(&format!("an empty Bundle of extras (row {rows})")), "{printed}");
-    let section = Report::read(&dir.join("out"))?.sections.intents.context("no section")?;
+    let section = Report::read(&dir.join("out"))?.intents;
     let outcomes = &section.apps[COURIER][PICKUP].outcomes;
     assert_eq!((outcomes[&RowOutcome::Unsendable], outcomes.values().sum()), (1, rows));
 
