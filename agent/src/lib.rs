@@ -10,6 +10,7 @@ pub mod exec;
 pub mod helpers;
 mod link;
 mod metrics;
+pub mod model;
 pub mod pool;
 mod tools;
 mod upload;

@@ -36,6 +36,10 @@ pub struct CampaignArgs {
     /// The package to test, if it is installed already
     #[arg(long, env = "TANDEM_PACKAGE", value_name = "NAME")]
     package: Option<String>,
+    /// A test in CraftDroid's format: to carry over to the app with `--kind transfer`, or else to
+    /// play under each strategy; repeatable
+    #[arg(long, env = "TANDEM_TEST", value_name = "FILE")]
+    test: Vec<String>,
     /// A strategy from `tandem strategies`; repeatable [default: all that can matter]
     #[arg(long, env = "TANDEM_STRATEGY", value_name = "NAME", value_delimiter = ',')]
     strategy: Vec<Combination>,
@@ -82,6 +86,12 @@ impl CampaignArgs {
             campaign.strategies = self.strategy;
         }
         campaign.kind = self.kind.unwrap_or(campaign.kind);
+        let tests: Vec<_> = self.test.into_iter().map(FileRef).collect();
+        if !tests.is_empty() && campaign.kind == Kind::Transfer {
+            (campaign.transfer.tests, campaign.transfer.names) = (tests, Vec::new());
+        } else if !tests.is_empty() {
+            campaign.all_apps_mut().for_each(|app| app.tests.clone_from(&tests));
+        }
         campaign.runs = self.runs.or(campaign.runs);
         campaign.time = self.time.or(campaign.time);
         campaign.events = self.events.unwrap_or(campaign.events);
@@ -119,6 +129,9 @@ pub fn prepare(campaign: &mut Campaign) -> anyhow::Result<()> {
         check_file(path)
             .with_context(|| format!("cannot use {}", path.display()))
             .or_bad_input()?;
+    }
+    for path in campaign.all_apps().flat_map(App::test_files).filter_map(FileRef::path) {
+        crate::kinds::read_test(path)?;
     }
     let apks = campaign.all_apps().flat_map(|app| app.apk.iter().chain(&app.splits));
     for path in apks.filter_map(FileRef::path) {

@@ -15,7 +15,7 @@ use tandem_shared::{
 use crate::{
     client::{ARTIFACTS, Client, Written},
     devices::{Attached, DeviceArgs},
-    failure::OrBadInput,
+    failure::{OrBadInput, bad_input},
     interrupt::Interrupts,
     output,
 };
@@ -56,6 +56,13 @@ pub async fn run(
 
 async fn fit_to_devices(campaign: &mut Campaign, attached: &Attached) -> anyhow::Result<()> {
     let selectors: Vec<_> = campaign.cells().into_iter().map(|cell| cell.selector).collect();
+    let at_once = campaign.transfer.devices_at_once as usize;
+    if attached.group_size(&selectors, at_once).await? < at_once {
+        let devices = attached.describe();
+        return Err(bad_input(format!(
+            "`transfer.devices_at_once` asks for {at_once} like devices:{devices}"
+        )));
+    }
     let wanted = if campaign.single_device { 1 } else { 2 };
     if attached.group_size(&selectors, wanted).await? < wanted {
         campaign.single_device = true;

@@ -92,6 +92,11 @@ impl Folder {
         let links =
             Links { evidence: &|id| self.evidence.get(&id).cloned(), remote_campaign: None };
         write(&path, page::index(report, &links).into_string())?;
+        for (name, text) in report.sections.get().into_iter().flat_map(|section| section.files()) {
+            let path = self.root.join(name);
+            path.parent().map(create_dir).transpose()?;
+            write(&path, text)?;
+        }
         self.remove_unused_evidence();
         Ok(path)
     }

@@ -213,7 +213,9 @@ impl Report {
             Exit::BadInput
         } else if !self.incomplete.is_empty() {
             Exit::Incomplete
-        } else if self.new_findings().next().is_some() {
+        } else if self.new_findings().next().is_some()
+            || self.sections.get().is_some_and(|section| section.has_failures())
+        {
             Exit::Findings
         } else {
             Exit::Clean

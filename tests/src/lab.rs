@@ -1,17 +1,23 @@
 //! The executor on simulated devices in one process, without a coordinator.
 
-use std::{collections::BTreeMap, fs, path::PathBuf, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use anyhow::Context;
 use tandem_agent::{
     adb::Adb,
     device::{Device, Options},
-    exec::{Discard, Job, Script, Sink, play_script, run_shard},
+    exec::{Checked, Discard, Job, Script, Sink, check_test, play_script, run_shard},
 };
 use tandem_shared::{
     blob::BlobId,
-    campaign::{App, Campaign},
+    campaign::{App, Campaign, FileRef},
     finding::{Finding, Status},
+    gui_test::Test,
     result::ShardResult,
 };
 use tandem_sim::{DeviceConfig, Farm, FarmConfig};
@@ -60,6 +66,18 @@ impl Lab {
         self.files.insert(id, path);
         self.app.apk = Some(id.into());
         Ok(self)
+    }
+
+    /// Lets campaigns refer to a file.
+    pub fn upload(&mut self, path: &Path) -> FileRef {
+        let id = BlobId::of(path.as_os_str().as_encoded_bytes());
+        self.files.insert(id, path.to_owned());
+        id.into()
+    }
+
+    /// Plays a GUI test on the first device.
+    pub async fn check(&self, test: &Test) -> anyhow::Result<Checked> {
+        Ok(check_test(test, &self.app, &self.files, &self.devices[0]).await?)
     }
 
     /// Runs a campaign of one cell on the lab's app, shard after shard, as an agent would.

@@ -35,6 +35,7 @@ use tandem_shared::campaign::Kind;
 pub use intents::replay_intents;
 pub use job::{Discard, ExecError, Job, Outcome, Sink, SinkError};
 pub use script::{Performance, Script, play_script};
+pub use transfer::{Checked, check_test};
 
 /// Runs one attempt at a shard. The caller restores the devices afterwards.
 ///

@@ -3,6 +3,7 @@
 //! Coordinators read what strangers upload, so size, nesting and reference chains are all bounded.
 
 pub(crate) mod chunk;
+pub(crate) mod layouts;
 mod manifest;
 mod strings;
 mod table;

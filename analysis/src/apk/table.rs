@@ -9,6 +9,7 @@ use super::{
 
 const PACKAGE: u16 = 0x0200;
 const TYPE: u16 = 0x0201;
+const VALUES: &[&str] = &["string", "array", "plurals", "bool", "integer"];
 const MAX_VALUES: usize = 2_000_000;
 const MAX_REFERENCE_HOPS: usize = 16;
 
@@ -22,6 +23,8 @@ struct Key {
 struct Resource {
     name: String,
     is_text: bool,
+    /// Its value is the path of a layout or a menu.
+    is_layout: bool,
     /// By language tag; the default is under the empty one.
     values: BTreeMap<String, Value>,
 }
@@ -46,18 +49,28 @@ struct Section<'a> {
 
 impl Table {
     pub fn parse(bytes: &[u8]) -> Option<Self> {
+        Self::parse_kinds(bytes, VALUES)
+    }
+
+    /// Only the resources of these types.
+    pub fn parse_kinds(bytes: &[u8], kinds: &[&str]) -> Option<Self> {
         let mut chunks = Chunk::read(bytes)?.children();
         let texts = Pool::read(chunks.next()??)?;
         let mut table = Self::default();
         for chunk in chunks {
             if chunk?.kind == PACKAGE {
-                table.read_package(chunk?, &texts)?;
+                table.read_package(chunk?, &texts, kinds)?;
             }
         }
         Some(table)
     }
 
-    fn read_package(&mut self, package: Chunk<'_>, texts: &Pool<'_>) -> Option<()> {
+    fn read_package(
+        &mut self,
+        package: Chunk<'_>,
+        texts: &Pool<'_>,
+        wanted: &[&str],
+    ) -> Option<()> {
         let pool = |at| Pool::read(Chunk::read(package.bytes.get(size_at(package.bytes, at)?..)?)?);
         let (kinds, names) = (pool(268)?, pool(276)?);
         let header = &package.bytes[..package.bytes.len() - package.body.len()];
@@ -69,7 +82,7 @@ impl Table {
             }
             let kind_id = u32::from(*chunk.bytes.get(8)?);
             let kind = kinds.get(kind_id.checked_sub(first_kind)?)?;
-            if !matches!(kind.as_str(), "string" | "array" | "plurals" | "bool" | "integer") {
+            if !wanted.contains(&kind.as_str()) {
                 continue;
             }
             let config = chunk.bytes.get(20..)?.get(..size_at(chunk.bytes, 20)?)?;
@@ -120,7 +133,8 @@ impl Table {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(free) => free.insert(Resource {
                 name: section.names.get(name)?,
-                is_text: !matches!(section.kind.as_str(), "bool" | "integer"),
+                is_text: matches!(section.kind.as_str(), "string" | "array" | "plurals"),
+                is_layout: matches!(section.kind.as_str(), "layout" | "menu"),
                 values: BTreeMap::new(),
             }),
         };
@@ -138,6 +152,19 @@ impl Table {
             value = values.get(locale).or(values.get(""))?;
         }
         None
+    }
+
+    pub fn name(&self, id: u32) -> Option<&str> {
+        self.resources.get(&Key { id, item: None }).map(|resource| resource.name.as_str())
+    }
+
+    /// The name and the path of each layout and menu. A shrinker renames their files.
+    pub fn layouts(&self) -> impl Iterator<Item = (&str, &str)> {
+        let layouts = self.resources.values().filter(|resource| resource.is_layout);
+        layouts.filter_map(|resource| match resource.values.values().next()? {
+            Value::Text(path) => Some((resource.name.as_str(), path.as_str())),
+            _ => None,
+        })
     }
 
     /// Only text that a resource holds itself: a reference adds no wording to its target's.

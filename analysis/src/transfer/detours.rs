@@ -74,7 +74,7 @@ impl Search<'_> {
     }
 
     /// The first action towards a screen that was seen to answer the step better, and its appeal.
-    fn known_way(&mut self, here: &Position<'_>, best: f32) -> Option<(Action, f32)> {
+    fn known_way(&self, here: &Position<'_>, best: f32) -> Option<(Action, f32)> {
         let enough = self.threshold.max(best) + 0.1;
         let mut goals = Vec::new();
         for (state, survey) in &self.states {

@@ -1,6 +1,9 @@
 //! What an app's resources say of its widgets, before any is seen on a screen.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io::{Read, Seek},
+};
 
 use serde::{Deserialize, Serialize};
 use tandem_shared::stored::Stored;
@@ -10,6 +13,10 @@ use super::{
     source::Step,
     survey::Candidate,
     words::{Role, tokens},
+};
+use crate::apk::{
+    ApkError,
+    layouts::{self, Element},
 };
 
 /// An app can declare thousands of widgets. Their words pick this many for the model to compare.
@@ -35,18 +42,6 @@ pub(super) struct Declared {
     pub in_menu: bool,
 }
 
-/// An element of a layout or a menu, with its references resolved to names and texts.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Element {
-    pub file: String,
-    pub tag: String,
-    pub id: String,
-    pub text: String,
-    pub hint: String,
-    pub description: String,
-    pub icon: String,
-}
-
 /// A declared widget that may answer a step, and what tells the way to it.
 pub(super) struct Lead {
     pub score: f32,
@@ -61,6 +56,14 @@ impl Stored for Inventory {
 }
 
 impl Inventory {
+    /// Reads an APK's layouts, menus and strings. The package is left empty.
+    pub fn from_apk(file: impl Read + Seek) -> Result<Self, ApkError> {
+        let (elements, strings) = layouts::read(file)?;
+        let strings =
+            strings.iter().filter_map(|string| Some((&*string.name, string.default.as_deref()?)));
+        Ok(Self::new(String::new(), elements, strings))
+    }
+
     /// `strings` are names with their texts.
     pub(super) fn new<'a>(
         package: String,
@@ -111,8 +114,8 @@ impl Inventory {
     }
 
     /// The declared widgets that are most like the widget of `step`, best first.
-    pub(super) fn leads(&self, step: &Step, matcher: &mut Matcher) -> Vec<Lead> {
-        let best = |matcher: &mut Matcher, among: Vec<&'_ Declared>, most| {
+    pub(super) fn leads(&self, step: &Step, matcher: &Matcher) -> Vec<Lead> {
+        let best = |matcher: &Matcher, among: Vec<&'_ Declared>, most| {
             let widgets: Vec<_> = among.iter().map(|declared| &declared.widget).collect();
             let likenesses = matcher.compare(&step.widget, &widgets).into_iter().zip(&widgets);
             let scores = likenesses.map(|(likeness, widget)| {
@@ -133,7 +136,7 @@ impl Inventory {
             usage.is_empty() || step.widget.usage == Widget::LABEL || usage == step.widget.usage
         };
         let all: Vec<_> = self.widgets.iter().filter(can_answer).collect();
-        let short = best(&mut Matcher::default(), all.clone(), SHORT_LIST);
+        let short = best(&Matcher::default(), all.clone(), SHORT_LIST);
         let short: Vec<_> = short.into_iter().map(|(at, _)| all[at]).collect();
         let lead = |(at, score): (usize, f32)| {
             let Declared { widget, place, in_menu } = short[at];
@@ -147,7 +150,7 @@ impl Inventory {
 
 impl Lead {
     /// How much more likely `control` is to be on the way, as it seems to lead to this widget.
-    pub fn pull(&self, control: &Candidate, matcher: &mut Matcher) -> f32 {
+    pub fn pull(&self, control: &Candidate, matcher: &Matcher) -> f32 {
         if self.doors.contains(&control.widget.id)
             || (self.in_menu && control.roles.has(Role::Menu))
         {

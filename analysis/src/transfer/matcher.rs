@@ -10,13 +10,12 @@ use super::words::{Role, Roles, as_number, is_among, telling, tokens};
 
 /// Fitted to the SemFinder study's queries and rounded, in the order of [`Likeness::parts`].
 const WEIGHTS: [f32; 7] = [2.0, 3.0, 4.0, 2.75, 0.7, 1.5, 0.7];
-/// The vectors are forgotten at this number, which is about 75 MB.
-const MOST_VECTORS: usize = 50_000;
 
 /// A language model.
 pub trait Embed: Send + Sync {
-    /// A vector of length 1 for the meaning of `text`; none if the model cannot read it.
-    fn embed(&self, text: &str) -> Option<Vec<f32>>;
+    /// A vector of length 1 for the meaning of `text`; none if the model cannot read it. The same
+    /// texts are asked for again and again.
+    fn embed(&self, text: &str) -> Option<Arc<[f32]>>;
 }
 
 /// What is known of a widget. Empty text is unknown.
@@ -56,7 +55,6 @@ pub struct Likeness {
 #[derive(Default)]
 pub struct Matcher {
     model: Option<Arc<dyn Embed>>,
-    vectors: FnvHashMap<String, Option<Arc<[f32]>>>,
 }
 
 /// Words with their weights, each once.
@@ -157,7 +155,7 @@ impl Likeness {
 
 impl Matcher {
     pub fn new(model: Option<Arc<dyn Embed>>) -> Self {
-        Self { model, ..Self::default() }
+        Self { model }
     }
 
     pub fn kind(&self) -> MatcherKind {
@@ -165,7 +163,7 @@ impl Matcher {
     }
 
     /// A score up to 1 for each candidate; -1 for one of another `usage` than the source's.
-    pub fn rank(&mut self, source: &Widget, candidates: &[Widget]) -> Vec<f32> {
+    pub fn rank(&self, source: &Widget, candidates: &[Widget]) -> Vec<f32> {
         let is_alike = |candidate: &&Widget| candidate.usage == source.usage;
         let alike: Vec<_> = candidates.iter().filter(is_alike).collect();
         let mut scores = self.compare(source, &alike).into_iter().map(|likeness| likeness.score());
@@ -174,7 +172,7 @@ impl Matcher {
     }
 
     /// How each candidate is like the source. A word counts for less the more of them have it.
-    pub fn compare(&mut self, source: &Widget, candidates: &[&Widget]) -> Vec<Likeness> {
+    pub fn compare(&self, source: &Widget, candidates: &[&Widget]) -> Vec<Likeness> {
         let bags: Vec<_> = candidates.iter().map(|candidate| candidate.bag()).collect();
         let mut holders: FnvHashMap<&str, f32> = FnvHashMap::default();
         for (word, _) in bags.iter().flatten() {
@@ -202,7 +200,7 @@ impl Matcher {
         candidates.iter().zip(&bags).map(compare).collect()
     }
 
-    fn sentences(&mut self, ours: &Bag, theirs: &Bag) -> f32 {
+    fn sentences(&self, ours: &Bag, theirs: &Bag) -> f32 {
         let [ours, theirs] = [ours, theirs].map(|bag| {
             let has_own = bag.iter().any(|(_, weight)| *weight == 1.0);
             let words = bag.iter().filter(|(_, weight)| *weight == 1.0 || !has_own);
@@ -218,7 +216,7 @@ impl Matcher {
     }
 
     /// Each word's best match on the other side, averaged over both sides.
-    fn word_by_word(&mut self, ours: &Bag, theirs: &Bag) -> f32 {
+    fn word_by_word(&self, ours: &Bag, theirs: &Bag) -> f32 {
         if ours.is_empty() || theirs.is_empty() {
             return 0.0;
         }
@@ -237,25 +235,13 @@ impl Matcher {
         f32::midpoint(mean(ours, &best[0]), mean(theirs, &best[1]))
     }
 
-    fn cosine(&mut self, a: &str, b: &str) -> Option<f32> {
+    fn cosine(&self, a: &str, b: &str) -> Option<f32> {
         if a == b {
             return Some(1.0);
         }
-        let (a, b) = (self.vector(a)?, self.vector(b)?);
-        Some(a.iter().zip(&*b).map(|(a, b)| a * b).sum())
-    }
-
-    fn vector(&mut self, text: &str) -> Option<Arc<[f32]>> {
         let model = self.model.as_ref()?;
-        if let Some(known) = self.vectors.get(text) {
-            return known.clone();
-        }
-        if self.vectors.len() >= MOST_VECTORS {
-            self.vectors.clear();
-        }
-        let vector = model.embed(text).map(Arc::from);
-        self.vectors.insert(text.to_owned(), vector.clone());
-        vector
+        let (a, b) = (model.embed(a)?, model.embed(b)?);
+        Some(a.iter().zip(&*b).map(|(a, b)| a * b).sum())
     }
 }
 
@@ -275,7 +261,7 @@ mod tests {
         Widget { usage: usage.into(), text: text.into(), id: id.into(), ..Widget::default() }
     }
 
-    fn best(matcher: &mut Matcher, source: &Widget, candidates: &[Widget]) -> usize {
+    fn best(matcher: &Matcher, source: &Widget, candidates: &[Widget]) -> usize {
         let scores = matcher.rank(source, candidates);
         (0..scores.len()).max_by(|&a, &b| scores[a].total_cmp(&scores[b])).unwrap()
     }
@@ -285,28 +271,28 @@ mod tests {
         let button = |text| widget("clickable", text, "");
         let candidates =
             [button("Okay"), button("Cancel"), button("Erase"), widget("label", "Save", "")];
-        assert_eq!(best(&mut Matcher::default(), &button("Save"), &candidates), 0);
-        assert_eq!(best(&mut Matcher::default(), &button("Delete"), &candidates), 2);
+        assert_eq!(best(&Matcher::default(), &button("Save"), &candidates), 0);
+        assert_eq!(best(&Matcher::default(), &button("Delete"), &candidates), 2);
     }
 
     #[test]
     fn a_word_that_most_candidates_share_counts_for_less() {
         let field = |id| widget("fillable", "", id);
         let candidates = ["host_port", "proxy_name", "proxy_user", "proxy_key"].map(field);
-        assert_eq!(best(&mut Matcher::default(), &field("proxy_port"), &candidates), 0);
+        assert_eq!(best(&Matcher::default(), &field("proxy_port"), &candidates), 0);
     }
 
     #[test]
     fn a_model_finds_what_shares_no_word() {
         struct Synonyms;
         impl Embed for Synonyms {
-            fn embed(&self, text: &str) -> Option<Vec<f32>> {
-                Some(if is_among(text, "town city") { vec![1.0, 0.0] } else { vec![0.0, 1.0] })
+            fn embed(&self, text: &str) -> Option<Arc<[f32]>> {
+                Some(if is_among(text, "town city") { [1.0, 0.0] } else { [0.0, 1.0] }.into())
             }
         }
         let field = |id| widget("fillable", "", id);
-        let mut matcher = Matcher::new(Some(Arc::new(Synonyms)));
-        assert_eq!(best(&mut matcher, &field("town"), &["city", "street"].map(field)), 0);
+        let matcher = Matcher::new(Some(Arc::new(Synonyms)));
+        assert_eq!(best(&matcher, &field("town"), &["city", "street"].map(field)), 0);
     }
 
     proptest! {

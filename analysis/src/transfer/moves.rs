@@ -22,6 +22,7 @@ const NO_ORACLE: f32 = 1.5;
 const VOUCHED: f32 = 0.4;
 /// What a score gains if the oracles do not hold without the step. Few fields can take a given
 /// value and few buttons can submit a form, but any button may just lead on.
+const NEEDED_AS_FIELD: f32 = 0.31;
 const NEEDED_IN_FORM: f32 = 0.25;
 const NEEDED: f32 = 0.12;
 /// How far the values of a form may be entered out of order.
@@ -76,7 +77,7 @@ impl Search<'_> {
         if !step.is_oracle() {
             let note = "Nothing that the target showed here is enough like it.";
             prospects.push((dropped(note, best), self.appeal_of_dropping(&here)));
-            prospects.extend(self.entries_ahead(&here));
+            prospects.extend(self.entries_ahead(&here, best));
             prospects.extend(self.counted_up(&here));
         }
         prospects.extend(self.detours(&here, best));
@@ -120,7 +121,7 @@ impl Search<'_> {
     }
 
     /// The ways to assert here what the oracle at `position` asserts.
-    fn assertions(&mut self, here: &Position<'_>, position: usize) -> Vec<Prospect> {
+    fn assertions(&self, here: &Position<'_>, position: usize) -> Vec<Prospect> {
         let steps = self.steps.clone();
         let (step, Some(oracle)) = (&steps[position], steps[position].event.oracle()) else {
             return Vec::new();
@@ -176,7 +177,7 @@ impl Search<'_> {
     }
 
     /// The ways to enter the value of the step at `position`: in a field, or by tapping an option.
-    fn entries(&mut self, here: &Position<'_>, position: usize) -> Vec<Prospect> {
+    fn entries(&self, here: &Position<'_>, position: usize) -> Vec<Prospect> {
         let (steps, survey) = (self.steps.clone(), here.survey);
         let (step, Some(value)) = (&steps[position], &steps[position].value) else {
             return Vec::new();
@@ -193,7 +194,7 @@ impl Search<'_> {
             .map(|later| survey.field_scores(&steps[later], self.matcher))
             .collect();
         let mut prospects = Vec::new();
-        let scores = survey.field_scores(step, self.matcher);
+        let (scores, mut is_first_free) = (survey.field_scores(step, self.matcher), true);
         for (at, (field, score)) in survey.fields.iter().zip(scores).enumerate() {
             let typing = |clear, then| {
                 survey.event(field, EventType::Gui, Act::Type { text: value.clone(), clear, then })
@@ -203,7 +204,7 @@ impl Search<'_> {
             let may_share = |user: &&Step| {
                 user.shares_widget(step) || user.value == step.value || step.content == user.value
             };
-            if score + NEEDED_IN_FORM < self.threshold || !users.iter().all(may_share) {
+            if score + NEEDED_AS_FIELD < self.threshold || !users.iter().all(may_share) {
                 continue;
             }
             let (clear, then) = match step.event.action {
@@ -214,14 +215,17 @@ impl Search<'_> {
             let clear =
                 clear || (users.is_empty() && !survey.shown.view.content(field.node).is_empty());
             let rival = rivals.iter().map(|scores| scores[at]).fold(score, f32::max);
-            let appeal = score - (rival - score) / 2.0;
-            prospects.push((link(typing(clear, then), score, NEEDED_IN_FORM), appeal));
+            // Where the words tell nothing, the fields are likely to come in the same order.
+            let is_next = users.is_empty() && std::mem::take(&mut is_first_free);
+            let by_place = score / 2.0 + if is_next { 0.24 } else { 0.16 };
+            let appeal = score.max(by_place) - (rival - score) / 2.0;
+            prospects.push((link(typing(clear, then), score, NEEDED_AS_FIELD), appeal));
             // One app submits on Enter, and another has a button for that.
             let other =
                 if then == AfterTyping::Enter { AfterTyping::Nothing } else { AfterTyping::Enter };
             if steps.get(position + 1).is_some_and(|next| next.value.is_none()) {
                 let link =
-                    Link { may_idle: false, ..link(typing(true, other), score, NEEDED_IN_FORM) };
+                    Link { may_idle: false, ..link(typing(true, other), score, NEEDED_AS_FIELD) };
                 prospects.push((link, appeal - 0.3));
             }
         }
@@ -250,8 +254,8 @@ impl Search<'_> {
         links.filter_map(|link| link.step.or(link.ahead))
     }
 
-    /// Values of later steps that the target asks for now.
-    fn entries_ahead(&mut self, here: &Position<'_>) -> Vec<Prospect> {
+    /// Values of later steps that the target asks for now. `best` is the pending step's best score.
+    fn entries_ahead(&self, here: &Position<'_>, best: f32) -> Vec<Prospect> {
         let mut prospects = Vec::new();
         let mut later = self.later_values(here.pending);
         later.retain(|&later| !here.trial.links().any(|link| link.ahead == Some(later)));
@@ -262,7 +266,8 @@ impl Search<'_> {
                 link.event.iter_mut().for_each(|event| event.event_type = EventType::Stepping);
                 let note = Some(format!("The value of the source's step {}.", position + 1));
                 let link = Link { step: None, ahead: Some(position), note, ..link };
-                prospects.push((link, (appeal + 0.05).min(0.4)));
+                let is_likelier = link.score > best && best < self.threshold;
+                prospects.push((link, appeal.min(0.4) - if is_likelier { 0.0 } else { 0.2 }));
             }
         }
         prospects
@@ -297,7 +302,7 @@ impl Search<'_> {
     }
 
     /// The ways to answer a tap, a long press or a swipe.
-    fn touches(&mut self, here: &Position<'_>) -> Vec<Prospect> {
+    fn touches(&self, here: &Position<'_>) -> Vec<Prospect> {
         let Position { survey, step, .. } = *here;
         let Some(act) = step.event.action.clone().filter(|_| step.is_touch()) else {
             return Vec::new();
@@ -361,7 +366,7 @@ impl Search<'_> {
     }
 
     /// A step looks needless if what follows it can be done here already.
-    fn appeal_of_dropping(&mut self, here: &Position<'_>) -> f32 {
+    fn appeal_of_dropping(&self, here: &Position<'_>) -> f32 {
         let steps = self.steps.clone();
         let mut later = here.pending + 1..steps.len();
         let turn = later.find(|&later| !steps[later].is_touch() || steps[later].value.is_some());

@@ -65,7 +65,7 @@ pub(super) fn presences(
     oracle: &Oracle,
     survey: &Survey,
     threshold: f32,
-    matcher: &mut Matcher,
+    matcher: &Matcher,
 ) -> Vec<Carried> {
     let facts = Facts::of(step, oracle);
     let expected = oracle.selector.label();

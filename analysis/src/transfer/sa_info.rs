@@ -7,7 +7,8 @@ use quick_xml::{
     events::{BytesStart, Event},
 };
 
-use super::inventory::{Element, Inventory};
+use super::inventory::Inventory;
+use crate::apk::layouts::Element;
 
 const MANIFEST: &str = "AndroidManifest.xml";
 
@@ -263,7 +264,7 @@ mod tests {
         );
         let test = br#"[{"event_type": "gui", "hint": "Town", "action": ["send_keys", "Lima"]}]"#;
         let steps = source::steps(&Test::read(&test[..]).unwrap());
-        assert!(inventory.leads(&steps[0], &mut Matcher::default())[0].score > 0.4);
+        assert!(inventory.leads(&steps[0], &Matcher::default())[0].score > 0.4);
         assert!(matches!(Inventory::from_sa_info(&BTreeMap::new()), Err(SaInfoError::NoManifest)));
     }
 

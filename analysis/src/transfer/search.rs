@@ -87,7 +87,7 @@ pub(super) struct Trial {
 pub(super) struct Search<'a> {
     pub steps: Rc<[Step]>,
     pub threshold: f32,
-    pub matcher: &'a mut Matcher,
+    pub matcher: &'a Matcher,
     pub inventory: &'a Inventory,
     /// By step: what the app's resources hold that is like its widget.
     pub leads: FnvHashMap<usize, Vec<Lead>>,
@@ -104,7 +104,7 @@ pub fn transfer(
     source: &Test,
     settings: &Transfer,
     inventory: &Inventory,
-    matcher: &mut Matcher,
+    matcher: &Matcher,
     devices: &mut dyn Devices,
 ) -> Option<Draft> {
     let mut search = Search {

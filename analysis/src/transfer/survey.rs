@@ -107,7 +107,7 @@ impl Survey {
     }
 
     /// How well each field takes the value of `step`.
-    pub fn field_scores(&self, step: &Step, matcher: &mut Matcher) -> Vec<f32> {
+    pub fn field_scores(&self, step: &Step, matcher: &Matcher) -> Vec<f32> {
         let source = Widget { usage: Widget::FILLABLE.into(), ..step.widget.clone() };
         let likenesses = matcher.compare(&source, &widgets(&self.fields));
         let score = |(field, likeness): (&Candidate, super::Likeness)| {
@@ -127,7 +127,7 @@ impl Survey {
     }
 
     /// How well each control answers `step`. `in_form` is whether a value was just entered here.
-    pub fn control_scores(&self, step: &Step, in_form: bool, matcher: &mut Matcher) -> Vec<f32> {
+    pub fn control_scores(&self, step: &Step, in_form: bool, matcher: &Matcher) -> Vec<f32> {
         let likenesses = matcher.compare(&step.widget, &widgets(&self.controls));
         let was_checkable =
             ["CheckBox", "Switch"].iter().any(|name| step.widget.class.contains(name));
@@ -169,7 +169,7 @@ impl Survey {
     }
 
     /// The score of the best answer to `step` here; 0 for an oracle.
-    pub fn best(&self, step: &Step, in_form: bool, matcher: &mut Matcher) -> f32 {
+    pub fn best(&self, step: &Step, in_form: bool, matcher: &Matcher) -> f32 {
         let mut scores = Vec::new();
         if step.value.is_some() || (step.is_touch() && step.widget.usage == Widget::FILLABLE) {
             scores = self.field_scores(step, matcher);

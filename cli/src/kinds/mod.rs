@@ -7,6 +7,8 @@ mod transfer;
 
 use tandem_shared::campaign::{Campaign, Kind};
 
+pub use transfer::{find_model, read_test, test_name};
+
 /// Fills in and checks what depends on files of this machine.
 pub fn prepare(campaign: &mut Campaign) -> anyhow::Result<()> {
     match campaign.kind {

@@ -43,6 +43,16 @@ pub(crate) trait Section {
         true
     }
 
+    /// Whether the campaign fails although it may have no finding.
+    fn has_failures(&self) -> bool {
+        false
+    }
+
+    /// Further files of the report's folder, each with its path there.
+    fn files(&self) -> Vec<(String, String)> {
+        Vec::new()
+    }
+
     /// The stored blobs that it refers to.
     fn evidence(&self) -> Vec<BlobId> {
         Vec::new()

@@ -10,6 +10,7 @@ use crate::{
     Report,
     summary::{counted, grouped},
 };
+pub(crate) use viewer::phone;
 pub use viewer::{Group, Links, viewer};
 
 /// The style sheet of every page.

@@ -174,7 +174,7 @@ fn pair(finding: &Finding, position: usize, moment: &Moment, links: &Links<'_>) 
                 figure class=(role.to_lowercase()) {
                     @if !is_solo { figcaption { b { (role) } " " (treatment) } }
                     @match frame {
-                        Some(frame) => (phone(finding, frame, touched, role, links)),
+                        Some(frame) => (phone((finding.device.width, finding.device.height), frame, touched, role, links)),
                         None => div.phone.blank { "Not showing the app" },
                     }
                 }
@@ -183,14 +183,13 @@ fn pair(finding: &Finding, position: usize, moment: &Moment, links: &Links<'_>) 
     }
 }
 
-fn phone(
-    finding: &Finding,
+pub(crate) fn phone(
+    (width, height): (u32, u32),
     frame: &Frame,
     touched: Option<Rect>,
     role: &str,
     links: &Links<'_>,
 ) -> Markup {
-    let (width, height) = (finding.device.width, finding.device.height);
     let outline = |class: &str, rect: &Rect| {
         html! {
             rect class=(class) x=(rect.left.saturating_sub(MARGIN)) y=(rect.top.saturating_sub(MARGIN)) rx="12"

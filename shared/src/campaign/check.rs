@@ -84,6 +84,9 @@ impl Campaign {
         if self.kind != Kind::Benchmark && self.all_apps().any(|app| app.bug.is_some()) {
             return wrong("app.bug", format!("has no meaning for the kind `{}`", self.kind));
         }
+        if self.kind != Kind::Settings && self.all_apps().any(|app| !app.tests.is_empty()) {
+            return wrong("app.tests", format!("has no meaning for the kind `{}`", self.kind));
+        }
         let tables = [
             ("benchmark", Kind::Benchmark, is_default(&self.benchmark)),
             ("explore", Kind::Explore, is_default(&self.explore)),
