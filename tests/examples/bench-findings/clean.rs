@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use tandem_shared::finding::Status;
 use tandem_tests::{Lab, merged};
 
-use crate::{Args, campaign, measure::show};
+use crate::{Args, measure::show};
 
 const API_LEVELS: [u32; 3] = [34, 30, 26];
 
@@ -18,7 +18,7 @@ pub async fn run(args: &Args) -> anyhow::Result<bool> {
             let (app, api) = (app.fixed(), API_LEVELS[turn as usize % API_LEVELS.len()]);
             let lab = Lab::pair(&app, api, seed).await?;
             let lab = if seed.is_multiple_of(2) { lab.with_apk(&app)? } else { lab };
-            let results = lab.run(&campaign(seed, args.runs.unwrap_or(20))).await?;
+            let results = lab.run(&args.campaign(seed, 20)).await?;
             let (false_findings, doubts) =
                 (merged(&results, Status::Confirmed), merged(&results, Status::Suspicion));
             println!(

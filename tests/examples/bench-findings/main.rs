@@ -11,7 +11,7 @@ use std::{ops::Range, path::PathBuf, process::ExitCode};
 
 use clap::Parser;
 use tandem_shared::{
-    campaign::{Campaign, Scheduling},
+    campaign::{Campaign, Policy, Scheduling},
     strategy::{Combination, Strategy},
 };
 use tandem_sim::App;
@@ -35,6 +35,9 @@ struct Args {
     /// With `recall`: run SetDroid's method too, and compare device time
     #[arg(long)]
     against_setdroid: bool,
+    /// Use the `guided` policy in place of the default one
+    #[arg(long)]
+    guided: bool,
     /// Print every finding and suspicion
     #[arg(long)]
     verbose: bool,
@@ -55,6 +58,11 @@ enum Benchmark {
 impl Args {
     fn seeds(&self) -> Range<u64> {
         self.first_seed..self.first_seed + self.seeds
+    }
+
+    fn campaign(&self, seed: u64, usual_runs: u64) -> Campaign {
+        let policy = if self.guided { Policy::Guided } else { Policy::default() };
+        Campaign { policy, ..campaign(seed, self.runs.unwrap_or(usual_runs)) }
     }
 
     fn apps(&self) -> anyhow::Result<Vec<App>> {

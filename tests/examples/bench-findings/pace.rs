@@ -22,7 +22,7 @@ use tandem_sim::{App, DeviceConfig, Latency, ui::Node};
 use tandem_tests::Lab;
 
 use crate::{
-    Args, campaign,
+    Args,
     measure::{device_seconds, median},
 };
 
@@ -113,8 +113,7 @@ async fn measure(args: &Args, app: &App, pass: Pass) -> anyhow::Result<Measured>
     let screenshots = if pass == Pass::Usual { Screenshots::Needed } else { Screenshots::All };
     // Investigations are part of device time, and only slow the count of screenshots down.
     let app = if screenshots == Screenshots::All { app.fixed() } else { app.clone() };
-    let campaign =
-        Campaign { screenshots, events: 60, ..campaign(args.first_seed, args.runs.unwrap_or(1)) };
+    let campaign = Campaign { screenshots, events: 60, ..args.campaign(args.first_seed, 1) };
     let lab =
         Lab::start(&app, DeviceConfig { latency: Latency::Emulator, ..DeviceConfig::new(34) }, 2)
             .await?;

@@ -88,8 +88,7 @@ impl Tally {
         api: u32,
         seed: u64,
     ) -> anyhow::Result<()> {
-        let results =
-            lab(app, api, seed).await?.run(&campaign(seed, args.runs.unwrap_or(15))).await?;
+        let results = lab(app, api, seed).await?.run(&args.campaign(seed, 15)).await?;
         let (findings, suspicions) =
             (merged(&results, Status::Confirmed), merged(&results, Status::Suspicion));
         let seconds: f64 = results.iter().map(|result| device_seconds(result.operations)).sum();
