@@ -40,7 +40,7 @@ pub(super) fn render(tarpits: &Tarpits) -> Markup {
         }
         section {
             h2 { "Traces" }
-            p.quiet.key {
+            p.quiet.explains {
                 "A dot is a step. Screens stand in the order first seen, from the bottom up. "
                 "The traces that lost most time come first."
                 @if drawn.len() > MOST_TRACES { " Only the first " (MOST_TRACES) " are drawn." }
