@@ -70,6 +70,8 @@ pub(super) struct Guard {
     against_last: Option<Rule>,
     walk: Recording,
     steps: u64,
+    /// The times of the walk's launches.
+    launches: Vec<u64>,
     /// The time of the launch that was meant to get out of a tarpit.
     fled_at: Option<u64>,
 }
@@ -88,6 +90,7 @@ impl Guard {
             against_last: None,
             walk: Recording::new(""),
             steps: 0,
+            launches: Vec::new(),
             fled_at: None,
         }
     }
@@ -114,11 +117,15 @@ impl Guard {
 
     fn forget_walk(&mut self) {
         (self.walk, self.steps, self.fled_at) = (Recording::new(""), 0, None);
+        self.launches.clear();
     }
 
     fn learn(&mut self, regions: impl IntoIterator<Item = Region>) {
-        for rule in regions.into_iter().flat_map(|region| region.rules) {
-            self.adopt(rule, Origin::Tarpit);
+        for Region { begin, end, rules, .. } in regions {
+            // An explorer that has tried everything lingers too, but comes and goes as it likes.
+            if !self.launches.iter().any(|launch| (begin..end).contains(launch)) {
+                rules.into_iter().for_each(|rule| self.adopt(rule, Origin::Tarpit));
+            }
         }
     }
 
@@ -127,6 +134,7 @@ impl Guard {
         if self.watch != Watch::Never && !self.is_open {
             self.steps += 1;
             self.walk.push(self.steps * STEP_MILLIS, view, activity, action);
+            self.launches.extend((*action == Action::Launch).then_some(self.steps * STEP_MILLIS));
         }
         self.against_last = block(view, activity, action);
     }

@@ -92,3 +92,27 @@ impl Told {
             .collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tandem_shared::rules::ScreenPattern;
+
+    use super::*;
+
+    #[test]
+    fn states_and_then_ways_make_room_for_rules_as_the_coordinator_fills() {
+        let offers = vec![Offer { key: 7, widget: 8, family: 9, promise: 0.25 }];
+        let mut told = Told::default();
+        told.map.states.insert(1, State { screen: 2, layout: 3, offers });
+        told.map.ways.insert(Way { from: 1, key: 7, ..Way::default() });
+        told.rules.push((Rule::Restart { screen: ScreenPattern::default() }, Origin::Tarpit));
+
+        let whole = Told::read(&told.lessons(0));
+        assert_eq!((&whole.map.states, &whole.map.ways), (&told.map.states, &told.map.ways));
+        let kept = [0, ROOM_FOR_STATES, ROOM_FOR_WAYS].map(|taken| {
+            let read = Told::read(&told.lessons(taken));
+            (read.map.states.len(), read.map.ways.len(), read.rules.len())
+        });
+        assert_eq!(kept, [(1, 1, 1), (0, 1, 1), (0, 0, 1)]);
+    }
+}

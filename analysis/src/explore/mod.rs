@@ -4,7 +4,5 @@ mod avoid;
 mod journal;
 mod lessons;
 mod scout;
-#[cfg(test)]
-mod tests;
 
 pub use scout::{Move, Scout};

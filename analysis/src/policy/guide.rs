@@ -17,11 +17,13 @@ const HORIZON: usize = 5000;
 const BEST_WORTH: f32 = 3.0;
 /// As how many steps a reset of the app counts.
 const RESET_COST: u32 = 4;
-/// Of an offer's promise: what is left once it has been tried; once its widget is known to leave the
-/// screen; and once an earlier campaign has shown that it leads nowhere new.
+/// Of an offer's promise: what is left once it has been tried; once its widget has been in a state
+/// much like it; and once an earlier campaign has shown that it leads nowhere new.
 const TRIED: f32 = 0.0005;
-const KNOWN_DOOR: f32 = 0.03;
+const SPENT: f32 = 0.03;
 const KNOWN_END: f32 = 0.03;
+/// How fast a device's interest falls with a screen's distance from its lane.
+const LANE_NARROWNESS: f32 = 12.0;
 /// A family that has had this many tries is worth half, however much it finds: content has no end.
 const SATIETY: f32 = 40.0;
 
@@ -178,7 +180,7 @@ impl Guide {
     fn share(&self, model: &AppModel, state: u64) -> f32 {
         let Some(lane) = self.lane.filter(|_| model.was_told_of(state)) else { return 1.0 };
         let apart = (fraction(model.screen(state).unwrap_or_default()) - lane).abs();
-        (1.0 + 12.0 * apart.min(1.0 - apart)).powi(-2)
+        (1.0 + LANE_NARROWNESS * apart.min(1.0 - apart)).powi(-2)
     }
 }
 
@@ -188,18 +190,17 @@ fn worth(model: &AppModel, state: u64, offer: &Offer) -> f32 {
     if tries > 0 {
         return offer.promise.min(1.0) * TRIED / f32::from(tries).powi(2);
     }
-    let screen = model.screen(state).unwrap_or_default();
     if let Some(end) = model.likely_way(state, offer.key).and_then(|end| model.screen(end)) {
         return if model.has_visited(end) { offer.promise * KNOWN_END } else { 1.0 };
     }
     if offer.family == 0 {
         return offer.promise;
     }
-    let rate = |Yield { tries, finds }| ((1.0 + finds) / (1.0 + tries)).powi(2);
+    let rate = |Yield { tries, finds }| (1.0 + finds) / (1.0 + tries);
     let (widget, family) = (model.yield_of(offer.widget), model.yield_of(offer.family));
     let own = if offer.widget == offer.family { 1.0 } else { rate(widget) };
-    let door = if model.is_door(screen, offer.widget) { KNOWN_DOOR } else { 1.0 };
-    let chance = own * rate(family) * door / (1.0 + family.tries / SATIETY);
+    let spent = if model.is_spent(state, offer.widget) { SPENT } else { 1.0 };
+    let chance = own * rate(family).powi(2) * spent / (1.0 + family.tries / SATIETY);
     // Whatever is untried comes before whatever is not.
-    offer.promise * chance.max(TRIED * 10.0)
+    offer.promise * (chance + TRIED * 4.0)
 }

@@ -18,6 +18,8 @@ use crate::{
 const MOST_ENTRIES: usize = 200_000;
 /// How much of a try it is to stay on the screen, which a form that is not filled in yet does too.
 const STAYING: f32 = 0.3;
+/// And to lead where another of the family has led, as the rows of a list do.
+const REPEATING: f32 = 4.0;
 
 /// Names a screen together with what can be done on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -55,8 +57,10 @@ pub struct AppModel {
     tries: FnvHashMap<u64, u16>,
     /// By widget and by family.
     yields: FnvHashMap<u64, Yield>,
-    /// The widgets that have left a screen, each joined with that screen.
-    doors: FnvHashSet<u64>,
+    /// The layouts that each family has led to, joined with it.
+    ends: FnvHashSet<u64>,
+    /// Widgets, each joined with a screen that it has left or a layout in which it found nothing.
+    spent: FnvHashSet<u64>,
     /// Every layout and widget.
     familiar: FnvHashSet<u64>,
     /// How many states each screen has.
@@ -139,8 +143,10 @@ impl AppModel {
         self.yields.get(&group).copied().unwrap_or_default()
     }
 
-    pub(crate) fn is_door(&self, screen: u64, widget: u64) -> bool {
-        self.doors.contains(&join(screen, widget))
+    /// Whether a widget has shown what it does in a state much like this one.
+    pub(crate) fn is_spent(&self, state: u64, widget: u64) -> bool {
+        let places = self.state(state).into_iter().flat_map(|state| [state.screen, state.layout]);
+        places.into_iter().any(|place| self.spent.contains(&join(place, widget)))
     }
 
     pub(crate) fn has_visited(&self, screen: u64) -> bool {
@@ -173,15 +179,8 @@ impl AppModel {
         let screen = self.screen(from);
         let has_left = to.is_none_or(|to| self.screen(to) != screen);
         let offer = self.offers(from).iter().find(|offer| offer.key == key).copied();
-        if let Some((offer, screen)) =
-            offer.filter(|offer| is_first && offer.family != 0).zip(screen)
-        {
-            for group in BTreeSet::from([offer.widget, offer.family]) {
-                let sum = self.yields.entry(group).or_default();
-                sum.tries += if has_left { 1.0 } else { STAYING };
-                sum.finds += f32::from(found && has_left);
-            }
-            self.doors.extend(has_left.then(|| join(screen, offer.widget)));
+        if let Some(offer) = offer.filter(|offer| is_first && offer.family != 0) {
+            self.weigh(from, offer, to, (has_left, found));
         }
         self.exits.remove(&key);
         match to {
@@ -191,6 +190,25 @@ impl AppModel {
             }
             None => self.ways.entry(from).or_default().retain(|way| way.key != key),
         }
+    }
+
+    /// Learns from the first try of an offer what those like it are worth.
+    fn weigh(&mut self, from: u64, offer: Offer, to: Option<u64>, (has_left, found): (bool, bool)) {
+        let Some(&State { screen, layout, .. }) = self.state(from) else { return };
+        let end = to.and_then(|to| self.state(to)).map_or(0, |state| state.layout);
+        let is_repeat = has_left && !self.ends.insert(join(offer.family, end)) && !found;
+        for group in BTreeSet::from([offer.widget, offer.family]) {
+            let sum = self.yields.entry(group).or_default();
+            sum.tries += match has_left {
+                true if is_repeat && group == offer.family => REPEATING,
+                true => 1.0,
+                false => STAYING,
+            };
+            sum.finds += f32::from(found && has_left);
+        }
+        self.spent.extend(has_left.then(|| join(screen, offer.widget)));
+        let was_ready = offer.promise > survey::UNREADY;
+        self.spent.extend((!found && was_ready).then(|| join(layout, offer.widget)));
     }
 
     /// Takes in what other devices of this campaign have seen and tried.

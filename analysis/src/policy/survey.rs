@@ -23,8 +23,10 @@ const HOME: u64 = 3;
 const ROTATE: u64 = 4;
 /// A screen with more states than this has content that keeps changing, such as a feed.
 const MOST_VARIANTS: u32 = 32;
-/// A title lies in this top part of its window.
-const TITLE_BAND: i32 = 5;
+/// What is left of a button's promise while nothing on its form is filled in.
+pub(super) const UNREADY: f32 = 0.3;
+/// More check boxes than this are a list to choose from, and not terms to agree to.
+const MOST_TERMS: usize = 3;
 
 /// A screen as the model knows it.
 pub(crate) struct Survey {
@@ -42,11 +44,13 @@ pub(crate) fn short(hash: u64) -> u64 {
 /// The first text at the top of the front window that is neither a control nor in a list.
 pub(crate) fn heading(view: &View) -> Option<&str> {
     let window = view.node(view.front().next()?).bounds;
+    // A dialog is low for its width, and its title lies well inside it.
+    let band = window.top + (window.height() / 5).max(window.width() / 4);
     let is_heading = |&widget: &usize| {
         let node = view.node(widget);
         let mut around = std::iter::once(widget).chain(view.screen().ancestors(widget));
         view.front().contains(&widget)
-            && node.bounds.top < window.top + window.height() / TITLE_BAND
+            && node.bounds.top < band
             && node.label().contains(char::is_alphabetic)
             && !node.class.ends_with("ImageView")
             && !around.any(|above| {
@@ -91,12 +95,16 @@ fn is_filled(field: &Node) -> bool {
 
 /// What a form may insist on, and whether each has been given.
 fn entries(view: &View) -> Vec<(usize, bool)> {
+    // Compose marks a check box's role with an empty node inside it.
+    let is_box = |index: usize| {
+        let mut inside = view.screen().subtree(index).iter();
+        view.node(index).checkable && inside.any(|node| node.class.ends_with("CheckBox"))
+    };
+    let is_list = view.front().filter(|&index| is_box(index)).count() > MOST_TERMS;
     let entry = |index: usize| match view.node(index) {
         node if !node.enabled => None,
         node if node.is_editable() => Some((index, is_filled(node))),
-        node if node.class.ends_with("CheckBox") && !view.is_repeated(index) => {
-            Some((index, node.checked))
-        }
+        node if !is_list && is_box(index) => Some((index, node.checked)),
         _ => None,
     };
     view.front().filter_map(entry).collect()
@@ -145,7 +153,7 @@ impl Survey {
                     let own = view.node(node);
                     let readiness = match blanks {
                         0 => 1.0,
-                        _ if blanks == entries.len() => 0.3,
+                        _ if blanks == entries.len() => UNREADY,
                         _ => 0.03,
                     };
                     let key = join(join(join(page, widget), blanks as u64), own.checked.into());

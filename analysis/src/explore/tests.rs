@@ -1,1 +1,0 @@
-//! The scout on small apps that are drawn here.
