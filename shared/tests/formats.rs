@@ -3,6 +3,7 @@
 use proptest::{prelude::*, test_runner::RngSeed};
 use tandem_shared::{
     campaign::Campaign,
+    kinds::explore::map::AppMap,
     result::ShardResult,
     screen::{MAX_DEPTH, Screen, ScreenError},
     stored::{FormatError, Stored},
@@ -32,6 +33,11 @@ fn opens_whole<T: Stored>(golden: &str) -> Result<bool, Box<dyn std::error::Erro
 fn traces_and_results_of_format_1_open_whole() {
     assert!(opens_whole::<Trace>(include_str!("golden/trace-1.json")).unwrap());
     assert!(opens_whole::<ShardResult>(include_str!("golden/result-1.json")).unwrap());
+}
+
+#[test]
+fn an_app_model_of_format_1_opens_whole() {
+    assert!(opens_whole::<AppMap>(include_str!("golden/model-1.json")).unwrap());
 }
 
 #[test]

@@ -23,7 +23,6 @@ mod secrets;
 mod settle;
 mod setup;
 mod shard;
-#[allow(dead_code)]
 mod solo;
 mod stage;
 mod subject;

@@ -116,10 +116,6 @@ impl<'a> Solo<'a> {
         &mut self.ledger.rig.actors[0]
     }
 
-    pub fn device(&self) -> &Arc<Device> {
-        &self.ledger.rig.actors[0].device
-    }
-
     pub fn sight(&self) -> Option<&Sight> {
         self.ledger.rig.sight()
     }
@@ -133,11 +129,6 @@ impl<'a> Solo<'a> {
         let position = self.play.steps.len();
         self.play.steps.push(self.ledger.rig.act(action, self.pictures).await?);
         Ok(&self.play.steps[position])
-    }
-
-    /// See [`Rig::observe`]. Nothing is added to the episode.
-    pub async fn watch(&mut self, quiet: Duration) -> Result<Sight, Stop> {
-        self.ledger.rig.observe(quiet, self.pictures).await
     }
 
     /// Stores the screen as it is now, with a screenshot.

@@ -1,32 +1,43 @@
 //! What one device reaches in equal steps.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, fs};
 
-use tandem_shared::{campaign::Policy, kinds::explore::Avoid};
+use anyhow::{Context, ensure};
+use tandem_shared::{campaign::Policy, kinds::explore::Avoid, stored::Stored};
 
 use crate::{Args, Trial};
 
+/// How many times the screens of the best random row without avoidance the default must reach.
+const TARGET: f64 = 2.0;
+const DEFAULT: &str = "guided, live";
+const INHERITING: &str = "guided, from a model";
+
 /// Each row's name, policy and avoidance, and how many runs its steps are cut into.
-const ROWS: [(&str, Policy, Avoid, u32); 7] = [
+const ROWS: [(&str, Policy, Avoid, u32); 8] = [
     ("random, no avoidance", Policy::Random, Avoid::Off, 1),
-    ("random, live", Policy::Random, Avoid::Live, 1),
     ("random, 4 runs", Policy::Random, Avoid::Off, 4),
-    ("random, 4 runs in two phases", Policy::Random, Avoid::TwoPhase, 4),
     ("random, 10 runs", Policy::Random, Avoid::Off, 10),
+    ("random, two phases", Policy::Random, Avoid::TwoPhase, 4),
+    ("random, live", Policy::Random, Avoid::Live, 1),
     ("guided, no avoidance", Policy::Guided, Avoid::Off, 1),
-    ("guided, live", Policy::Guided, Avoid::Live, 1),
+    (DEFAULT, Policy::Guided, Avoid::Live, 1),
+    (INHERITING, Policy::Guided, Avoid::Live, 1),
 ];
 
 pub async fn run(args: &Args) -> anyhow::Result<()> {
     let steps = args.events.unwrap_or(1000);
     println!("Screens reached in {steps} steps, and steps spent signed out or in a trap");
+    let mut baseline = 0.0;
     for (name, policy, avoid, runs) in ROWS.into_iter().filter(|row| args.wants(row.0)) {
         let (mut each, mut all, mut lost) = (Vec::new(), 0, 0);
         for seed in args.seeds() {
-            let Trial { app, lab, mut campaign, walks } = Trial::new(args, seed, 1).await?;
+            let mut trial = Trial::new(args, seed, 1).await?;
+            let campaign = &mut trial.campaign;
             (campaign.policy, campaign.events) = (policy, steps / runs);
             (campaign.runs, campaign.scheduling.runs_per_shard) = (Some(runs.into()), runs);
             (campaign.explore.avoid, campaign.explore.first_runs) = (avoid, 2);
+            let _model = if name == INHERITING { Some(inherit(&mut trial).await?) } else { None };
+            let Trial { app, lab, campaign, walks } = trial;
             lab.run_until(&campaign, walks.clone(), |_| false).await?;
             let walk: Vec<_> = walks.get().into_values().flatten().collect();
             lost +=
@@ -36,12 +47,29 @@ pub async fn run(args: &Args) -> anyhow::Result<()> {
         }
         let (reached, seeds) = (each.iter().sum::<usize>() as f64, f64::from(args.seeds));
         println!(
-            "{name:30} {:5.1} of {:.1} ({:2.0}%), {:2.0}% lost; by seed {each:?}",
+            "{name:22} {:5.1} of {:.1} ({:2.0}%), {:2.0}% lost; by seed {each:?}",
             reached / seeds,
             all as f64 / seeds,
             100.0 * reached / all as f64,
             100.0 * lost as f64 / seeds / f64::from(steps),
         );
+        if (policy, avoid) == (Policy::Random, Avoid::Off) {
+            baseline = reached.max(baseline);
+        }
+        let is_missed = name == DEFAULT && reached < TARGET * baseline;
+        ensure!(!is_missed, "the guide reaches less than {TARGET} times what random does");
     }
     Ok(())
+}
+
+/// Runs the campaign with another seed, and starts it from the model that this leaves.
+async fn inherit(trial: &mut Trial) -> anyhow::Result<tempfile::NamedTempFile> {
+    let mut earlier = trial.campaign.clone();
+    earlier.seed = !earlier.seed;
+    let mut results = trial.lab.run(&earlier).await?;
+    let explored = results.pop().and_then(|result| result.explore).context("no model")?;
+    let file = tempfile::NamedTempFile::new()?;
+    fs::write(&file, explored.map.encode()?)?;
+    trial.campaign.explore.model = Some(trial.lab.upload(file.path()));
+    Ok(file)
 }

@@ -1,5 +1,5 @@
 //! Measures how much of a generated app each part of the explorer reaches, and how soon a farm does.
-//! The method is in `docs/explore.md`.
+//! It fails if a target is missed. The method is in `docs/explore.md`.
 
 mod alone;
 mod together;
@@ -31,6 +31,9 @@ struct Args {
     /// Events in each run [default: 1000 alone, 50 together]
     #[arg(long)]
     events: Option<u32>,
+    /// The part of the screens, in per cent, that the devices must reach together
+    #[arg(long, default_value_t = 90)]
+    coverage: usize,
     /// Measure only the rows whose names have this in them; repeatable
     #[arg(long)]
     only: Vec<String>,

@@ -6,6 +6,7 @@ use std::{
     sync::Arc,
 };
 
+use anyhow::{Context, ensure};
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures::future::try_join_all;
@@ -25,24 +26,51 @@ const DEVICES: u64 = 8;
 const MOST_STEPS: u64 = 2000;
 /// Devices that share nothing have no use for short runs, and lose less to resets with long ones.
 const LONG_RUN: u32 = 100;
+const SHORT_RUN: u32 = 50;
+const TARGET: f64 = 0.6;
+
+/// What the devices have from each other.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Shared {
+    Nothing,
+    Everything,
+    NoRules,
+    /// All prefer the same screens.
+    NoLanes,
+}
+
+const ROWS: [(&str, Shared); 4] = [
+    ("apart", Shared::Nothing),
+    ("sharing", Shared::Everything),
+    ("no rules shared", Shared::NoRules),
+    ("no division of screens", Shared::NoLanes),
+];
 
 pub async fn run(args: &Args) -> anyhow::Result<()> {
-    println!("Steps of {DEVICES} devices together until 90% of the screens are reached");
-    let mut totals = Vec::new();
-    for (name, shares) in [("apart", false), ("sharing", true)] {
+    println!("Steps of {DEVICES} devices together until {}% of the screens", args.coverage);
+    let mut baseline = None;
+    for (name, shared) in ROWS.into_iter().filter(|row| args.wants(row.0)) {
         let mut each = Vec::new();
-        for seed in args.seeds().filter(|_| args.wants(name)) {
+        for seed in args.seeds() {
             let mut trial = Trial::new(args, seed, DEVICES as usize).await?;
-            trial.campaign.explore.share = shares;
-            trial.campaign.events = if shares { args.events.unwrap_or(50) } else { LONG_RUN };
-            let steps = if shares { sharing(&trial).await? } else { apart(&mut trial).await? };
-            each.push(steps.ok_or_else(|| anyhow::anyhow!("seed {seed} never got to 90%"))?);
+            let all = trial.app.activities();
+            let goal = Goal { enough: (all.len() * args.coverage).div_ceil(100), all };
+            let steps = if shared == Shared::Nothing {
+                apart(&mut trial, goal).await?
+            } else {
+                trial.campaign.events = args.events.unwrap_or(SHORT_RUN);
+                sharing(&mut trial, &goal, shared).await?
+            };
+            each.push(steps.with_context(|| format!("{name}: seed {seed} never got there"))?);
         }
-        let total = each.iter().sum::<usize>() as f64;
-        println!("{name:10} {:6.0}; by seed {each:?}", total / f64::from(args.seeds));
-        totals.push(total);
+        let mean = each.iter().sum::<usize>() as f64 / f64::from(args.seeds);
+        baseline = baseline.or((shared == Shared::Nothing).then_some(mean));
+        let part = baseline.map(|apart| mean / apart);
+        let shown = part.map(|part| format!(" ({:3.0}%)", 100.0 * part)).unwrap_or_default();
+        println!("{name:24} {mean:6.0}{shown}; by seed {each:?}");
+        let is_missed = shared == Shared::Everything && part.is_some_and(|part| part > TARGET);
+        ensure!(!is_missed, "sharing needs more than {:.0}% of the steps", 100.0 * TARGET);
     }
-    println!("Sharing needs {:.0}% of the steps", 100.0 * totals[1] / totals[0]);
     Ok(())
 }
 
@@ -59,38 +87,49 @@ fn job(trial: &Trial, device: u64, runs: Range<u64>, lessons: Vec<Lesson>) -> Jo
     }
 }
 
-/// The steps until 90%, if the devices take theirs in turn. `device` says whose a run is.
-fn steps_needed(
-    walks: &Walks,
-    all: &BTreeSet<String>,
-    device: impl Fn(u64) -> u64,
-) -> Option<usize> {
-    let mut by_device = vec![Vec::new(); DEVICES as usize];
-    for (run, walk) in walks.get() {
-        by_device[device(run) as usize].extend(walk);
+/// The app's activities, and how many of them are to be reached.
+struct Goal {
+    all: BTreeSet<String>,
+    enough: usize,
+}
+
+impl Goal {
+    /// The steps until then, if the devices take theirs in turn. `device` says whose a run is.
+    fn steps_needed(&self, walks: &Walks, device: impl Fn(u64) -> u64) -> Option<usize> {
+        let mut by_device = vec![Vec::new(); DEVICES as usize];
+        for (run, walk) in walks.get() {
+            by_device[device(run) as usize].extend(walk);
+        }
+        let shortest = by_device.iter().map(Vec::len).min()?;
+        let mut in_turn =
+            (0..shortest).flat_map(|step| by_device.iter().map(move |walk| &walk[step]));
+        let mut seen = BTreeSet::new();
+        let last = in_turn.position(|activity| {
+            seen.extend(self.all.get(activity));
+            seen.len() >= self.enough
+        });
+        last.map(|last| last + 1)
     }
-    let shortest = by_device.iter().map(Vec::len).min()?;
-    let mut in_turn = (0..shortest).flat_map(|step| by_device.iter().map(move |walk| &walk[step]));
-    let mut seen = BTreeSet::new();
-    let last = in_turn.position(|activity| {
-        seen.extend(all.get(activity));
-        seen.len() * 10 >= all.len() * 9
-    });
-    last.map(|last| last + 1)
 }
 
 /// Shards of one run, handed out as a coordinator does to devices of equal speed: a shard begins
 /// when the one eight before it has ended, and knows nothing of the seven in between.
-async fn sharing(trial: &Trial) -> anyhow::Result<Option<usize>> {
-    let (all, mut keys) = (trial.app.activities(), BTreeSet::new());
+async fn sharing(trial: &mut Trial, goal: &Goal, shared: Shared) -> anyhow::Result<Option<usize>> {
+    if shared == Shared::NoLanes {
+        // An executor works out its shard's number from this, so each takes itself for the first.
+        trial.campaign.scheduling.runs_per_shard = u32::MAX;
+    }
+    let mut keys = BTreeSet::new();
     let mut by_shard: Vec<Vec<Lesson>> = Vec::new();
     for shard in 0..DEVICES * MOST_STEPS / u64::from(trial.campaign.events) {
         let known = by_shard[..(shard + 1).saturating_sub(DEVICES) as usize].concat();
         let mut lessons =
             run_shard(job(trial, shard % DEVICES, shard..shard + 1, known)).await?.lessons;
         lessons.retain(|lesson| keys.insert(lesson.key.clone()));
+        lessons
+            .retain(|lesson| shared != Shared::NoRules || !lesson.body.starts_with(r#"{"rule""#));
         by_shard.push(lessons);
-        if let Some(steps) = steps_needed(&trial.walks, &all, |run| run % DEVICES) {
+        if let Some(steps) = goal.steps_needed(&trial.walks, |run| run % DEVICES) {
             return Ok(Some(steps));
         }
     }
@@ -98,12 +137,13 @@ async fn sharing(trial: &Trial) -> anyhow::Result<Option<usize>> {
 }
 
 /// One long shard on each device, which so keeps all that it learns itself.
-async fn apart(trial: &mut Trial) -> anyhow::Result<Option<usize>> {
-    let runs = MOST_STEPS / u64::from(trial.campaign.events);
+async fn apart(trial: &mut Trial, goal: Goal) -> anyhow::Result<Option<usize>> {
+    let runs = MOST_STEPS / u64::from(LONG_RUN);
+    (trial.campaign.events, trial.campaign.explore.share) = (LONG_RUN, false);
     trial.campaign.scheduling.runs_per_shard = runs as u32;
     let rounds = Arc::new(Rounds {
         walks: trial.walks.clone(),
-        all: trial.app.activities(),
+        goal,
         runs,
         barrier: Barrier::new(DEVICES as usize),
         enough: CancellationToken::new(),
@@ -119,7 +159,7 @@ async fn apart(trial: &mut Trial) -> anyhow::Result<Option<usize>> {
 /// Keeps the devices level, run by run, and stops them when they have reached enough.
 struct Rounds {
     walks: Arc<Walks>,
-    all: BTreeSet<String>,
+    goal: Goal,
     runs: u64,
     barrier: Barrier,
     enough: CancellationToken,
@@ -127,7 +167,7 @@ struct Rounds {
 
 impl Rounds {
     fn steps_needed(&self) -> Option<usize> {
-        steps_needed(&self.walks, &self.all, |run| run / self.runs)
+        self.goal.steps_needed(&self.walks, |run| run / self.runs)
     }
 }
 
