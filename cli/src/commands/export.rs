@@ -132,6 +132,8 @@ pub struct StoredRun {
     pub package: String,
     pub shard: u64,
     pub run: u64,
+    /// The level of its devices.
+    pub api: Option<u32>,
     strategies: Vec<Combination>,
 }
 
@@ -162,6 +164,7 @@ impl StoredRuns {
                 package: result.package.clone(),
                 shard: shard.index,
                 run: run.run,
+                api: result.devices.first().map(|device| device.api),
                 strategies: result.strategies.keys().filter_map(|name| name.parse().ok()).collect(),
             }));
         }

@@ -39,7 +39,7 @@ pub enum Command {
     Demo(demo::Args),
     /// Run a campaign on the devices of an adb server, and write a report
     Run(run::Args),
-    /// Play a finding's steps again, and say whether it recurs
+    /// Play a finding's steps or a whole run again, and say whether the defect recurs
     Replay(replay::Args),
     /// Fetch the two on-device helpers
     Setup(setup::Args),

@@ -6,12 +6,13 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 use tandem_agent::exec::Discard;
 use tandem_shared::{
-    campaign::{Campaign, Policy},
+    campaign::{Campaign, Kind, Policy},
+    finding::Status,
     kinds::explore::{Avoid, ExploreResult, Origin},
     result::ShardResult,
 };
 use tandem_sim::{App, DeviceConfig, Fault, ScriptedFault};
-use tandem_tests::{Finished, Lab, Process, Sim, confirmed_ids, read_report, tandem};
+use tandem_tests::{Finished, Lab, Process, Sim, confirmed_ids, merged, read_report, tandem};
 use tempfile::TempDir;
 
 const EXAMPLE: &str = include_str!("../../../examples/explore.toml");
@@ -25,9 +26,13 @@ struct Bench {
 
 impl Bench {
     fn new() -> Result<Self> {
+        Self::with(MAZE)
+    }
+
+    fn with(maze: &str) -> Result<Self> {
         let dir = tempfile::tempdir()?;
         let app = dir.path().join("maze.toml");
-        fs::write(&app, MAZE)?;
+        fs::write(&app, maze)?;
         let sim = Sim::start(&["--helpers", "--app", &app.to_string_lossy()])?;
         Ok(Self { dir, sim })
     }
@@ -83,6 +88,30 @@ fn a_crash_behind_a_form_is_minimised_and_the_model_starts_the_next_campaign() -
     let next = bench.report("second")?;
     assert!(titles(&next).contains("Receipt") && !titles(&next).contains("Maze"), "{second:?}");
     assert_eq!(next["explore"]["apps"][PACKAGE]["rules"][0]["origin"], "file");
+    Ok(())
+}
+
+#[test]
+fn a_seed_fixes_a_run_and_its_trace_replays_it_through_a_sign_out_and_a_crash() -> Result<()> {
+    let bench = Bench::new()?;
+    let mut maps = Vec::new();
+    for out in ["first", "again"] {
+        bench.run("", out, "1", "35")?.expect_code(1)?;
+        maps.push(fs::read_to_string(bench.dir.path().join(out).join("model.json"))?);
+    }
+    assert_eq!(maps[0], maps[1]);
+    assert_eq!(bench.report("first")?["explore"]["apps"][PACKAGE]["escapes"]["sign_outs"], 1);
+
+    let replayed = bench.tandem(&["replay", "first", "--run", "0", "--json"])?.expect_code(1)?;
+    let replayed: Value = serde_json::from_str(&replayed.stdout)?;
+    let episodes = replayed["episodes"].as_array().context("no episodes")?;
+    assert_eq!(episodes.iter().filter_map(|it| it["steps_played"].as_u64()).sum::<u64>(), 35);
+    bench.tandem(&["replay", "first", "--run", "1"])?.expect_code(2)?;
+
+    let changed = Bench::with(&MAZE.replace("open('stairs')", "open('help')"))?;
+    let report = bench.dir.path().join("first");
+    let astray = changed.tandem(&["replay", &report.to_string_lossy(), "--run", "0"])?;
+    assert!(astray.expect_code(3)?.stdout.contains(", but "));
     Ok(())
 }
 
@@ -147,6 +176,25 @@ async fn guided_shards_reach_twice_what_random_ones_do_and_more_when_they_share(
         reached.push(BTreeSet::from_iter(results.iter().flat_map(|it| &it.activities)).len());
     }
     assert!(reached[2] >= 2 * reached[0] && reached[2] > reached[1], "{reached:?}");
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_guided_settings_campaign_finds_what_a_rotation_loses_in_a_form() -> Result<()> {
+    let forgetful = MAZE.replace("saved = { contact", "field = { contact");
+    let forgetful = forgetful.replace("id = \"contact\", bind", "bind");
+    let (lab, explore) = lab(&App::parse(&forgetful, "the maze")?).await?;
+    let campaign = Campaign {
+        kind: Kind::Settings,
+        policy: Policy::Guided,
+        strategies: vec!["display_immediate_1".parse()?],
+        runs: Some(1),
+        events: 40,
+        ..explore
+    };
+    let results = lab.run(&campaign).await?;
+    let found = merged(&results, Status::Confirmed);
+    assert!(found.iter().any(|it| it.site.screen.contains("Order")), "{found:?}");
     Ok(())
 }
 

@@ -1,5 +1,7 @@
 //! `tandem replay`
 
+mod whole_run;
+
 use std::{
     collections::BTreeMap,
     fs::File,
@@ -21,6 +23,7 @@ use tandem_shared::{
     store::Key,
     suggest,
 };
+use tokio_util::sync::CancellationToken;
 
 use crate::{
     client::ARTIFACTS,
@@ -34,7 +37,11 @@ pub struct Args {
     /// A report's folder
     dir: PathBuf,
     /// The id of one of its findings or suspicions
-    finding_id: String,
+    #[arg(required_unless_present = "run")]
+    finding_id: Option<String>,
+    /// Play this whole run from its trace, in place of a finding
+    #[arg(long, value_name = "N", conflicts_with = "finding_id")]
+    run: Option<u64>,
     /// Install this build in place of the campaign's, to check a fix; repeat it for split APKs
     #[arg(long, env = "TANDEM_APK", value_name = "FILE")]
     apk: Vec<PathBuf>,
@@ -59,8 +66,12 @@ struct Replay<'a> {
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let report = Report::read(&args.dir).or_bad_input()?;
-    let finding = report.finding(args.finding_id.trim()).ok_or_else(|| unknown(&report, &args))?;
-    let (app, files) = app_of(&report, finding, &args)?;
+    if let Some(number) = args.run {
+        return whole_run::run(&report, number, &args).await;
+    }
+    let id = args.finding_id.as_deref().unwrap_or_default().trim();
+    let finding = report.finding(id).ok_or_else(|| unknown(&report, id, &args))?;
+    let (app, files) = app_of(&report, &finding.package, &args)?;
     let alike = DeviceSelector { api: Some(finding.device.api), ..DeviceSelector::default() };
     let performance = (args.devices)
         .lend(&alike, async |devices, cancel| {
@@ -80,11 +91,7 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
                     false => replay_intents(script, finding, wait).await,
                 }
             };
-            match cancel.run_until_cancelled(play).await {
-                None => anyhow::bail!("interrupted"),
-                Some(Err(error @ ExecError::Input(_))) => Err(error).or_bad_input(),
-                Some(played) => Ok(played?),
-            }
+            finished(play, &cancel).await
         })
         .await?;
     let replay = judge(finding, &performance);
@@ -99,6 +106,17 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         Replay { stopped: Some(_), .. } => Exit::Incomplete,
         _ => Exit::Clean,
     })
+}
+
+async fn finished(
+    play: impl Future<Output = Result<Performance, ExecError>>,
+    cancel: &CancellationToken,
+) -> anyhow::Result<Performance> {
+    match cancel.run_until_cancelled(play).await {
+        None => anyhow::bail!("interrupted"),
+        Some(Err(error @ ExecError::Input(_))) => Err(error).or_bad_input(),
+        Some(played) => Ok(played?),
+    }
 }
 
 fn judge<'a>(finding: &'a Finding, performance: &'a Performance) -> Replay<'a> {
@@ -131,21 +149,21 @@ fn print(finding: &Finding, performance: &Performance, replay: &Replay<'_>) -> a
     }
 }
 
-fn unknown(report: &Report, args: &Args) -> anyhow::Error {
+fn unknown(report: &Report, id: &str, args: &Args) -> anyhow::Error {
     let ids = || report.everything_seen().map(|finding| finding.id.as_str());
-    let hint = match (suggest::closest(&args.finding_id, ids()), ids().count()) {
+    let hint = match (suggest::closest(id, ids()), ids().count()) {
         (_, 0) => "it has none".to_owned(),
         (Some(close), _) => format!("did you mean {close}?"),
         (None, _) => "the ids are in its index.html and report.json".to_owned(),
     };
-    let id = output::plain(&args.finding_id);
+    let id = output::plain(id);
     bad_input(format!("{} has no finding {id}; {hint}", args.dir.display()))
 }
 
-/// The campaign's app that has the finding, and where its files are.
+/// The campaign's app of `package`, and where its files are.
 fn app_of(
     report: &Report,
-    finding: &Finding,
+    package: &str,
     args: &Args,
 ) -> anyhow::Result<(App, BTreeMap<BlobId, PathBuf>)> {
     let campaign = &report.campaign.definition;
@@ -159,13 +177,12 @@ fn app_of(
         app.package.clone().or_else(from_apk)
     };
     let only = campaign.all_apps().next().filter(|_| campaign.all_apps().count() == 1);
-    let app = only.or_else(|| {
-        campaign.all_apps().find(|app| package_of(app).as_ref() == Some(&finding.package))
-    });
-    let mut app = app.cloned().ok_or_else(|| {
-        bad_input(format!("the report's folder has no APK of {}", finding.package))
-    })?;
-    app.package = Some(finding.package.clone());
+    let app = only
+        .or_else(|| campaign.all_apps().find(|app| package_of(app).as_deref() == Some(package)));
+    let mut app = app
+        .cloned()
+        .ok_or_else(|| bad_input(format!("the report's folder has no APK of {package}")))?;
+    app.package = Some(package.to_owned());
     for (position, path) in args.apk.iter().enumerate() {
         package_in(path)
             .map_err(|error| bad_input(format!("cannot use {}: {error}", path.display())))?;
