@@ -10,13 +10,15 @@ use crate::{Args, Trial};
 /// How many times the screens of the best random row without avoidance the default must reach.
 const TARGET: f64 = 2.0;
 const DEFAULT: &str = "guided, live";
+/// SetDroid's weights seldom press Back and often turn the device, which flatters the guide.
+const NIMBLE: &str = "random, more Back";
 const INHERITING: &str = "guided, from a model";
 
 /// Each row's name, policy and avoidance, and how many runs its steps are cut into.
 const ROWS: [(&str, Policy, Avoid, u32); 8] = [
     ("random, no avoidance", Policy::Random, Avoid::Off, 1),
     ("random, 4 runs", Policy::Random, Avoid::Off, 4),
-    ("random, 10 runs", Policy::Random, Avoid::Off, 10),
+    (NIMBLE, Policy::Random, Avoid::Off, 10),
     ("random, two phases", Policy::Random, Avoid::TwoPhase, 4),
     ("random, live", Policy::Random, Avoid::Live, 1),
     ("guided, no avoidance", Policy::Guided, Avoid::Off, 1),
@@ -36,6 +38,9 @@ pub async fn run(args: &Args) -> anyhow::Result<()> {
             (campaign.policy, campaign.events) = (policy, steps / runs);
             (campaign.runs, campaign.scheduling.runs_per_shard) = (Some(runs.into()), runs);
             (campaign.explore.avoid, campaign.explore.first_runs) = (avoid, 2);
+            if name == NIMBLE {
+                (campaign.weights.back, campaign.weights.sideways) = (10, 0);
+            }
             let _model = if name == INHERITING { Some(inherit(&mut trial).await?) } else { None };
             let Trial { app, lab, campaign, walks } = trial;
             lab.run_until(&campaign, walks.clone(), |_| false).await?;

@@ -27,6 +27,8 @@ const MOST_STEPS: u64 = 2000;
 /// Devices that share nothing have no use for short runs, and lose less to resets with long ones.
 const LONG_RUN: u32 = 100;
 const SHORT_RUN: u32 = 50;
+/// As many steps as a shard has by default.
+const USUAL_SHARD: u32 = 200;
 const TARGET: f64 = 0.6;
 
 /// What the devices have from each other.
@@ -37,13 +39,16 @@ enum Shared {
     NoRules,
     /// All prefer the same screens.
     NoLanes,
+    /// Everything, but after longer shards.
+    Seldom,
 }
 
-const ROWS: [(&str, Shared); 4] = [
+const ROWS: [(&str, Shared); 5] = [
     ("apart", Shared::Nothing),
     ("sharing", Shared::Everything),
     ("no rules shared", Shared::NoRules),
     ("no division of screens", Shared::NoLanes),
+    ("long shards", Shared::Seldom),
 ];
 
 pub async fn run(args: &Args) -> anyhow::Result<()> {
@@ -58,7 +63,8 @@ pub async fn run(args: &Args) -> anyhow::Result<()> {
             let steps = if shared == Shared::Nothing {
                 apart(&mut trial, goal).await?
             } else {
-                trial.campaign.events = args.events.unwrap_or(SHORT_RUN);
+                let short = args.events.unwrap_or(SHORT_RUN);
+                trial.campaign.events = if shared == Shared::Seldom { USUAL_SHARD } else { short };
                 sharing(&mut trial, &goal, shared).await?
             };
             each.push(steps.with_context(|| format!("{name}: seed {seed} never got there"))?);
