@@ -5,6 +5,7 @@ use std::{collections::BTreeSet, fs, sync::Arc, time::Duration};
 use anyhow::{Context, Result};
 use serde_json::Value;
 use tandem_agent::exec::Discard;
+use tandem_proto::v1::ShardState;
 use tandem_shared::{
     campaign::{Campaign, Kind, Policy},
     finding::Status,
@@ -12,7 +13,10 @@ use tandem_shared::{
     result::ShardResult,
 };
 use tandem_sim::{App, DeviceConfig, Fault, ScriptedFault};
-use tandem_tests::{Finished, Lab, Process, Sim, confirmed_ids, merged, read_report, tandem};
+use tandem_tests::{
+    Devices, Farm, Finished, Lab, Process, Sim, confirmed_ids, merged, read_report, tandem,
+    wait_until,
+};
 use tempfile::TempDir;
 
 const EXAMPLE: &str = include_str!("../../../examples/explore.toml");
@@ -150,6 +154,36 @@ fn a_rules_file_blocks_and_restarts_but_never_bars_the_launch_screen() -> Result
         let refused = bench.run(table, "none", "2", "5")?.expect_code(2)?;
         assert!(refused.stderr.contains(cause), "{refused:?}");
     }
+    Ok(())
+}
+
+#[test]
+fn a_host_keeps_clear_of_the_sign_out_and_the_crash_that_another_has_met() -> Result<()> {
+    let maze = App::parse(MAZE, "the maze")?;
+    let mut met = Vec::new();
+    for share in [true, false] {
+        let farm = Farm::start(&[])?;
+        let mut campaign = EXAMPLE.replace("org.tandem.generated0", PACKAGE);
+        campaign = campaign.replace("runs = 20\nevents = 100", "runs = 1\nevents = 35");
+        campaign += "[[devices]]\napi = 30\n[[devices]]\napi = 34\n";
+        let id = farm.submit(&format!("{campaign}[explore]\nshare = {share}\nbehind_doors = 0"))?;
+        let mut hosts = Vec::new();
+        for api in [30, 34] {
+            let config = DeviceConfig { apps: vec![maze.clone()], ..DeviceConfig::new(api) };
+            let devices = Devices::start(vec![config])?;
+            let agent = Process::spawn(&mut farm.agent(&format!("api{api}"), &devices.address()))?;
+            hosts.push((agent, devices));
+            wait_until("the host's shard", || {
+                let done = farm.shards(&id)?.into_iter();
+                Ok(done.filter(|shard| shard.state() == ShardState::Completed).count()
+                    == hosts.len())
+            })?;
+        }
+        let report = farm.finish(&id, 1)?;
+        let sign_outs = &report["explore"]["apps"][PACKAGE]["escapes"]["sign_outs"];
+        met.push([sign_outs, &report["findings"][0]["occurrences"]].map(Value::as_u64));
+    }
+    assert_eq!(met, [[Some(1); 2], [Some(2); 2]]);
     Ok(())
 }
 
