@@ -6,7 +6,7 @@
 mod code;
 mod file;
 
-use std::{borrow::Cow, collections::HashMap};
+use std::{borrow::Cow, cell::Cell, collections::HashMap};
 
 use fnv::{FnvHashMap, FnvHashSet};
 
@@ -90,6 +90,8 @@ pub(crate) struct Program<'a> {
     files: Vec<File<'a>>,
     pub classes: Vec<Class>,
     by_name: FnvHashMap<Name, usize>,
+    /// How many classes and methods have been looked up, for those who limit their work.
+    pub lookups: Cell<usize>,
 }
 
 impl<'a> Program<'a> {
@@ -140,6 +142,7 @@ impl<'a> Program<'a> {
     }
 
     pub fn class(&self, name: Name) -> Option<&Class> {
+        self.lookups.update(|count| count + 1);
         self.by_name.get(&name).map(|index| &self.classes[*index])
     }
 

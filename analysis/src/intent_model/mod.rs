@@ -15,7 +15,7 @@ mod trial;
 
 pub use explain::Cause;
 pub use import::ImportError;
-pub use plan::{Plan, PlanError, deal};
+pub use plan::{Plan, PlanError, check_names, deal};
 pub use trial::{Next, Purpose, Response, Trial};
 
 #[cfg(test)]

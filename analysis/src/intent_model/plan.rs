@@ -1,10 +1,15 @@
 //! The rows for each activity, within a budget, and how they are dealt out.
 
-use std::{collections::BTreeSet, io::Read, ops::Range};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io::Read,
+    ops::Range,
+};
 
 use tandem_shared::{
     campaign::wildcard_match,
     kinds::intents::{ActivityPlan, Intent, Intents},
+    suggest,
 };
 
 use super::{
@@ -48,9 +53,11 @@ pub enum PlanError {
     NothingExported(String),
     #[error(
         "`intents.activities` and `intents.skip` leave none of the exported activities of {0}; \
-         `tandem inspect apk` lists them"
+         `tandem intents exposure` lists them"
     )]
     NothingChosen(String),
+    #[error("no activity is called `{name}`{hint}")]
+    Unknown { name: String, hint: String },
     #[error("cannot make a suite for {0}: {1}")]
     Cover(String, CoverError),
     #[error("cannot make a model of {0}: {1}")]
@@ -61,6 +68,21 @@ pub enum PlanError {
 fn names(pattern: &str, class: &str) -> bool {
     wildcard_match(pattern, class)
         || wildcard_match(&format!("*.{}", pattern.trim().trim_start_matches('.')), class)
+}
+
+/// Refuses a misspelt name, which would leave an activity untested or start one that must not be.
+/// A pattern in `skip` may be a precaution, and need not match.
+pub fn check_names(settings: &Intents, classes: &[&str]) -> Result<(), PlanError> {
+    let skipped = settings.skip.iter().filter(|name| !name.contains('*'));
+    let mut all = settings.activities.iter().chain(skipped);
+    let Some(name) = all.find(|name| !classes.iter().any(|class| names(name, class))) else {
+        return Ok(());
+    };
+    let simple = |class: &str| class.rsplit('.').next().unwrap_or_default().to_lowercase();
+    let known: BTreeMap<_, _> = classes.iter().map(|class| (simple(class), class)).collect();
+    let close = suggest::closest(&simple(name), known.keys().map(String::as_str));
+    let hint = close.map(|close| format!("; did you mean `{}`?", known[close]));
+    Err(PlanError::Unknown { name: name.clone(), hint: hint.unwrap_or_default() })
 }
 
 impl Plan {

@@ -11,7 +11,10 @@ use super::{
 
 const ANY: &str = "notEmpty";
 const SCOPES: [&str; 3] = ["manifest", "sendIntent", "recvIntent"];
-const MAX_NESTING: usize = 16;
+const MAX_MIB: usize = 8;
+/// Each extra repeats the keys of the Bundles around it.
+const MAX_NESTING: usize = 8;
+const LONGEST_BUNDLE_KEY: usize = 512;
 
 /// Why one of ICCBot's files cannot be read.
 #[derive(Debug, thiserror::Error)]
@@ -19,8 +22,12 @@ const MAX_NESTING: usize = 16;
 pub enum IccbotError {
     #[error("this is no {file}: {cause}")]
     Malformed { file: &'static str, cause: serde_json::Error },
-    #[error("a Bundle of {0} is nested more than {MAX_NESTING} deep")]
+    #[error(
+        "a Bundle of {0} is nested more than {MAX_NESTING} deep, or has a key of over {LONGEST_BUNDLE_KEY} bytes"
+    )]
     TooDeep(String),
+    #[error("{0} is larger than {MAX_MIB} MiB")]
+    TooLarge(&'static str),
 }
 
 type Scoped<T> = BTreeMap<String, Vec<T>>;
@@ -65,26 +72,30 @@ struct ValueSet {
     extras: Scoped<Entry>,
 }
 
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Entry {
+    #[serde(default)]
     name: String,
     #[serde(rename = "type")]
     kind: String,
+    #[serde(default)]
     id: i64,
+    #[serde(default)]
     parent_id: i64,
     #[serde(skip_serializing_if = "is_default")]
     obj_name: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "is_default")]
     values: Vec<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     body: Vec<Entry>,
 }
 
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Serialize, Deserialize)]
 struct PathEntry {
+    #[serde(default)]
     id: String,
+    #[serde(default)]
     trace: String,
     params: Vec<String>,
 }
@@ -107,6 +118,9 @@ impl Summary {
             file: &'static str,
             text: &str,
         ) -> Result<T, IccbotError> {
+            if text.len() > MAX_MIB << 20 {
+                return Err(IccbotError::TooLarge(file));
+            }
             serde_json::from_str(text.trim_start_matches('\u{feff}'))
                 .map_err(|cause| IccbotError::Malformed { file, cause })
         }
@@ -157,6 +171,10 @@ impl Summary {
     }
 }
 
+fn can_nest<'a>(mut bundles: impl ExactSizeIterator<Item = &'a str>) -> bool {
+    bundles.len() <= MAX_NESTING && bundles.all(|key| key.len() <= LONGEST_BUNDLE_KEY)
+}
+
 /// What ICCBot writes for a value that it could not work out.
 fn is_noise(value: &str) -> bool {
     ["mHost", "mPort", "mPath", "mSheme", "mScheme", "null", ANY].contains(&value)
@@ -198,9 +216,7 @@ impl Component {
                 types: scoped(&Input::Type),
                 datas: datas.filter(|(_, lists)| !lists.is_empty()).collect(),
                 extras: extras
-                    .map(|(scope, inputs)| {
-                        (scope.into(), Entry::list(&inputs.extras, &[], &mut id))
-                    })
+                    .map(|(scope, inputs)| (scope.into(), Entry::list(inputs, &[], &mut id)))
                     .collect(),
             },
         }
@@ -237,10 +253,10 @@ impl Component {
 
 impl Entry {
     /// The extras inside one Bundle, an entry for each of their types. `id` is the last one given.
-    fn list(extras: &[Extra], inside: &[String], id: &mut i64) -> Vec<Self> {
+    fn list(inputs: &Inputs, inside: &[String], id: &mut i64) -> Vec<Self> {
         let parent_id = if inside.is_empty() { 0 } else { *id };
         let mut entries = Vec::new();
-        for extra in extras.iter().filter(|extra| extra.inside == inside) {
+        for extra in inputs.extras_in(inside) {
             let names = type_names(extra);
             let holder = names.iter().position(|name| name == "Bundle").unwrap_or(0);
             for (position, kind) in names.into_iter().enumerate() {
@@ -254,7 +270,7 @@ impl Entry {
                     obj_name: extra.class.clone(),
                     values: extra.constants.iter().cloned().collect(),
                     body: if position == holder {
-                        Self::list(extras, &keys, id)
+                        Self::list(inputs, &keys, id)
                     } else {
                         Vec::new()
                     },
@@ -266,7 +282,7 @@ impl Entry {
 
     fn read(entries: &[Self], inside: &[String], extras: &mut Vec<Extra>) -> Option<()> {
         for entry in entries {
-            (inside.len() <= MAX_NESTING).then_some(())?;
+            can_nest(inside.iter().map(String::as_str)).then_some(())?;
             // What `getExtras()` returned is written as an extra of its own.
             if entry.kind == "Extras" {
                 Self::read(&entry.body, inside, extras)?;
@@ -309,22 +325,34 @@ impl PathEntry {
             .into_iter()
             .filter(|input| path.inputs.contains(input) || (*input == Input::Data && has_query));
         let mut params: Vec<_> = fields.map(|field| field.to_string()).collect();
-        Self::extras(path, read, &[], &mut params);
+        Self::extras(path, read, &mut params);
         Self { id: format!("path{number}"), trace: path.trace.join(";"), params }
     }
 
-    fn extras(path: &Path, read: &Inputs, inside: &[String], params: &mut Vec<String>) {
-        for extra in read.extras.iter().filter(|extra| extra.inside == inside) {
-            let mut children = Vec::new();
-            let keys = [inside, std::slice::from_ref(&extra.key)].concat();
-            Self::extras(path, read, &keys, &mut children);
-            if !children.is_empty() {
-                params.extend([format!("Bundle-{}", extra.key), "(".into()]);
-                params.extend(children.into_iter().chain([")".into()]));
-            } else if path.inputs.contains(&extra.input()) {
-                params.push(format!("{}-{}", type_names(extra)[0], extra.key));
+    /// The inputs are sorted, so a Bundle comes right before what it holds.
+    fn extras(path: &Path, read: &Inputs, params: &mut Vec<String>) {
+        let extras = path.inputs.iter().filter_map(|input| match input {
+            Input::Extra(keys) => Some(keys.as_slice()),
+            _ => None,
+        });
+        let (mut extras, mut open): (_, &[String]) = (extras.peekable(), &[]);
+        while let Some(keys) = extras.next() {
+            let Some((key, inside)) = keys.split_last() else { continue };
+            if extras.peek().is_some_and(|next| next.starts_with(keys)) {
+                continue;
             }
+            let shared = open.iter().zip(inside).take_while(|(a, b)| a == b).count();
+            params.extend(open[shared..].iter().map(|_| ")".into()));
+            params.extend(
+                inside[shared..].iter().flat_map(|key| [format!("Bundle-{key}"), "(".into()]),
+            );
+            open = inside;
+            let siblings = read.extras_in(inside);
+            let found = siblings.binary_search_by(|extra| extra.key.cmp(key));
+            let names = found.map_or(type_names(&Extra::default()), |at| type_names(&siblings[at]));
+            params.push(format!("{}-{key}", names[0]));
         }
+        params.extend(open.iter().map(|_| ")".into()));
     }
 
     fn read(&self) -> Option<Path> {
@@ -346,7 +374,7 @@ impl PathEntry {
                     last = Some(key);
                 }
             }
-            (open.len() <= MAX_NESTING).then_some(())?;
+            can_nest(open.iter().map(|key| key.unwrap_or_default())).then_some(())?;
         }
         Some(path)
     }

@@ -189,6 +189,12 @@ impl Inputs {
         part!(self, input, [&mut], key => self.queries.entry(key.clone()).or_default())
     }
 
+    /// The extras directly inside a Bundle.
+    pub(super) fn extras_in(&self, bundle: &[String]) -> &[Extra] {
+        let rest = &self.extras[self.extras.partition_point(|extra| *extra.inside < *bundle)..];
+        &rest[..rest.partition_point(|extra| extra.inside == bundle)]
+    }
+
     /// Sorts the extras, and merges those with one key.
     pub(super) fn sort(&mut self) {
         self.extras.sort_by(|a, b| (&a.inside, &a.key).cmp(&(&b.inside, &b.key)));

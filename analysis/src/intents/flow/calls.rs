@@ -10,7 +10,7 @@ use super::{
     ways::Ways,
 };
 use crate::{
-    dex::{Dispatch, Method, MethodRef, Name},
+    dex::{Dispatch, Method, MethodRef, Name, Prototype},
     intents::Gap,
 };
 
@@ -67,7 +67,10 @@ impl Flow<'_> {
         for (target, receiver) in targets {
             let mut arguments = call.arguments.clone();
             arguments.iter_mut().zip(receiver).for_each(|(first, receiver)| *first = receiver);
+            let factory = (call.dispatch == Dispatch::Static).then_some(call.site);
+            let outer = std::mem::replace(&mut self.factory_call, factory);
             let returned = self.follow(target, arguments, call.distance);
+            self.factory_call = outer;
             value = self.values.join(value, returned.value);
             ways.or(&returned.ways);
         }
@@ -77,7 +80,24 @@ impl Flow<'_> {
             let modelled = self.platform(&call, state).unwrap_or(Value::UNKNOWN);
             value = self.values.join(value, modelled);
         }
+        if call.dispatch == Dispatch::Static && self.parses_a_number(call.method) {
+            let parsed = self.values.map(call.argument(0), |atom| atom.is_input().then_some(atom));
+            // Without a number among its values, the code behind the parser would not be tested.
+            self.compared_with(parsed, &["1".to_owned()], state);
+            value = self.values.join(value, parsed);
+        }
         self.narrow(value, prototype.returns)
+    }
+
+    /// Such as `parseInt`, or Kotlin's `toIntOrNull`, which adds up digits and may go by any name.
+    fn parses_a_number(&self, method: MethodRef) -> bool {
+        let Prototype { returns, parameters } = self.program.prototype(method.signature);
+        let is_number = |name: Name| {
+            let class = self.program.text(name).strip_prefix("Ljava/lang/");
+            matches!(class, Some("Integer;" | "Long;" | "Short;" | "Float;" | "Double;"))
+        };
+        parameters.first().is_some_and(|it| self.program.text(*it) == "Ljava/lang/String;")
+            && (is_number(*returns) || is_number(method.class))
     }
 
     /// The app's methods that a call may reach, each with its receiver if that is narrower than the

@@ -72,6 +72,15 @@ impl Found {
         self.records.iter().map(|record| 1 + record.types.len() + record.constants.len()).sum()
     }
 
+    /// Roughly the memory that it takes.
+    pub fn bytes(&self) -> usize {
+        let texts = self.records.iter().flat_map(|record| {
+            let others = [record.input.to_string().len(), record.reader.len()];
+            record.constants.iter().chain(&record.class).map(String::len).chain(others)
+        });
+        texts.map(|length| length + size_of::<String>()).sum()
+    }
+
     pub fn all_gaps(&self) -> BTreeSet<Gap> {
         self.gaps.iter().copied().chain(self.overflowed.then_some(Gap::TooComplex)).collect()
     }

@@ -29,7 +29,7 @@ type Cache<K, V> = RefCell<FnvHashMap<K, V>>;
 pub(super) struct Index<'a> {
     pub program: &'a Program<'a>,
     /// What the app's code calls on the app's own classes, other than through `super`.
-    called: FnvHashSet<Signature>,
+    called: FnvHashSet<MethodRef>,
     /// The code that asks an activity for its Intent.
     sources: FnvHashSet<(u32, u32)>,
     /// The methods that make an Intent.
@@ -79,7 +79,7 @@ impl<'a> Index<'a> {
                     }
                     if *dispatch == Dispatch::Virtual && self.program.class(callee.class).is_some()
                     {
-                        self.called.insert(callee.signature);
+                        self.called.insert(*callee);
                     }
                 }
                 _ => {}
@@ -112,9 +112,11 @@ impl<'a> Index<'a> {
     pub fn finds_its_activity(&self, class: Name) -> bool {
         let is_fragment = |name: &Name| self.program.text(*name).ends_with("/Fragment;");
         let base = self.program.text(self.program.platform_class(class));
+        let callbacks = self.callbacks(class);
+        self.program.lookups.update(|count| count + callbacks.len());
         (base.starts_with("Landroid") && base.ends_with("Fragment;"))
             || self.ancestors(class).iter().any(is_fragment)
-            || self.callbacks(class).iter().any(|method| self.is_source(method))
+            || callbacks.iter().any(|method| self.is_source(method))
     }
 
     pub fn body(&self, method: &Method) -> Option<Rc<Body>> {
@@ -181,15 +183,20 @@ impl<'a> Index<'a> {
                 || own()
                     .flat_map(|class| &class.interfaces)
                     .any(|name| program.class(*name).is_none());
+            let is_called = |signature| {
+                above
+                    .iter()
+                    .any(|class| self.called.contains(&MethodRef { class: class.name, signature }))
+            };
             let is_callback = |method: &&Method| {
+                program.lookups.update(|count| count + 2 * above.len());
                 let name = program.text(method.signature.name);
                 let parameters = &program.prototype(method.signature).parameters;
                 let takes_a_click =
                     matches!(**parameters, [only] if program.text(only) == "Landroid/view/View;");
                 name.strip_prefix("on").is_some_and(|rest| rest.starts_with(char::is_uppercase))
                     || name == "finish"
-                    || ((has_unknown_callers || takes_a_click)
-                        && !self.called.contains(&method.signature))
+                    || ((has_unknown_callers || takes_a_click) && !is_called(method.signature))
                     || above.iter().any(|other| {
                         other.name != method.class && other.method(method.signature).is_some()
                     })

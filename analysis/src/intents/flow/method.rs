@@ -109,13 +109,13 @@ impl Flow<'_> {
         }
     }
 
-    fn site(&mut self, run: &Run, at: usize) -> u32 {
+    fn site(&mut self, run: &Run, at: usize, context: Option<u32>) -> u32 {
         let next = self.sites.len() as u32;
-        *self.sites.entry((run.method, at)).or_insert(next)
+        *self.sites.entry((run.method, at, context)).or_insert(next)
     }
 
     fn make(&mut self, run: &Run, at: usize, class: Name) -> Value {
-        let object = Object { class, site: self.site(run, at) };
+        let object = Object { class, site: self.site(run, at, self.factory_call) };
         if matches!(
             self.program.text(class),
             "Ljava/lang/StringBuilder;" | "Ljava/lang/StringBuffer;"
@@ -188,12 +188,17 @@ impl Flow<'_> {
             }
             Op::If { test, left, right, target } => {
                 let zero = self.values.one(Atom::Bits(0));
-                let (left, right) = (state.get(left), right.map_or(zero, |it| state.get(it)));
-                self.tested(test, left, right, state);
-                let outcome = self.outcome(test, left, right);
+                let (subject, other) = (state.get(left), right.map_or(zero, |it| state.get(it)));
+                self.tested(test, subject, other, state);
+                let outcome = self.outcome(test, subject, other);
+                // Compilers use a register that was found null as the null of `uri?.host`.
+                let is_null_check = right.is_none() && self.values.any(subject, Atom::is_input);
+                let given = |null_if| if is_null_check && test == null_if { zero } else { subject };
                 if outcome != Some(false) {
+                    state.set(left, given(Test::Equal));
                     self.jump(run, state, target);
                 }
+                state.set(left, given(Test::Unequal));
                 return outcome != Some(true);
             }
             Op::Switch(register, ref cases) => {
@@ -221,7 +226,7 @@ impl Flow<'_> {
             }
             Op::Call { dispatch, method, ref arguments } => {
                 let arguments = arguments.iter().map(|register| state.get(*register)).collect();
-                let (distance, site) = (run.distance, self.site(run, at));
+                let (distance, site) = (run.distance, self.site(run, at, None));
                 let call = Call { dispatch, method, arguments, distance, site };
                 *result = self.call(call, state);
                 self.catch(run, state, at);

@@ -33,6 +33,8 @@ use ways::Ways;
 const WORK_PER_ACTIVITY: usize = 12_000_000;
 const WORK_PER_SENDER: usize = 100_000;
 const WORK_PER_APP: usize = 400_000_000;
+/// What is kept counts too, which bounds the size of a summary.
+const WORK_PER_BYTE: usize = 4;
 const MAX_ROUNDS: usize = 6;
 
 /// The methods that Android calls one after the other when an activity starts.
@@ -71,6 +73,7 @@ impl<'a> Analysis<'a> {
         summary.read = flow.found.inputs(true);
         summary.paths = flow.found.paths(&ways);
         summary.gaps = flow.found.all_gaps();
+        flow.steps += flow.found.bytes() * (WORK_PER_BYTE + ways.len());
         self.work_left = self.work_left.saturating_sub(flow.work());
     }
 
@@ -82,7 +85,7 @@ impl<'a> Analysis<'a> {
             flow.enter(sender, Vec::new(), calls::FARTHEST - 2);
             for built in std::mem::take(&mut flow.built).into_values() {
                 for target in built.targets {
-                    if flow.spend(built.found.size() * 8) {
+                    if flow.spend(built.found.bytes() * WORK_PER_BYTE) {
                         sent.entry(target).or_default().merge(&built.found);
                     }
                 }
@@ -109,13 +112,17 @@ struct Flow<'a> {
     calls: FnvHashMap<(Method, Vec<Value>), (u8, Returned)>,
     /// The methods being followed, outermost first.
     stack: Vec<Method>,
-    sites: FnvHashMap<(Method, usize), u32>,
+    sites: FnvHashMap<(Method, usize, Option<u32>), u32>,
+    /// The call of the static method being followed. It keeps apart what a factory such as Kotlin's
+    /// `lazy` makes for each of its callers.
+    factory_call: Option<u32>,
     /// How far from the activity each object was made.
     distances: FnvHashMap<Object, u8>,
     /// The objects whose callbacks may come by an input.
     listeners: BTreeSet<Object>,
     initialised: BTreeSet<Name>,
     steps: usize,
+    earlier_lookups: usize,
     limit: usize,
     /// Past this much work in a round, only what is sure to matter is followed.
     thrift_from: usize,
@@ -141,17 +148,19 @@ impl<'a> Flow<'a> {
             calls: FnvHashMap::default(),
             stack: Vec::new(),
             sites: FnvHashMap::default(),
+            factory_call: None,
             distances: FnvHashMap::default(),
             listeners: BTreeSet::new(),
             initialised: BTreeSet::new(),
             steps: 0,
+            earlier_lookups: program.lookups.get(),
             limit: limit.min(analysis.work_left),
             thrift_from: limit,
         }
     }
 
     fn work(&self) -> usize {
-        self.steps + self.values.handled
+        self.steps + self.values.handled + (self.program.lookups.get() - self.earlier_lookups) / 2
     }
 
     /// Counts work. False once there has been too much.

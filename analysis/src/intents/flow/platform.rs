@@ -63,6 +63,10 @@ impl Flow<'_> {
                     matches!(atom, Atom::Read(..) | Atom::Text(_)).then_some(atom)
                 }))
             }
+            // As Kotlin's `trim` does.
+            (_, "subSequence") => {
+                Some(self.values.map(first, |atom| atom.is_input().then_some(atom)))
+            }
             ("Landroid/net/Uri;", _) => self.ask_uri(name, call, state),
             ("Ljava/lang/String;", _) => self.string(name, call, state),
             ("Ljava/lang/Class;", "getName" | "getCanonicalName" | "getSimpleName") => {

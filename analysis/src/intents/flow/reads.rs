@@ -226,7 +226,13 @@ impl Flow<'_> {
 
     /// Learns an extra's type or class from a cast.
     pub(super) fn cast(&mut self, value: Value, class: Name) {
-        let kind = extra_type(self.program.text(class));
+        if !self.values.any(value, Atom::is_input) {
+            return;
+        }
+        let above = self.index.ancestors(class);
+        let kind = above.iter().find_map(|class| extra_type(self.program.text(*class)));
+        let is_androids = self.program.text(class).starts_with("Landroid/");
+        let kind = kind.or(is_androids.then_some(Element::Parcelable.into()));
         let is_object =
             |kind: &ExtraType| matches!(kind.element, Element::Parcelable | Element::Serializable);
         for (input, _) in self.values.reads(value) {

@@ -2,7 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::{Flow, calls::Call, found::Found, index::INTENT, reads::extra_type, value::Value};
+use super::{
+    Flow,
+    calls::Call,
+    found::Found,
+    index::INTENT,
+    reads::extra_type,
+    value::{Atom, Value},
+};
 use crate::{
     dex::Numeric,
     intents::{Element, ExtraType, Input},
@@ -67,7 +74,10 @@ impl Flow<'_> {
             let keys = self.values.texts(call.argument(1)).into_iter();
             given.extend(keys.map(|key| (Input::Extra(vec![key]), kind, constants.clone())));
         }
-        for object in self.values.objects(intent) {
+        // The items of an array of Intents cannot be told apart.
+        let objects = self.values.objects(intent);
+        let is_vague = objects.len() > 1 && self.values.has(intent, Atom::Unknown);
+        for object in objects.into_iter().filter(|_| !is_vague) {
             let built = self.built.entry(object).or_default();
             built.targets.extend(self.values.texts(targets));
             for (input, kind, constants) in given.clone() {

@@ -50,6 +50,12 @@ fn a_lambda_that_r8_merged_reads_only_its_own_extra() {
 }
 
 #[test]
+fn kotlins_idioms_keep_each_constant_with_its_own_input() {
+    let extras = ["extra count String =1,7", "extra first String =one", "extra second String =two"];
+    assert_reads("Idioms", &[&["data", "host =shop"][..], &extras].concat());
+}
+
+#[test]
 fn listeners_fragments_and_injected_objects_are_followed() {
     assert_reads(
         "Listening",
@@ -65,7 +71,7 @@ fn listeners_fragments_and_injected_objects_are_followed() {
 #[test]
 fn the_parts_of_a_link_are_told_apart() {
     let parts =
-        ["category =BROWSABLE", "data", "scheme =http,https", "path =/a/edit", "query n =10,9"];
+        ["category =BROWSABLE", "data", "scheme =http,https", "path =/a/edit", "query n =1,10,9"];
     assert_reads("Link", &parts);
 }
 

@@ -108,3 +108,41 @@ fn sarif_has_the_exports_that_look_wrong() {
     let rule = &run["tool"]["driver"]["rules"][implicit["ruleIndex"].as_u64().unwrap() as usize];
     assert_eq!([&rule["id"], &implicit["ruleId"]], ["exposure-10"; 2]);
 }
+
+#[test]
+#[ignore = "needs ../shared/data"]
+fn real_data_examples_of_mist_get_its_verdicts_unless_a_host_starts_them() {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../../shared/data/intent-testing");
+    let file = fs::read(format!("{folder}/misexposure_examples.json")).unwrap();
+    let file: serde_json::Value = serde_json::from_slice(&file).unwrap();
+    // Mist's corpus of other apps has this action.
+    let rules =
+        Rules { allow: vec!["com.google.android.gm.action.AUTO_SEND".into()], ..Rules::default() };
+    let mut differing = Vec::new();
+    for example in file["examples"].as_array().unwrap() {
+        let filters = example["filters"].as_array().unwrap().iter().map(|filter| {
+            let names = |key| serde_json::from_value(filter[key].clone()).unwrap_or_default();
+            let data = Vec::from_iter(filter.get("data").map(|_| Attributes::new()));
+            IntentFilter {
+                actions: names("actions"),
+                categories: names("categories"),
+                data,
+                priority: None,
+            }
+        });
+        let declared = Activity {
+            name: example["activity"].as_str().unwrap().into(),
+            exported_attr: example["exported_attr"].as_bool(),
+            filters: filters.collect(),
+            ..activity("")
+        };
+        let ours = rules.judge(&app([declared])).remove(0).unwrap();
+        if example["rule"] != ours.rule || example["class"] != ours.class.to_string() {
+            differing.push(ours.evidence);
+        }
+    }
+    assert!(
+        differing.len() == 2 && differing.iter().all(|it| it.contains("starts it by its class")),
+        "{differing:?}"
+    );
+}

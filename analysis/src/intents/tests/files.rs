@@ -58,7 +58,7 @@ fn other_files_are_refused() {
     for (model, paths, problem) in [
         ("{}", "{}", "no ComponentModel.json: missing field `package`"),
         (model, "[]", "no paramSummary.json"),
-        (model, &deep, "nested more than 16 deep"),
+        (model, &deep, "nested more than 8 deep"),
     ] {
         let error = Summary::from_iccbot(model, Some(paths)).unwrap_err().to_string();
         assert!(error.contains(problem), "{error}");

@@ -10,11 +10,26 @@ use crate::{
     dex::Program,
 };
 
-const ACTIVITIES: [&str; 9] =
-    ["Direct", "Child", "Sibling", "Result", "Kotlin", "Listening", "Link", "Looping", "Missing"];
+const ACTIVITIES: [&str; 10] = [
+    "Direct",
+    "Child",
+    "Sibling",
+    "Result",
+    "Kotlin",
+    "Listening",
+    "Link",
+    "Looping",
+    "Missing",
+    "Idioms",
+];
 
 static DEX: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| {
-    [include_str!("first.smali"), include_str!("second.smali")].map(assemble).into()
+    [
+        concat!(include_str!("first.smali"), include_str!("idioms.smali")),
+        include_str!("second.smali"),
+    ]
+    .map(assemble)
+    .into()
 });
 
 static SAMPLE: LazyLock<Summary> = LazyLock::new(|| summarize(&DEX, &ACTIVITIES).unwrap());
