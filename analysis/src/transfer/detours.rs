@@ -11,7 +11,7 @@ use super::{
     matcher::Widget,
     moves::{Position, Prospect},
     search::{Link, Search},
-    source::{is_same_widget, typed_in},
+    source::is_same_widget,
     survey::{Candidate, widgets},
     words::{Role, is_among, tokens},
 };
@@ -100,9 +100,14 @@ impl Search<'_> {
             let mut offer = |act, appeal| {
                 events.push((survey.event(control, EventType::Stepping, act), appeal))
             };
-            if typed_in(&step.typed, control.label()).is_some() {
-                let is_wanted = step.removes || step.content.is_some() || step.is_touch();
-                let appeal = if is_wanted && !here.in_form { 0.36 } else { 0.15 };
+            let name = control.label().lines().next().unwrap_or_default().to_lowercase();
+            let is_beside = name == step.widget.atm_neighbor.to_lowercase() && !name.is_empty();
+            if let Some(item) = control.content(step).or(is_beside.then_some(&name)) {
+                let own = step.content.as_ref().or(step.row.as_ref());
+                let is_wanted = (step.removes || step.content.is_some() || step.is_touch())
+                    && (is_beside || own.is_none_or(|own| own == item));
+                let is_found = is_beside || !step.typed.contains(item);
+                let appeal = if is_wanted && (is_found || !here.in_form) { 0.36 } else { 0.15 };
                 for (act, is_possible, appeal) in [
                     (Act::Click, control.clickable, if control.checkable { 0.15 } else { appeal }),
                     (Act::LongPress, control.long_clickable, appeal + 0.02),

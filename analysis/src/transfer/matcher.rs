@@ -1,6 +1,6 @@
 //! Scores how alike two widgets of different apps are.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use fnv::FnvHashMap;
 use serde::{Deserialize, Serialize};
@@ -8,8 +8,8 @@ use tandem_shared::{gui_test::Event, kinds::transfer::MatcherKind};
 
 use super::words::{Role, Roles, as_number, is_among, telling, tokens};
 
-/// Fitted to the SemFinder study's queries and rounded, in the order of [`Likeness::parts`].
-const WEIGHTS: [f32; 7] = [2.0, 3.0, 4.0, 2.75, 0.7, 1.5, 0.7];
+/// Round numbers near a fit to the SemFinder study's queries, in the order of [`Likeness::parts`].
+const WEIGHTS: [f32; 9] = [1.5, 2.0, 3.0, 2.5, 0.25, 1.5, 1.0, 2.5, 3.0];
 
 /// A language model.
 pub trait Embed: Send + Sync {
@@ -49,6 +49,8 @@ pub struct Likeness {
     same_class: f32,
     pub(super) both_buttons: f32,
     activity: f32,
+    both_confirm: f32,
+    name: f32,
 }
 
 /// Compares widgets by meaning if it has a model, and else by the words that they share.
@@ -97,6 +99,21 @@ impl Widget {
         bag
     }
 
+    /// What a person would call it: the first of its labels that says anything, and else its id.
+    fn name(&self) -> Vec<String> {
+        let neighbour = if self.usage == Self::CLICKABLE { "" } else { &self.atm_neighbor };
+        let labels: [&str; 6] = [
+            &self.text,
+            &self.content_desc,
+            &self.parent_text,
+            neighbour,
+            &self.id,
+            &self.file_name,
+        ];
+        let mut names = labels.into_iter().map(|label| telling(label).collect::<Vec<_>>());
+        names.find(|words| !words.is_empty()).unwrap_or_default()
+    }
+
     pub(super) fn roles(&self) -> Roles {
         const LONGEST_COMMAND: usize = 4;
         let mut roles = Roles::default();
@@ -132,18 +149,21 @@ impl Widget {
 
 impl Likeness {
     /// All the words as a sentence; word by word, the rarer counting more; the role, such as to
-    /// confirm; equal text; equal class; both or neither a button; and the activities' names.
-    pub fn parts(&self) -> [f32; 7] {
-        let Self { sentence, words, role, same_text, same_class, both_buttons, activity } = *self;
-        [sentence, words, role, same_text, same_class, both_buttons, activity]
+    /// confirm; equal text; equal class; both or neither a button; the activities' names; that both
+    /// confirm, since a form's last button often has the words of the one that opens it too; and the
+    /// one label that each goes by.
+    pub fn parts(&self) -> [f32; 9] {
+        let Self { sentence, words, role, same_text, same_class, .. } = *self;
+        let Self { both_buttons, activity, both_confirm, name, .. } = *self;
+        [sentence, words, role, same_text, same_class, both_buttons, activity, both_confirm, name]
     }
 
     /// The evidence that the two mean the same, from 0 to 1, with `role` for the roles' likeness.
     /// Any two buttons have the same class, so that ranks candidates but proves no counterpart.
     pub(super) fn meaning(&self, role: f32) -> f32 {
         const ENOUGH: f32 = 7.0;
-        let parts = [self.sentence, self.words, role, self.same_text];
-        let sum: f32 = parts.iter().zip(WEIGHTS).map(|(part, weight)| part * weight).sum();
+        let sum =
+            self.name + 1.5 * self.sentence + 2.5 * self.words + 4.0 * role + 2.75 * self.same_text;
         0.9 * (sum / ENOUGH).clamp(0.0, 1.0) + 0.1 * self.both_buttons
     }
 
@@ -182,36 +202,33 @@ impl Matcher {
             let rarity = |word: &str| holders.get(word).map_or(1.0, |count| count.sqrt().recip());
             bag.iter().map(|(word, weight)| (word.clone(), weight * rarity(word))).collect()
         };
-        let ours = source.bag();
-        let (rare, roles, activity) = (by_rarity(&ours), source.roles(), source.activity_bag());
+        let (ours, name) = (source.bag(), source.name());
+        let sentence = own_words(&ours);
+        let (rare, activity) = (by_rarity(&ours), source.activity_bag());
+        let roles =
+            if source.usage == Widget::FILLABLE { Roles::default() } else { source.roles() };
         let is_button = |widget: &Widget| widget.class.ends_with("Button");
         let compare = |(candidate, theirs): (&&Widget, &Bag)| Likeness {
-            sentence: self.sentences(&ours, theirs),
+            sentence: self.sentences(&sentence, &own_words(theirs)),
             words: self.word_by_word(&rare, &by_rarity(theirs)),
-            role: match source.usage == Widget::FILLABLE {
-                true => 0.0,
-                false => roles.likeness(&candidate.roles(), true),
-            },
+            role: roles.likeness(&candidate.roles(), true),
             same_text: source.shows_the_same(candidate).into(),
             same_class: (source.class == candidate.class).into(),
             both_buttons: (is_button(source) == is_button(candidate)).into(),
             activity: self.word_by_word(&activity, &candidate.activity_bag()),
+            both_confirm: (roles.has(Role::Confirm) && candidate.roles().has(Role::Confirm)).into(),
+            name: self.sentences(&name, &candidate.name()),
         };
         candidates.iter().zip(&bags).map(compare).collect()
     }
 
-    fn sentences(&self, ours: &Bag, theirs: &Bag) -> f32 {
-        let [ours, theirs] = [ours, theirs].map(|bag| {
-            let has_own = bag.iter().any(|(_, weight)| *weight == 1.0);
-            let words = bag.iter().filter(|(_, weight)| *weight == 1.0 || !has_own);
-            words.map(|(word, _)| word.as_str()).collect::<Vec<_>>()
-        });
+    fn sentences(&self, ours: &[String], theirs: &[String]) -> f32 {
         if ours.is_empty() || theirs.is_empty() {
             return 0.0;
         }
         self.cosine(&ours.join(" "), &theirs.join(" ")).unwrap_or_else(|| {
-            let shared = ours.iter().filter(|word| theirs.contains(word)).count();
-            shared as f32 / (ours.len() + theirs.len() - shared) as f32
+            let [ours, theirs] = [ours, theirs].map(BTreeSet::from_iter);
+            ours.intersection(&theirs).count() as f32 / ours.union(&theirs).count() as f32
         })
     }
 
@@ -243,6 +260,13 @@ impl Matcher {
         let (a, b) = (model.embed(a)?, model.embed(b)?);
         Some(a.iter().zip(&*b).map(|(a, b)| a * b).sum())
     }
+}
+
+/// A widget's own words, or its neighbours' if it has none.
+fn own_words(bag: &Bag) -> Vec<String> {
+    let has_own = bag.iter().any(|(_, weight)| *weight == 1.0);
+    let words = bag.iter().filter(|(_, weight)| *weight == 1.0 || !has_own);
+    words.map(|(word, _)| word.clone()).collect()
 }
 
 /// Without a model, a word is like only its longer forms, as `percent` is like `percentage`.

@@ -5,9 +5,8 @@ use std::rc::Rc;
 use tandem_shared::gui_test::{Act, AfterTyping, Event, EventType};
 
 use super::{
+    assertions::CERTAIN,
     matcher::Widget,
-    oracles::{self, Proof},
-    screen::Shown,
     search::{Link, Move, Search, Trial},
     source::{Step, is_same_widget},
     survey::{Candidate, Survey},
@@ -79,13 +78,14 @@ impl Search<'_> {
             prospects.push((dropped(note, best), self.appeal_of_dropping(&here)));
             prospects.extend(self.entries_ahead(&here, best));
             prospects.extend(self.counted_up(&here));
+            prospects.extend(self.typed_count(&here));
         }
         prospects.extend(self.detours(&here, best));
         prospects.sort_by(|a, b| b.1.total_cmp(&a.1));
         let top = prospects.first().map_or(FAIR, |(_, appeal)| appeal.max(FAIR));
         let mut moves = Vec::new();
         for (link, appeal) in prospects {
-            let is_vouched = step.is_oracle() && link.step.is_some() && appeal > 0.8;
+            let is_vouched = step.is_oracle() && link.step.is_some() && appeal > CERTAIN;
             let extra = if link.step.is_none() { 0.05 } else { -VOUCHED * f32::from(is_vouched) };
             moves.push(Move { link, regret: top - appeal + extra });
         }
@@ -110,57 +110,6 @@ impl Search<'_> {
                 && (enters(link) || link.step.is_none())
         };
         done.take_while(is_inside).any(|(link, _)| enters(link))
-    }
-
-    /// Each link's event so far, with the screen that it is played on.
-    pub fn history(&self, links: &[(Rc<Link>, usize)]) -> Vec<(Event, Shown)> {
-        let played = |(link, spot): &(Rc<Link>, usize)| {
-            Some((link.event.clone()?, self.survey(*spot)?.shown.clone()))
-        };
-        links.iter().filter_map(played).collect()
-    }
-
-    /// The ways to assert here what the oracle at `position` asserts.
-    fn assertions(&self, here: &Position<'_>, position: usize) -> Vec<Prospect> {
-        let steps = self.steps.clone();
-        let (step, Some(oracle)) = (&steps[position], steps[position].event.oracle()) else {
-            return Vec::new();
-        };
-        let history = self.history(&here.trial.links);
-        let carried = if oracle.present {
-            oracles::presences(step, oracle, here.survey, self.threshold, self.matcher)
-        } else {
-            let earlier: Vec<_> = history.iter().map(|(_, shown)| shown).collect();
-            let matches = here.trial.links().filter_map(|link| {
-                Some((&steps[link.step?].event, link.event.as_ref()?, link.score))
-            });
-            Vec::from_iter(oracles::absence(oracle, &earlier, &here.survey.shown, matches))
-        };
-        let is_oracle =
-            |at: Option<usize>| at.and_then(|at| steps.get(at)).is_some_and(Step::is_oracle);
-        let has_company = is_oracle(position.checked_sub(1)) || is_oracle(Some(position + 1));
-        let prospect = |carried: oracles::Carried| {
-            let proof = oracles::proof(carried.event.oracle()?, &history);
-            let appeal = match proof {
-                Proof::Caused(_) | Proof::AtStart if carried.is_literal => {
-                    0.75 + carried.score / 4.0
-                }
-                Proof::Caused(_) | Proof::AtStart => carried.score.min(0.8),
-                Proof::Kept(_) if has_company => carried.score.min(0.8),
-                Proof::Kept(_) => 0.1,
-                Proof::None => -0.3,
-            };
-            let note = "The target words it differently; check that it means the same.";
-            let link = Link {
-                step: Some(position),
-                event: Some(carried.event),
-                score: carried.score,
-                note: (!carried.is_literal).then(|| note.to_owned()),
-                ..Link::default()
-            };
-            Some((link, appeal))
-        };
-        carried.into_iter().take(8).filter_map(prospect).collect()
     }
 
     /// The steps after `position` that enter a value in the same form.
@@ -301,6 +250,34 @@ impl Search<'_> {
         node.filter(|_| is_next).map(prospect).into_iter().collect()
     }
 
+    /// A number that the source counts up to, from 1 or from 0, and that the target takes typed.
+    fn typed_count(&self, here: &Position<'_>) -> Vec<Prospect> {
+        let Position { survey, step, trial, .. } = *here;
+        let Some(taps) = step.counts else { return Vec::new() };
+        let is_tapped =
+            |link: &Link| link.event.is_some() && link.step > here.pending.checked_sub(taps);
+        if trial.links().any(is_tapped) {
+            return Vec::new();
+        }
+        let mut prospects = Vec::new();
+        for (field, score) in survey.fields.iter().zip(survey.field_scores(step, self.matcher)) {
+            for (count, doubt) in [(taps + 1, 0.0), (taps, 0.15)] {
+                let (text, then) = (count.to_string(), AfterTyping::HideKeyboard);
+                let event =
+                    survey.event(field, EventType::Gui, Act::Type { text, clear: true, then });
+                if score + NEEDED_AS_FIELD >= self.threshold
+                    && self.users(trial, &event).next().is_none()
+                {
+                    let note = Some("The source counts up to this number.".to_owned());
+                    let (step, event, bonus) = (Some(here.pending), Some(event), NEEDED_AS_FIELD);
+                    let link = Link { step, event, score, bonus, note, ..Link::default() };
+                    prospects.push((link, score + if taps > 1 { 0.2 } else { 0.0 } - doubt));
+                }
+            }
+        }
+        prospects
+    }
+
     /// The ways to answer a tap, a long press or a swipe.
     fn touches(&self, here: &Position<'_>) -> Vec<Prospect> {
         let Position { survey, step, .. } = *here;
@@ -339,14 +316,13 @@ impl Search<'_> {
                 continue;
             }
             // Apps differ in the gesture that brings up what can be done with a row.
-            let is_row =
-                step.content.as_ref().is_some_and(|content| control.label().contains(content));
+            let is_row = step.content.is_some() && step.content.as_ref() == control.content(step);
             let gestures = [
                 (Act::Click, control.clickable),
                 (Act::LongPress, control.long_clickable && (is_row || act == Act::LongPress)),
                 (
                     Act::SwipeRight,
-                    if is_row { step.removes } else { false }
+                    is_row && step.removes
                         || act == Act::SwipeRight && (is_row || step.content.is_none()),
                 ),
             ];
@@ -372,14 +348,14 @@ impl Search<'_> {
         let turn = later.find(|&later| !steps[later].is_touch() || steps[later].value.is_some());
         let oracle = turn.filter(|&turn| steps[turn].is_oracle());
         let assertions = oracle.map(|oracle| self.assertions(here, oracle)).unwrap_or_default();
-        let is_done = assertions.iter().any(|(_, appeal)| *appeal > 0.8);
+        let is_done = assertions.iter().any(|(_, appeal)| *appeal > CERTAIN);
         if here.step.value.is_some() {
             return if is_done { 0.3 } else { 0.0 };
         }
         if is_done {
             return 0.6;
         }
-        let next = steps.get(here.pending + 1);
+        let next = steps.get(here.pending + 1).filter(|next| !next.shares_widget(here.step));
         let next = next.map_or(0.0, |next| here.survey.best(next, here.in_form, self.matcher));
         (next + 0.1).clamp(0.25, 0.55)
     }

@@ -1,13 +1,11 @@
-//! Carries an oracle over, and shows that it can fail.
-
-use std::collections::BTreeSet;
+//! Words an oracle of the source for a screen of the target.
 
 use tandem_shared::gui_test::{Act, Attribute, Event, EventType, Oracle, Selector};
 
 use super::{
     matcher::{Matcher, Widget},
     screen::Shown,
-    source::{Step, typed_in},
+    source::{Step, is_distinct, named_in},
     survey::{Candidate, Survey, widgets},
     words::{is_negative, numbers},
 };
@@ -31,7 +29,7 @@ impl<'a> Facts<'a> {
         let Some(label) = oracle.selector.label() else {
             return Self { typed: step.content.as_ref(), numbers: Vec::new() };
         };
-        let typed = typed_in(&step.typed, label);
+        let typed = named_in(&step.typed, label);
         let rest = typed.map_or(vec![label], |typed| label.split(typed.as_str()).collect());
         Self { typed, numbers: rest.into_iter().flat_map(numbers).collect() }
     }
@@ -59,10 +57,12 @@ impl<'a> Facts<'a> {
     }
 }
 
-/// The ways to assert on `survey` what `step` asserts to be shown, best first.
+/// The ways to assert on `survey` what `step` asserts to be shown, best first. The `earlier`
+/// screens led there.
 pub(super) fn presences(
     step: &Step,
     oracle: &Oracle,
+    earlier: &[&Shown],
     survey: &Survey,
     threshold: f32,
     matcher: &Matcher,
@@ -77,16 +77,23 @@ pub(super) fn presences(
     }
     let is_typed = |text: &str| step.typed.iter().any(|typed| typed == text);
     let checks_field = step.widget.usage == Widget::FILLABLE && is_typed(&step.widget.text);
+    // If the target has the very words, as for the name of an item, then others mean something else.
+    let is_known = expected.filter(|text| is_distinct(text)).is_some_and(|text| {
+        let mut views = earlier.iter().copied().chain([&survey.shown]).map(|shown| &shown.view);
+        views.any(|view| {
+            view.front().any(|node| view.node(node).label().lines().any(|line| line == text))
+        })
+    });
     let likenesses = matcher.compare(&source, &widgets(&survey.labels));
     let mut carried = Vec::new();
     for (candidate, likeness) in survey.labels.iter().zip(likenesses) {
         let (label, node) = (candidate.label(), survey.shown.view.node(candidate.node));
         // A field shows what was typed into it, whatever the app makes of that.
         let is_echo = node.is_editable() && is_typed(label);
-        if !facts.are_in(label) || (is_echo && !checks_field) {
+        let quotes = expected.filter(|expected| label.contains(expected));
+        if !facts.are_in(label) || (is_echo && !checks_field) || (is_known && quotes.is_none()) {
             continue;
         }
-        let quotes = expected.filter(|expected| label.contains(expected));
         let is_literal =
             facts.are_distinct() || quotes.is_some_and(|text| text.chars().count() >= 3);
         let is_opposite =
@@ -101,6 +108,8 @@ pub(super) fn presences(
             }
             true if node.short_id().contains("snackbar") && !source.id.contains("snackbar") => 0.5,
             true => 0.6 + 0.4 * meaning,
+            // A button's label offers to do what a message says has been done.
+            false if candidate.clickable && step.event.get("clickable") == "false" => meaning * 0.6,
             false if facts.numbers.is_empty() => meaning - 0.05,
             false => (meaning + 0.15).min(1.0),
         };
@@ -194,56 +203,16 @@ pub(super) fn absence<'a>(
 /// another tab and from behind a dialog.
 fn is_same_place(then: &Shown, witness: usize, now: &Shown) -> bool {
     let row = then.view.node(witness).bounds;
-    let names = |shown: &Shown, wanted: &dyn Fn(usize) -> bool| -> BTreeSet<_> {
-        let view = &shown.view;
-        let name = |node| (view.node(node).resource_id.clone(), view.caption(node).to_owned());
-        view.front().filter(|&node| wanted(node)).map(name).collect()
-    };
-    let chosen = |shown: &Shown| {
-        names(shown, &|node| {
-            let node = shown.view.node(node);
-            node.selected || (node.checked && node.class.ends_with("RadioButton"))
-        })
-    };
-    let width =
-        |shown: &Shown| shown.view.front().next().map(|root| shown.view.node(root).bounds.width());
-    let around = names(then, &|node| {
+    let around = then.names(&|node| {
         let node = then.view.node(node);
         node.clickable && node.bounds.intersection(&row).height() == 0
     });
-    let left = around.intersection(&names(now, &|node| now.view.node(node).clickable)).count();
-    then.activity == now.activity
-        && width(then) == width(now)
-        && chosen(then) == chosen(now)
-        && left * 2 >= around.len()
-}
-
-/// How an oracle was shown to be able to fail.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Proof {
-    /// It was false before the event at this position, which came after the oracles before it.
-    Caused(usize),
-    /// It was false before that event, and has held through earlier oracles.
-    Kept(usize),
-    /// Nothing was done before it, so it is about how the app opens.
-    AtStart,
-    None,
-}
-
-/// `played` are the events before the oracle, each with the screen that it was played on.
-pub(super) fn proof(oracle: &Oracle, played: &[(Event, Shown)]) -> Proof {
-    let is_action =
-        |event: &Event| !matches!(event.action, None | Some(Act::Wait(_) | Act::Sleep(_)));
-    let Some(last) = played.iter().rposition(|(event, _)| is_action(event)) else {
-        return Proof::AtStart;
-    };
-    let since = played[..last].iter().rposition(|(event, _)| event.oracle().is_some());
-    match played
-        .iter()
-        .rposition(|(event, shown)| is_action(event) && !shown.view.satisfies(oracle))
-    {
-        Some(cause) if since.is_none_or(|since| cause > since) => Proof::Caused(cause),
-        Some(cause) => Proof::Kept(cause),
-        None => Proof::None,
-    }
+    let left = around.intersection(&now.names(&|node| now.view.node(node).clickable)).count();
+    let [filter, own_filter] = [then, now].map(|shown| {
+        shown.names(&|node| {
+            let node = shown.view.node(node);
+            node.checked && node.class.ends_with("RadioButton")
+        })
+    });
+    then.is_same_screen(now) && filter == own_filter && left * 2 >= around.len()
 }

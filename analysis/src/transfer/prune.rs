@@ -1,15 +1,14 @@
-//! Takes out of a finished trial what the test can do without, and judges the replay of the rest.
+//! Takes out of a finished trial what the test can do without.
 
 use std::rc::Rc;
 
 use tandem_shared::{
-    gui_test::{Act, Event, EventType},
-    kinds::transfer::{Row, Verdict},
+    gui_test::{Event, EventType},
+    kinds::transfer::Row,
 };
 
 use super::{
-    oracles::{Proof, proof},
-    screen::Shown,
+    proof::Proof,
     search::{Ended, Link, Search, Trial},
     source::is_same_widget,
 };
@@ -35,12 +34,28 @@ impl Search<'_> {
                 None => {}
             }
         }
+        self.rows(&trial)
+    }
+
+    fn rows(&mut self, trial: &Trial) -> Result<Vec<Row>, Ended> {
         // An oracle, and the search for a widget, wait by themselves.
-        let is_pause = |link: &&Link| {
-            link.step.is_none()
-                && link.action().is_some_and(|event| matches!(event.action, Some(Act::Sleep(_))))
-        };
-        Ok(trial.links().filter(|link| !is_pause(link)).map(|link| self.row(link)).collect())
+        let is_kept = |link: &&Link| link.step.is_some() || link.acts();
+        let row_of = |position| trial.links().take(position).filter(is_kept).count();
+        let mut rows = Vec::new();
+        for (position, link) in trial.links().enumerate().filter(|(_, link)| is_kept(link)) {
+            let mut row = self.row(link);
+            match self.prove(trial, position)? {
+                Some(Proof::Before(cause)) => row.false_before = Some(row_of(cause)),
+                Some(Proof::Without(cause)) => row.false_without = Some(row_of(cause)),
+                _ => {}
+            }
+            rows.push(row);
+        }
+        Ok(rows)
+    }
+
+    pub fn is_weak(&self, link: &Link) -> bool {
+        link.score < self.threshold + DOUBTFUL
     }
 
     fn is_doubtful(&self, trial: &Trial, link: &Link) -> bool {
@@ -57,8 +72,7 @@ impl Search<'_> {
         let is_command = step.is_touch()
             && step.value.is_none()
             && event.get("class") != "android.widget.EditText";
-        link.score < self.threshold
-            || (is_command && (is_shared || link.score < self.threshold + DOUBTFUL))
+        link.score < self.threshold || (is_command && (is_shared || self.is_weak(link)))
     }
 
     /// The trial without the link at `position`, if its oracles then do as well.
@@ -82,22 +96,15 @@ impl Search<'_> {
         let shorter =
             links.into_iter().fold(Trial::default(), |trial, link| self.extended(&trial, link));
         let is_as_good =
-            self.reach(shorter.spot)? && self.standing(&shorter) >= self.standing(trial);
+            self.reach(shorter.spot)? && self.standing(&shorter)? >= self.standing(trial)?;
         Ok(is_as_good.then_some(shorter))
     }
 
-    /// How many of its oracles hold, and how many of those were seen to become true.
-    fn standing(&self, trial: &Trial) -> (usize, usize) {
-        let history = self.history(&trial.links);
-        let holding = history.iter().enumerate().filter_map(|(at, (event, shown))| {
-            event
-                .oracle()
-                .filter(|oracle| shown.view.satisfies(oracle))
-                .map(|oracle| proof(oracle, &history[..at]))
-        });
-        holding.fold((0, 0), |(holding, caused), proof| {
-            (holding + 1, caused + usize::from(matches!(proof, Proof::Caused(_))))
-        })
+    /// How many of its oracles hold, and how many of those can fail.
+    fn standing(&mut self, trial: &Trial) -> Result<(usize, usize), Ended> {
+        let proofs = (0..trial.links.len()).map(|position| self.prove(trial, position).transpose());
+        let proofs = proofs.flatten().collect::<Result<Vec<_>, _>>()?;
+        Ok((proofs.len(), proofs.iter().filter(|&&proof| proof != Proof::None).count()))
     }
 
     fn row(&self, link: &Link) -> Row {
@@ -110,64 +117,7 @@ impl Search<'_> {
             target.keys.insert("score".into(), score.into());
         }
         let score = score.map(|score| score as f32);
-        Row { source, target, score, note: link.note.clone(), false_before: None, frame: None }
+        let note = link.note.clone();
+        Row { source, target, score, note, false_before: None, false_without: None, frame: None }
     }
-}
-
-/// Judges a transferred test by its replay, and notes in `rows` when each oracle was false.
-///
-/// `screens` are those that its events were played on, and `failure` is why the next one failed.
-/// Gives the verdict, and a sentence for each reason why it is no success.
-pub fn judge(rows: &mut [Row], screens: &[Shown], failure: Option<&str>) -> (Verdict, Vec<String>) {
-    let played: Vec<_> =
-        rows.iter().map(|row| row.target.clone()).zip(screens.iter().cloned()).collect();
-    let proofs: Vec<_> = (played.iter().enumerate())
-        .map(|(at, (event, _))| event.oracle().map(|oracle| proof(oracle, &played[..at])))
-        .collect();
-    let is_oracle = |row: &Row| row.source.as_ref().is_some_and(|source| source.oracle().is_some());
-    let (mut problems, mut number) = (Vec::new(), 0);
-    for (at, row) in rows.iter_mut().enumerate() {
-        number += usize::from(row.source.is_some());
-        let says = |what: &str| {
-            let source = row.source.as_ref().map(ToString::to_string).unwrap_or_default();
-            format!("Step {number} ({source}) {what}.")
-        };
-        let proof = proofs.get(at).copied().flatten();
-        // One that only guards what was there already is as good as the oracles beside it.
-        let beside = proofs[..at.min(proofs.len())].iter().rev().map_while(|proof| *proof);
-        let mut beside = beside.chain(proofs.iter().skip(at).map_while(|proof| *proof));
-        match proof {
-            None if is_oracle(row) && row.target.action.is_none() => {
-                problems.push(says(
-                    "does not hold on the target, which has nothing like it or has a bug",
-                ));
-            }
-            Some(Proof::None) => {
-                problems.push(says("held from the start, so it may be unable to fail"))
-            }
-            Some(Proof::Kept(_)) if !beside.any(|proof| matches!(proof, Proof::Caused(_))) => {
-                problems.push(says("held before the steps that should make it true"));
-            }
-            _ => {}
-        }
-        if let Some(Proof::Caused(cause) | Proof::Kept(cause)) = proof {
-            row.false_before = Some(cause);
-        }
-    }
-    let verdict = match failure {
-        Some(failure) => {
-            problems.insert(0, format!("The replay failed: {failure}."));
-            Verdict::Failed
-        }
-        None if !rows.iter().any(is_oracle) => {
-            problems.push(
-                "The source has no oracle, so nothing shows that the result does the same.".into(),
-            );
-            Verdict::Partial
-        }
-        None if proofs.iter().all(Option::is_none) => Verdict::Failed,
-        None if problems.is_empty() => Verdict::Success,
-        None => Verdict::Partial,
-    };
-    (verdict, problems)
 }

@@ -1,6 +1,6 @@
 //! Finds a test's widgets on a screen, and describes a screen's widgets as a test does.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use tandem_shared::{
     action::{Action, Direction, Target},
@@ -174,6 +174,18 @@ impl View {
         label.filter(|_| !own.is_editable()).unwrap_or(control)
     }
 
+    /// The labels of the row that `node` is in, where each of the `twins` is in another.
+    pub(super) fn row_of(&self, node: usize, twins: &[usize]) -> Vec<&str> {
+        let is_own = |&above: &usize| {
+            let inside = above..self.node(above).end;
+            !twins.iter().any(|twin| *twin != node && inside.contains(twin))
+        };
+        let row = self.screen().ancestors(node).take_while(is_own).last();
+        // Compose and Flutter leave out a row that only arranges its children.
+        let labels = row.into_iter().flat_map(|row| self.screen().subtree(row)).map(Node::label);
+        labels.chain([self.nearby(node)]).filter(|label| !label.is_empty()).collect()
+    }
+
     /// Compose puts a field's hint in a label inside it.
     fn hint(&self, node: usize) -> &str {
         if self.node(node).is_editable() { self.caption(node) } else { "" }
@@ -232,6 +244,22 @@ impl View {
 }
 
 impl Shown {
+    /// The ids and captions of the `wanted` nodes of the window in front.
+    pub(super) fn names(&self, wanted: &dyn Fn(usize) -> bool) -> BTreeSet<(&str, &str)> {
+        let view = &self.view;
+        let name = |node| (view.node(node).resource_id.as_str(), view.caption(node));
+        view.front().filter(|&node| wanted(node)).map(name).collect()
+    }
+
+    /// Whether both show one activity on one tab, and neither or both a dialog.
+    pub(super) fn is_same_screen(&self, other: &Self) -> bool {
+        let [ours, theirs] = [self, other].map(|shown| {
+            let width = shown.view.front().next().map(|root| shown.view.node(root).bounds.width());
+            (&shown.activity, width, shown.names(&|node| shown.view.node(node).selected))
+        });
+        ours == theirs
+    }
+
     /// `event` with its widget's keys as they are on this screen; unchanged if it is not there.
     pub fn record(&self, event: &Event) -> Event {
         let Some(act) = event.action.clone().filter(|act| !act.is_system()) else {

@@ -8,13 +8,14 @@ use std::{cmp::Reverse, collections::BinaryHeap, rc::Rc};
 
 use fnv::{FnvHashMap, FnvHashSet};
 use tandem_shared::{
-    gui_test::{Event, Test},
+    gui_test::{Event, Oracle, Test},
     kinds::transfer::{Row, Transfer},
 };
 
 use super::{
     inventory::{Inventory, Lead},
     matcher::Matcher,
+    proof::Proof,
     screen::Shown,
     source::{self, Step},
     survey::Survey,
@@ -23,6 +24,9 @@ use crate::{
     policy::{AppModel, StateId},
     text::{join, mix},
 };
+
+/// The regret of an oracle that its controls do not bear out.
+const UNPROVEN: f32 = 1.6;
 
 /// The devices that a transfer tries its candidates on.
 pub trait Devices {
@@ -67,6 +71,10 @@ pub(super) struct Link {
     pub bonus: f32,
     /// It is right for it to leave the screen as it was.
     pub may_idle: bool,
+    /// An oracle that expects other words than the source's.
+    pub is_reworded: bool,
+    /// An oracle that has its appeal only if a control proves it.
+    pub awaits_control: bool,
     pub note: Option<String>,
 }
 
@@ -129,6 +137,14 @@ impl Link {
     pub fn action(&self) -> Option<&Event> {
         self.event.as_ref().filter(|event| event.oracle().is_none())
     }
+
+    pub fn acts(&self) -> bool {
+        self.event.as_ref().is_some_and(Event::is_action)
+    }
+
+    pub fn oracle(&self) -> Option<&Oracle> {
+        self.event.as_ref()?.oracle()
+    }
 }
 
 impl Trial {
@@ -149,6 +165,13 @@ struct Queue {
     waiting: Vec<(Rc<Trial>, Rc<Link>, f32)>,
 }
 
+impl Queue {
+    fn push(&mut self, parent: Rc<Trial>, link: Link, regret: f32) {
+        self.order.push((Reverse((regret * 1000.0) as i32), self.waiting.len()));
+        self.waiting.push((parent, Rc::new(link), regret));
+    }
+}
+
 impl Search<'_> {
     fn run(&mut self, most_tries: u32) -> Result<Trial, Ended> {
         let (mut queue, mut met) = (Queue::default(), FnvHashSet::default());
@@ -165,15 +188,27 @@ impl Search<'_> {
                 }
                 let parent = Rc::new(trial);
                 for Move { link, regret } in self.moves(&parent).into_iter().rev() {
-                    let regret = parent.regret + regret;
-                    queue.order.push((Reverse((regret * 1000.0) as i32), queue.waiting.len()));
-                    queue.waiting.push((parent.clone(), Rc::new(link), regret));
+                    queue.push(parent.clone(), link, parent.regret + regret);
                 }
             }
+            trial = self.next_trial(&mut queue, most_tries)?;
+        }
+    }
+
+    fn next_trial(&mut self, queue: &mut Queue, most_tries: u32) -> Result<Trial, Ended> {
+        loop {
             // Any step can be dropped without a device, so only an app that never opened ends here.
             let (_, next) = queue.order.pop().ok_or(Ended)?;
-            let (parent, link, regret) = &queue.waiting[next];
-            trial = Trial { regret: *regret, ..self.extended(parent, link.clone()) };
+            let (parent, link, regret) = queue.waiting[next].clone();
+            let trial = Trial { regret, ..self.extended(&parent, link.clone()) };
+            let is_borne_out = !link.awaits_control
+                || (self.tries < most_tries
+                    && self.prove(&trial, parent.links.len())? != Some(Proof::None));
+            if is_borne_out {
+                return Ok(trial);
+            }
+            let link = Link { awaits_control: false, ..Link::clone(&link) };
+            queue.push(parent, link, regret + UNPROVEN);
         }
     }
 
@@ -183,7 +218,7 @@ impl Search<'_> {
         Trial { links, spot, regret: trial.regret }
     }
 
-    fn after(&mut self, from: usize, link: &Link) -> usize {
+    pub fn after(&mut self, from: usize, link: &Link) -> usize {
         let Some(event) = link.action() else { return from };
         let is_same = |&spot: &usize| {
             let known = self.spots[spot].came_by.as_ref();
@@ -240,11 +275,17 @@ impl Search<'_> {
         Ok(())
     }
 
-    /// Plays the way to `spot` if need be, and says whether it could be played.
-    pub fn reach(&mut self, spot: usize) -> Result<bool, Ended> {
+    /// Plays the way to `spot` if need be, outside the budget.
+    pub fn look(&mut self, spot: usize) -> Result<Option<Rc<Survey>>, Ended> {
         if self.spots[spot].seen.is_none() {
             self.play(&[spot])?;
         }
+        Ok(self.survey(spot))
+    }
+
+    /// Plays the way to `spot` if need be, and says whether it could be played.
+    pub fn reach(&mut self, spot: usize) -> Result<bool, Ended> {
+        self.look(spot)?;
         Ok(self.count(spot))
     }
 
@@ -276,8 +317,9 @@ impl Search<'_> {
         let is_idle = |(link, from): &(Rc<Link>, usize)| {
             link.action().is_some() && !link.may_idle && name(*from) == name(trial.spot)
         };
-        // What was entered, and what was asserted, need not show on the screen.
-        let unseen = trial.links().fold(trial.pending() as u64, |hash, link| {
+        // What was entered, done and asserted need not show on the screen.
+        let done = trial.links().filter(|link| link.step.is_some() && link.acts()).count();
+        let unseen = trial.links().fold(join(trial.pending() as u64, done as u64), |hash, link| {
             let step = link.step.or(link.ahead).map(|step| &self.steps[step]);
             match link.event.as_ref().zip(step) {
                 Some((_, step)) if step.is_oracle() => join(hash, 1),

@@ -16,21 +16,64 @@ pub(super) struct Step {
     pub value: Option<String>,
     /// The texts that were typed before it.
     pub typed: Vec<String>,
-    /// The one of those that its widget shows, as a list's new row does.
+    /// The names of the items that the test is about: those texts, and what it both touches and
+    /// asserts, or expects to go.
+    pub items: Vec<String>,
+    /// The one of those that its widget shows, as a list's row does.
     pub content: Option<String>,
     /// The one that stands beside its widget, as beside a row's own button.
     pub row: Option<String>,
+    /// The labels that may say which row it is about, the likeliest first.
+    pub mentions: Vec<String>,
+    /// It is the last of so many taps on a button that adds one.
+    pub counts: Option<usize>,
+    /// For an oracle, the first of the actions since the oracles before it.
+    pub since: usize,
+    /// The source showed what the oracle expects before this step, so earlier ones are not its cause.
+    pub shown_by: Option<usize>,
     /// It comes right after a value was entered.
     pub ends_form: bool,
     /// The next oracle is that something has gone, and nothing is typed on the way to it.
     pub removes: bool,
 }
 
-/// The latest of the `typed` texts that `label` shows. Numbers and letters turn up by chance.
-pub(super) fn typed_in<'a>(typed: &'a [String], label: &str) -> Option<&'a String> {
-    let is_distinct = |text: &str| text.chars().count() >= 3 && text.contains(char::is_alphabetic);
-    let shown = typed.iter().filter(|text| is_distinct(text) && label.contains(text.as_str()));
-    shown.max_by_key(|text| text.len())
+/// How many steps before and after a step may name the row that it is about.
+const MENTIONS: usize = 4;
+/// The keys of a widget's own labels, and of those beside it.
+const OWN: [&str; 2] = ["text", "content-desc"];
+const BESIDE: [&str; 2] = ["nearby", "sibling_text"];
+
+/// Numbers and single letters turn up by chance.
+pub(super) fn is_distinct(text: &str) -> bool {
+    text.chars().count() >= 3 && text.contains(char::is_alphabetic)
+}
+
+/// The longest of the `items` that `label` shows.
+pub(super) fn named_in<'a>(items: &'a [String], label: &str) -> Option<&'a String> {
+    let shown = items.iter().filter(|item| is_distinct(item) && label.contains(item.as_str()));
+    shown.max_by_key(|item| item.len())
+}
+
+/// The item that `widget` stands for, and the one in whose row it is. "Remove Milk" is of the row.
+pub(super) fn item_of<'a>(items: &'a [String], widget: &Widget) -> [Option<&'a String>; 2] {
+    let label = format!("{} {}", widget.text, widget.content_desc);
+    let named = named_in(items, &label);
+    let command = named.and_then(|item| label.split(item.as_str()).next()).unwrap_or_default();
+    let roles = Widget { text: command.to_owned(), ..Widget::default() }.roles();
+    if [Role::Add, Role::Delete, Role::Edit, Role::Menu].iter().any(|&role| roles.has(role)) {
+        return [None, named];
+    }
+    [named, named_in(items, &format!("{} {}", widget.atm_neighbor, widget.sibling_text))]
+}
+
+/// Whether the oracle at `position` of the `source` may be about how the app opens. If taps come
+/// before it, they may only have closed an introduction, but then the test's point lies further on.
+pub(super) fn is_about_opening(source: &[&Event], position: usize) -> bool {
+    let (before, after) = source.split_at(position);
+    let mut later = after.iter().skip_while(|event| !event.is_action());
+    !before.iter().any(|event| event.is_action())
+        || (before.iter().all(|event| event.typed().is_none())
+            && later.any(|event| event.oracle().is_some()))
 }
 
 impl Step {
@@ -64,10 +107,80 @@ pub(super) fn is_same_widget(a: &Event, b: &Event) -> bool {
         && a.keys.get("instance") == b.keys.get("instance")
 }
 
+fn expected(event: &Event) -> Option<&str> {
+    event.oracle()?.selector.label().filter(|label| is_distinct(label))
+}
+
+/// Whether `event` touches a widget that has `text` under one of the `keys`.
+fn touches(event: &Event, keys: [&str; 2], text: &str) -> bool {
+    event.is_action()
+        && event.typed().is_none()
+        && keys.iter().any(|key| event.get(key).contains(text))
+}
+
+/// The items that the app had of its own, and that the test is about.
+fn given_items(events: &[&Event]) -> Vec<String> {
+    let typed: Vec<_> = events.iter().filter_map(|event| event.typed()).collect();
+    let item = |event: &&Event| {
+        let label =
+            expected(event).filter(|label| !typed.iter().any(|text| text.contains(label)))?;
+        let shows = |keys| events.iter().filter(move |event| touches(event, keys, label));
+        let is_command = shows(OWN).any(|event| {
+            let widget = Widget::of(event, Widget::CLICKABLE);
+            let [content, _] = item_of(&[label.to_owned()], &widget).map(|item| item.is_some());
+            content && widget.class.ends_with("Button")
+        });
+        let is_touched = shows(OWN).chain(shows(BESIDE)).next().is_some();
+        let goes = event.oracle().is_some_and(|oracle| !oracle.present);
+        ((is_touched || goes) && !is_command).then(|| label.to_owned())
+    };
+    events.iter().filter_map(item).collect()
+}
+
+fn mentions(events: &[&Event], position: usize) -> Vec<String> {
+    let own = BESIDE.map(|key| events[position].get(key));
+    let earlier = events[..position].iter().rev().take(MENTIONS).flat_map(|event| {
+        let [text, description] = OWN.map(|key| event.get(key));
+        [event.typed().or(expected(event)).unwrap_or(text), description, event.get("nearby")]
+    });
+    let later = events[position..].iter().take(MENTIONS).filter_map(|event| expected(event));
+    let labels = own.into_iter().chain(earlier).chain(later).flat_map(str::lines);
+    labels.filter(|label| is_distinct(label)).map(str::to_lowercase).collect()
+}
+
+/// See [`Step::since`] and [`Step::shown_by`].
+fn causes(events: &[&Event], position: usize) -> (usize, Option<usize>) {
+    let Some(last) = events[..position].iter().rposition(|event| event.is_action()) else {
+        return (0, None);
+    };
+    let since = events[..last].iter().rposition(|event| event.oracle().is_some());
+    let since = since.map_or(0, |oracle| oracle + 1);
+    let is_present = events[position].oracle().is_some_and(|oracle| oracle.present);
+    let shown_by = expected(events[position]).filter(|_| is_present).and_then(|label| {
+        // What stands beside a form's button may be the field with that text.
+        let is_typed = events[since..last]
+            .iter()
+            .any(|event| event.typed().is_some_and(|text| text.contains(label)));
+        (since..=last).rev().find_map(|at| match touches(events[at], OWN, label) {
+            true => (at < last).then_some(at + 1),
+            false => (!is_typed && touches(events[at], BESIDE, label)).then_some(at),
+        })
+    });
+    (since, shown_by)
+}
+
+/// Whether the step at `position` is on the way to an oracle that something has gone.
+fn removes(events: &[&Event], position: usize) -> bool {
+    let is_turn = |event: &&&Event| event.typed().is_some() || event.oracle().is_some();
+    let next = events[position..].iter().find(is_turn).and_then(|event| event.oracle());
+    next.is_some_and(|oracle| !oracle.present)
+        && events[..position].iter().rfind(is_turn).is_none_or(|event| event.typed().is_none())
+}
+
 /// The steps of `test`, without those that an earlier transfer left empty.
 pub(super) fn steps(test: &Test) -> Vec<Step> {
     let events: Vec<_> = test.events.iter().filter(|event| event.action.is_some()).collect();
-    let (mut steps, mut typed) = (Vec::<Step>::new(), Vec::new());
+    let (mut steps, mut typed, given) = (Vec::<Step>::new(), Vec::new(), given_items(&events));
     for (position, &event) in events.iter().enumerate() {
         let usage = match event {
             _ if event.typed().is_some() || event.get("class").ends_with("EditText") => {
@@ -76,43 +189,46 @@ pub(super) fn steps(test: &Test) -> Vec<Step> {
             _ if event.oracle().is_some() => Widget::LABEL,
             _ => Widget::CLICKABLE,
         };
-        let widget = Widget::of(event, usage);
+        let (widget, items) = (Widget::of(event, usage), [&given[..], &typed[..]].concat());
+        let [content, row] = item_of(&items, &widget).map(Option::<&String>::cloned);
         let label = format!("{} {}", widget.text, widget.content_desc);
-        let content = typed_in(&typed, &label).cloned();
-        let beside = format!("{} {}", widget.atm_neighbor, widget.sibling_text);
-        let is_option = event.action == Some(Act::Click)
-            && usage == Widget::CLICKABLE
-            && content.is_none()
-            && tokens(&label).len() <= 2;
+        let is_tap = event.action == Some(Act::Click) && usage == Widget::CLICKABLE;
+        let is_option = is_tap && content.is_none() && tokens(&label).len() <= 2;
         let number = only_number(&label).filter(|_| is_option).map(|(written, _)| written);
-        let is_turn = |event: &&&Event| event.typed().is_some() || event.oracle().is_some();
-        let since = events[..position].iter().rfind(is_turn);
-        let next = events[position..].iter().find(is_turn).and_then(|event| event.oracle());
-        let removes = next.is_some_and(|oracle| !oracle.present)
-            && since.is_none_or(|event| event.typed().is_none())
+        let removes = removes(&events, position)
             && !(event.oracle().is_some() && steps.last().is_some_and(|last| !last.removes));
         let mut roles = if content.is_some() { Roles::default() } else { widget.roles() };
-        let is_last = events.get(position + 1).is_some_and(|next| next.oracle().is_some());
-        if removes && is_last && roles.is_empty() {
+        let next = events.get(position + 1);
+        if removes && next.is_some_and(|next| next.oracle().is_some()) && roles.is_empty() {
             roles.add(Role::Delete, 1.0);
         }
-        let mut event = event.clone();
-        if event.event_type == EventType::Stepping {
-            let is_system = event.action.as_ref().is_some_and(Act::is_system);
-            event.event_type = if is_system { EventType::System } else { EventType::Gui };
+        let is_alike =
+            |other: &&&Event| other.action == event.action && is_same_widget(other, event);
+        let taps = events[..=position].iter().rev().take_while(is_alike).count();
+        let is_counter = is_tap && (taps > 1 || roles.has(Role::Increase));
+        let (since, shown_by) = causes(&events, position);
+        let mut own = event.clone();
+        if own.event_type == EventType::Stepping {
+            let is_system = own.action.as_ref().is_some_and(Act::is_system);
+            own.event_type = if is_system { EventType::System } else { EventType::Gui };
         }
         steps.push(Step {
             value: event.typed().or(number).map(str::to_owned),
-            row: typed_in(&typed, &beside).cloned(),
             typed: typed.clone(),
+            mentions: mentions(&events, position),
+            counts: Some(taps).filter(|_| is_counter && next.filter(is_alike).is_none()),
             ends_form: steps.last().is_some_and(|last| last.value.is_some()),
-            event,
+            event: own,
             widget,
             roles,
+            items,
             content,
+            row,
+            since,
+            shown_by,
             removes,
         });
-        typed.extend(events[position].typed().map(str::to_owned));
+        typed.extend(event.typed().map(str::to_owned));
     }
     steps
 }

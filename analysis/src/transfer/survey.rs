@@ -9,7 +9,7 @@ use super::{
     inventory::Inventory,
     matcher::{Matcher, Widget},
     screen::Shown,
-    source::{Step, typed_in},
+    source::{Step, is_distinct, item_of},
     words::{Role, Roles, as_number, only_number},
 };
 use crate::policy::StateId;
@@ -47,9 +47,9 @@ impl Candidate {
         if text.is_empty() { content_desc } else { text }
     }
 
-    /// Whether it stands beside something that was typed before `step`.
-    pub fn is_in_row(&self, step: &Step) -> bool {
-        typed_in(&step.typed, &self.widget.atm_neighbor).is_some()
+    /// The item of the test that it stands for.
+    pub fn content<'a>(&self, step: &'a Step) -> Option<&'a String> {
+        item_of(&step.items, &self.widget)[0]
     }
 
     /// Whether it is the option for `value`.
@@ -132,13 +132,13 @@ impl Survey {
         let was_checkable =
             ["CheckBox", "Switch"].iter().any(|name| step.widget.class.contains(name));
         let score = |(control, likeness): (&Candidate, super::Likeness)| {
-            let content = typed_in(&step.typed, control.label());
+            let [content, row] = item_of(&step.items, &control.widget);
             let roles = if content.is_some() { Roles::default() } else { control.roles };
             let role = step.roles.likeness(&roles, step.ends_form && in_form);
             let is_at_odds = role == 0.0 && !roles.is_empty() && !step.roles.is_empty();
             let score = likeness.meaning(role) * if is_at_odds { 0.6 } else { 1.0 };
             let ours = step.content.as_ref().or(step.row.as_ref());
-            let theirs = content.or(typed_in(&step.typed, &control.widget.atm_neighbor));
+            let theirs = content.or(row);
             match &step.value {
                 Some(value) if control.offers(value) && content.is_none() => score.max(SAME_VALUE),
                 Some(_) if step.is_typing() => 0.0,
@@ -148,9 +148,15 @@ impl Survey {
                 }
                 _ if content.is_some() && content == step.content.as_ref() => {
                     // Touching a check box ticks it, and does not choose its row.
-                    if control.checkable == was_checkable { SAME_CONTENT } else { 0.4 }
+                    if control.checkable == was_checkable {
+                        SAME_CONTENT + score / 10.0
+                    } else {
+                        0.4
+                    }
                 }
                 _ if content.is_some() => score * 0.5,
+                // Such as "Remove Milk" for "Remove Tea".
+                _ if ours.is_some() && row.is_some() && ours != row => score * 0.5,
                 _ if step.content.is_some() && role == 0.0 => score * 0.5,
                 _ => (score + if theirs.is_some() { 0.05 } else { 0.0 }).min(1.0),
             }
@@ -164,8 +170,27 @@ impl Survey {
             (&other.widget.class, &other.widget.id, other.label())
                 == (&control.widget.class, &control.widget.id, control.label())
         };
-        !control.is_in_row(step)
-            && self.controls.iter().filter(is_twin).any(|twin| twin.is_in_row(step))
+        let twins: Vec<_> = self.controls.iter().filter(is_twin).map(|twin| twin.node).collect();
+        if twins.len() < 2 {
+            return false;
+        }
+        let row =
+            |&twin: &usize| (twin, self.shown.view.row_of(twin, &twins).join("\n").to_lowercase());
+        let rows: Vec<_> = twins.iter().map(row).collect();
+        let typed = step
+            .typed
+            .iter()
+            .rev()
+            .filter(|text| is_distinct(text))
+            .map(|text| text.to_lowercase());
+        let verdict = |mention: String| {
+            let named: Vec<_> = rows.iter().filter(|(_, row)| row.contains(&mention)).collect();
+            (1..twins.len())
+                .contains(&named.len())
+                .then(|| named.iter().all(|(twin, _)| *twin != control.node))
+        };
+        let own = step.content.iter().chain(&step.row).map(|item| item.to_lowercase());
+        own.chain(step.mentions.iter().cloned()).chain(typed).find_map(verdict).unwrap_or(false)
     }
 
     /// The score of the best answer to `step` here; 0 for an oracle.

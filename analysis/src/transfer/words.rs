@@ -7,6 +7,20 @@ const LONGEST_WORD: usize = 40;
 const NOISE: &str = "edit text view button btn bt et tv ic image img iv action layout dp white \
     black menu toolbar input field floating the a an to of or your activity txt light dark";
 
+/// Pairs of words that are one term, and would mislead apart.
+const TERMS: [(&str, &str, &str); 10] = [
+    ("to", "do", "todo"),
+    ("e", "mail", "email"),
+    ("log", "in", "login"),
+    ("sign", "in", "login"),
+    ("log", "out", "logout"),
+    ("sign", "out", "logout"),
+    ("sign", "up", "register"),
+    ("set", "up", "setup"),
+    ("one", "more", "increase"),
+    ("one", "less", "decrease"),
+];
+
 /// What a control does in any app, whatever it is called there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
@@ -19,14 +33,15 @@ pub(super) enum Role {
     Edit,
     Search,
     Menu,
+    Increase,
 }
 
-const ROLES: [(Role, &str); 9] = [
+const ROLES: [(Role, &str); 10] = [
     (
         Role::Confirm,
         "ok okay yes save done confirm submit apply accept agree finish send check continue proceed",
     ),
-    (Role::Add, "add new create plus fab make compose"),
+    (Role::Add, "add new create plus fab compose"),
     (Role::Cancel, "cancel no dismiss close discard"),
     (Role::Skip, "skip later"),
     (Role::Back, "back up"),
@@ -34,6 +49,7 @@ const ROLES: [(Role, &str); 9] = [
     (Role::Edit, "edit rename modify"),
     (Role::Search, "search find"),
     (Role::Menu, "more options overflow menu drawer"),
+    (Role::Increase, "increase increment"),
 ];
 
 /// How strongly a widget's words speak for each role.
@@ -83,6 +99,13 @@ impl Roles {
 
 /// The words of a label or an id in lower case, split at camel-case humps too.
 pub(super) fn tokens(text: &str) -> Vec<String> {
+    let text = match text.trim() {
+        "+" => "add increase",
+        "-" | "−" | "–" => "decrease",
+        "×" | "✕" => "close",
+        "✓" | "✔" => "done",
+        _ => text,
+    };
     let text = text.replace('%', " percent ").replace("# of", "number of");
     let mut tokens: Vec<String> = Vec::new();
     let runs = text.split(|c: char| !c.is_alphabetic()).filter(|run| !run.is_empty());
@@ -96,9 +119,10 @@ pub(super) fn tokens(text: &str) -> Vec<String> {
         let mut start = 0;
         for end in (1..letters.len()).filter(|&at| is_hump(at)).chain([letters.len()]) {
             let word = letters[start..end].iter().take(LONGEST_WORD).collect::<String>();
-            match (tokens.last_mut(), word.to_lowercase()) {
-                (Some(last), word) if last == "to" && word == "do" => last.push_str("do"),
-                (_, word) => tokens.push(word),
+            let (word, last) = (word.to_lowercase(), tokens.last().map_or("", String::as_str));
+            match TERMS.iter().find(|(first, second, _)| (*first, *second) == (last, &word)) {
+                Some((.., term)) => drop(tokens.splice(tokens.len() - 1.., [(*term).to_owned()])),
+                None => tokens.push(word),
             }
             start = end;
         }
@@ -150,6 +174,7 @@ mod tests {
     fn ids_and_labels_are_split_into_words() {
         assert_eq!(tokens("addToDoItemFAB"), ["add", "todo", "item", "fab"]);
         assert_eq!(tokens("URLBar_2 Größe (%)"), ["url", "bar", "größe", "percent"]);
+        assert_eq!(tokens("Sign up, or logIn"), ["register", "or", "login"]);
         assert_eq!(telling("ic_plus_white_24dp").collect::<Vec<_>>(), ["add"]);
     }
 

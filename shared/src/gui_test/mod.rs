@@ -131,6 +131,11 @@ impl Event {
         }
     }
 
+    /// Whether it does something to the app, and does not only wait.
+    pub fn is_action(&self) -> bool {
+        !matches!(self.action, None | Some(Act::Wait(_) | Act::Sleep(_)))
+    }
+
     /// What it types, if anything.
     pub fn typed(&self) -> Option<&str> {
         match &self.action {

@@ -161,8 +161,10 @@ pub struct Row {
     pub score: Option<f32>,
     /// Why there is no counterpart, or what to know about it.
     pub note: Option<String>,
-    /// For an oracle, the position of the last row before which it was false.
+    /// For an oracle, the position of a row before which it was false.
     pub false_before: Option<usize>,
+    /// Or that of a row without which it is false.
+    pub false_without: Option<usize>,
     /// The screen on which the step was played in the replay, with its widget marked.
     pub frame: Option<Frame>,
 }

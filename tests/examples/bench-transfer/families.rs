@@ -29,6 +29,9 @@ pub struct Args {
     /// Only the transfers that have this in their name, FROM-TO-FEATURE
     #[arg(long, default_value = "")]
     only: String,
+    /// Carry the tests in DIR, which are of other apps and have no solutions; repeatable
+    #[arg(long, value_name = "FEATURE=DIR", conflicts_with = "check")]
+    foreign: Vec<String>,
     /// Also carry each test straight to the broken build, where it must not succeed
     #[arg(long)]
     to_broken: bool,
@@ -72,7 +75,11 @@ pub async fn run(args: &Args, model: Option<&ModelFiles>) -> anyhow::Result<bool
     let mut sound = true;
     for family in families {
         let mut totals = Totals::default();
-        for (feature, solutions) in listed(&family.join("solutions"))? {
+        for foreign in &args.foreign {
+            Box::pin(measure_foreign(&family, foreign, args, model, &mut totals)).await?;
+        }
+        let solved = listed(&family.join("solutions"))?;
+        for (feature, solutions) in solved.into_iter().filter(|_| args.foreign.is_empty()) {
             let solutions = Solution::parse(&fs::read(solutions)?)?;
             let measured =
                 Box::pin(measure(&family, &feature, &solutions, args, model, &mut totals)).await;
@@ -118,11 +125,9 @@ async fn measure(
         solutions.len() == apps.len() * (apps.len().max(1) - 1),
         "a pair of apps has no solution"
     );
-    for (app, file) in &apps {
+    for app in apps.keys() {
         if wanted.iter().any(|solution| [&solution.from, &solution.to].contains(&app)) {
-            let test = family.join(format!("tests/{feature}/{app}.json"));
-            let subject = Box::pin(Subject::open(file, feature, &test)).await;
-            subjects.insert(app, subject.with_context(|| test.display().to_string())?);
+            subjects.insert(app, Box::pin(Subject::open(family, app, feature)).await?);
         }
     }
     for solution in wanted {
@@ -133,61 +138,97 @@ async fn measure(
             solution.evaluate(&source, &target.test, &source).with_context(|| name(solution))?;
             continue;
         }
-        let (result, events) = Box::pin(carry(&source, &mut target.sound, model)).await?;
-        let test = result.test();
+        let test = Box::pin(target.receive(&name(solution), &source, args, model, totals)).await?;
         let scored = solution.evaluate(&source, &target.test, &test)?;
-        let mut remarks = String::new();
-        if result.verdict == Verdict::Success {
-            let (replays, catches) = (
-                target.sound.check(&test).await?.failure.is_none(),
-                fails_at_an_oracle(&target.broken, &test).await?,
-            );
-            totals.successes += 1;
-            totals.replayed += u32::from(replays);
-            totals.caught += u32::from(catches);
-            remarks += if replays { "" } else { ", FAILS ON REPLAY" };
-            remarks += if catches { "" } else { ", MISSES THE DEFECT" };
-        }
-        if args.to_broken
-            && Box::pin(carry(&source, &mut target.broken, model)).await?.0.verdict
-                == Verdict::Success
-        {
-            totals.fooled += 1;
-            remarks += ", SUCCEEDS ON THE BROKEN BUILD";
-        }
         totals.gui += scored.gui;
         totals.oracle += scored.oracle;
-        totals.transfers += 1;
-        totals.tries.push(result.tries);
-        totals.events += events;
-        let (gui, oracle) = (four(scored.gui), four(scored.oracle));
-        println!(
-            "  {:32} {:8} GUI {gui}, oracle {oracle}, {} tries{remarks}",
-            name(solution),
-            result.verdict.to_string(),
-            result.tries
-        );
-        for row in result.rows.iter().filter(|_| args.verbose) {
-            let source = row.source.as_ref().map(ToString::to_string).unwrap_or_default();
-            println!("      {source:60} {:.2} {}", row.score.unwrap_or(0.0), row.target);
+        println!(", GUI {}, oracle {}", four(scored.gui), four(scored.oracle));
+    }
+    Ok(())
+}
+
+async fn measure_foreign(
+    family: &Path,
+    foreign: &str,
+    args: &Args,
+    model: Option<&ModelFiles>,
+    totals: &mut Totals,
+) -> anyhow::Result<()> {
+    let (feature, folder) = foreign.split_once('=').context("--foreign takes FEATURE=DIR")?;
+    for app in listed(&family.join("apps"))?.keys() {
+        let mut target = Box::pin(Subject::open(family, app, feature)).await?;
+        for (from, file) in listed(Path::new(folder))? {
+            let (name, source) =
+                (format!("{from}-{app}-{feature}"), Test::read(File::open(file)?)?);
+            if name.contains(&args.only) {
+                Box::pin(target.receive(&name, &source, args, model, totals)).await?;
+                println!();
+            }
         }
     }
     Ok(())
 }
 
 impl Subject {
-    async fn open(app: &Path, feature: &str, test: &Path) -> anyhow::Result<Self> {
-        let (app, test) = (App::load(app)?, Test::read(File::open(test)?)?);
+    async fn open(family: &Path, name: &str, feature: &str) -> anyhow::Result<Self> {
+        let app = App::load(&family.join(format!("apps/{name}.toml")))?;
+        let path = family.join(format!("tests/{feature}/{name}.json"));
+        let test = File::open(&path).map_err(Into::into).and_then(Test::read);
+        let test = test.with_context(|| path.display().to_string())?;
         let broken =
-            app.with_only(feature).with_context(|| format!("the app has no defect `{feature}`"))?;
+            app.with_only(feature).with_context(|| format!("{name} has no defect `{feature}`"))?;
         let sound = Lab::start(&app.fixed(), DeviceConfig::new(API), 1).await?;
         let broken = Lab::start(&broken, DeviceConfig::new(API), 1).await?;
         let checked = sound.check(&test).await?;
         if let Some(why) = checked.failure {
-            bail!("step {} fails: {why}", checked.played.events.len() + 1);
+            bail!("step {} of {name}'s test fails: {why}", checked.played.events.len() + 1);
         }
-        ensure!(fails_at_an_oracle(&broken, &test).await?, "no oracle fails on the broken build");
+        let is_caught = fails_at_an_oracle(&broken, &test).await?;
+        ensure!(is_caught, "no oracle fails on {name}'s broken build");
         Ok(Self { sound, broken, test: checked.played })
+    }
+
+    /// Carries `source` here, tries the result on both builds, and begins a line on how it fared.
+    async fn receive(
+        &mut self,
+        name: &str,
+        source: &Test,
+        args: &Args,
+        model: Option<&ModelFiles>,
+        totals: &mut Totals,
+    ) -> anyhow::Result<Test> {
+        let (result, events) = Box::pin(carry(source, &mut self.sound, model)).await?;
+        let (test, mut remarks) = (result.test(), String::new());
+        if result.verdict == Verdict::Success {
+            let replays = self.sound.check(&test).await?.failure.is_none();
+            let catches = fails_at_an_oracle(&self.broken, &test).await?;
+            totals.successes += 1;
+            totals.replayed += u32::from(replays);
+            totals.caught += u32::from(catches);
+            remarks += if replays { "" } else { ", FAILS ON REPLAY" };
+            remarks += if catches { "" } else { ", MISSES THE DEFECT" };
+        }
+        if args.to_broken {
+            let (on_broken, _) = Box::pin(carry(source, &mut self.broken, model)).await?;
+            if on_broken.verdict == Verdict::Success {
+                totals.fooled += 1;
+                remarks += ", SUCCEEDS ON THE BROKEN BUILD";
+                print_steps(&on_broken, args);
+            }
+        }
+        totals.transfers += 1;
+        totals.tries.push(result.tries);
+        totals.events += events;
+        print_steps(&result, args);
+        print!("  {name:32} {:8} {} tries{remarks}", result.verdict.to_string(), result.tries);
+        Ok(test)
+    }
+}
+
+fn print_steps(result: &TransferResult, args: &Args) {
+    for row in result.rows.iter().filter(|_| args.verbose) {
+        let source = row.source.as_ref().map(ToString::to_string).unwrap_or_default();
+        println!("      {source:60} {:.2} {}", row.score.unwrap_or(0.0), row.target);
     }
 }
 
@@ -232,14 +273,15 @@ impl Totals {
         } else {
             String::new()
         };
+        let scores = all.precision().zip(all.recall()).map(|(precision, recall)| {
+            let (gui, oracle) = (four(self.gui), four(self.oracle));
+            format!("precision {precision:.3}, recall {recall:.3} (TP/FP/FN/TN: GUI {gui}, oracle {oracle})")
+        });
         format!(
-            "precision {:.3}, recall {:.3} (TP/FP/FN/TN: GUI {}, oracle {})\n  \
+            "{}\n  \
              {successes} of {transfers} succeed; {replayed} of those pass again, and {caught} fail at an oracle on the broken build\n  \
              tries: median {}, most {}; {} events a transfer{fooled}",
-            all.precision().unwrap_or(0.0),
-            all.recall().unwrap_or(0.0),
-            four(self.gui),
-            four(self.oracle),
+            scores.unwrap_or_default(),
             self.tries[self.tries.len() / 2],
             self.tries[self.tries.len() - 1],
             self.events / u64::from(transfers),

@@ -1,13 +1,19 @@
 //! The matcher as it ships, and with its weights fitted anew without the category that is scored.
 
-use std::{collections::BTreeSet, fs, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    path::Path,
+};
 
 use anyhow::Context;
 use serde::Deserialize;
 use tandem_agent::model::ModelFiles;
 use tandem_analysis::transfer::{Matcher, Widget};
 
-const PARTS: usize = 7;
+const PARTS: usize = 9;
+/// The parts that rest on lists of words.
+const ROLE_PARTS: [usize; 2] = [2, 7];
 /// The penalty on large weights.
 const RIDGE: f32 = 0.3;
 
@@ -46,19 +52,35 @@ pub fn run(queries: &Path, model: Option<ModelFiles>) -> anyhow::Result<()> {
         });
     }
     print("as shipped", &shipped);
-    let mut left_out = Vec::new();
-    for category in samples.iter().map(|sample| sample.category).collect::<BTreeSet<_>>() {
+    let by_category = left_out(&samples);
+    for (category, ranks) in &by_category {
+        print(&format!("  {category}, left out"), ranks);
+    }
+    print("leave one category out", &Vec::from_iter(by_category.into_values().flatten()));
+    println!("weights fitted to all: {:.2?}", fit(&Vec::from_iter(&samples)));
+    for parts in samples.iter_mut().flat_map(|sample| &mut sample.parts) {
+        ROLE_PARTS.into_iter().for_each(|part| parts[part] = 0.0);
+    }
+    print(
+        "left out, and with no roles",
+        &Vec::from_iter(left_out(&samples).into_values().flatten()),
+    );
+    Ok(())
+}
+
+/// The answers' ranks in each category, under weights that are fitted to the others.
+fn left_out<'a>(samples: &[Sample<'a>]) -> BTreeMap<&'a str, Vec<f64>> {
+    let ranks = |category: &'a str| {
         let (scored, others): (Vec<_>, Vec<_>) =
             samples.iter().partition(|sample| sample.category == category);
         let weights = fit(&others);
-        let ranks: Vec<_> =
-            scored.iter().map(|sample| rank(&scores(sample, &weights), sample.answer)).collect();
-        print(&format!("  {category}, left out"), &ranks);
-        left_out.extend(ranks);
-    }
-    print("leave one category out", &left_out);
-    println!("weights fitted to all: {:.2?}", fit(&Vec::from_iter(&samples)));
-    Ok(())
+        let ranks = scored.iter().map(|sample| rank(&scores(sample, &weights), sample.answer));
+        (category, ranks.collect())
+    };
+    BTreeSet::from_iter(samples.iter().map(|sample| sample.category))
+        .into_iter()
+        .map(ranks)
+        .collect()
 }
 
 /// A tie takes the middle of its places, so it is a miss.

@@ -71,6 +71,9 @@ fn card(transfer: &Transferred, is_open: bool, links: &Links<'_>) -> Markup {
                                 @if let Some(cause) = row.false_before {
                                     p.good { "False before step " (in_target(cause)) ", and true here." }
                                 }
+                                @if let Some(cause) = row.false_without {
+                                    p.good { "False without step " (in_target(cause)) ", and true with it." }
+                                }
                                 @if let Some(note) = &row.note { p.quiet { (note) } }
                             }
                             td.number.quiet[row.target.action.is_none()] {

@@ -1,0 +1,136 @@
+//! Shows that a carried oracle can fail, and that the source's steps are what makes it hold.
+//!
+//! That it was false at some time is not enough: a search that is free to add steps can leave a
+//! screen and come back, or walk on until the expected text turns up for another reason.
+
+use std::rc::Rc;
+
+use tandem_shared::gui_test::Oracle;
+
+use super::{
+    screen::Shown,
+    search::{Ended, Link, Search, Trial},
+    source::is_about_opening,
+};
+
+/// How many of the steps before an oracle are left out, each in a control of its own.
+const MOST_CONTROLS: usize = 4;
+
+/// How an oracle was shown to be able to fail. Positions are those of a trial's links.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Proof {
+    /// It was false before this event.
+    Before(usize),
+    /// It is false on the same screen if this event is left out.
+    Without(usize),
+    /// No step was answered before it, and it is about how the app opens.
+    AtStart,
+    None,
+}
+
+/// What a trial's own screens say of an oracle.
+pub(super) struct Grounds {
+    pub proof: Proof,
+    /// A control must bear out `proof`, since only stepping events made the oracle true.
+    pub is_indirect: bool,
+    /// The events that answer the steps which made the source's oracle true.
+    pub causes: Vec<usize>,
+}
+
+impl Search<'_> {
+    /// `claim` asserts `oracle` on the screen `now`, after `links`.
+    pub fn grounds(
+        &self,
+        links: &[(Rc<Link>, usize)],
+        claim: &Link,
+        oracle: &Oracle,
+        now: &Shown,
+    ) -> Grounds {
+        let position = claim.step.unwrap_or_default();
+        let step = &self.steps[position];
+        let answered = |at: usize| links[at].0.step.or(links[at].0.ahead);
+        let earlier = |(link, _): &(Rc<Link>, _)| link.step.is_some_and(|at| at < step.since);
+        let start = links.iter().rposition(earlier).map_or(0, |at| at + 1);
+        let actions = || (start..links.len()).filter(|&at| links[at].0.acts());
+        let first = step.shown_by.unwrap_or(step.since);
+        let causes: Vec<_> = actions().filter(|&at| answered(at) >= Some(first)).collect();
+        let false_before = |is_wanted: &dyn Fn(&Shown) -> bool| {
+            actions().rfind(|&at| {
+                let shown = self.survey(links[at].1).map(|survey| survey.shown.clone());
+                shown.is_some_and(|shown| !shown.view.satisfies(oracle) && is_wanted(&shown))
+            })
+        };
+        let (last_false, last_cause) = (false_before(&|_| true), causes.last().copied());
+        let source: Vec<_> = self.steps.iter().map(|step| &step.event).collect();
+        let is_value = |step: usize| self.steps[step].value.is_some();
+        let lacks_input =
+            (first..position).any(is_value) && !actions().filter_map(answered).any(is_value);
+        let is_plain = !claim.is_reworded && step.shown_by.is_none();
+        let before = |at: Option<usize>| at.map_or(Proof::None, Proof::Before);
+        let (proof, is_indirect) = match last_cause {
+            None if is_about_opening(&source, position) => {
+                (last_false.map_or(Proof::AtStart, Proof::Before), false)
+            }
+            None => (before(last_false.filter(|_| is_plain)), false),
+            Some(_) if claim.is_reworded && lacks_input => {
+                return Grounds { proof: Proof::None, is_indirect: false, causes: Vec::new() };
+            }
+            Some(cause) if last_false == last_cause => {
+                let is_sure = step.shown_by.is_none() || !self.is_weak(&links[cause].0);
+                (before(last_false.filter(|_| is_sure)), false)
+            }
+            Some(_) => match false_before(&|shown| is_plain && shown.is_same_screen(now)) {
+                Some(at) => (Proof::Before(at), false),
+                None => (before(last_false.filter(|_| last_false > last_cause)), true),
+            },
+        };
+        Grounds { proof, is_indirect, causes }
+    }
+
+    /// The proof of the oracle at `position`, with the controls that it takes. None if the link is
+    /// no oracle, or does not hold.
+    pub fn prove(&mut self, trial: &Trial, position: usize) -> Result<Option<Proof>, Ended> {
+        let (links, (claim, spot)) = (&trial.links[..position], &trial.links[position]);
+        let (Some(oracle), Some(now)) = (claim.oracle(), self.survey(*spot)) else {
+            return Ok(None);
+        };
+        if !now.shown.view.satisfies(oracle) {
+            return Ok(None);
+        }
+        let Grounds { proof, is_indirect, causes } = self.grounds(links, claim, oracle, &now.shown);
+        if proof != Proof::None && !is_indirect {
+            return Ok(Some(proof));
+        }
+        for &cause in causes.iter().rev().take(MOST_CONTROLS) {
+            let control = self.control(links, cause)?;
+            let Some(end) = control.filter(|end| end.view.in_app() && !end.view.satisfies(oracle))
+            else {
+                continue;
+            };
+            if proof != Proof::None && causes.last() == Some(&cause) {
+                return Ok(Some(proof));
+            }
+            if end.is_same_screen(&now.shown) {
+                return Ok(Some(Proof::Without(cause)));
+            }
+        }
+        Ok(Some(Proof::None))
+    }
+
+    /// Where `links` lead without the one at `omitted`, and without those that then find no widget.
+    fn control(
+        &mut self,
+        links: &[(Rc<Link>, usize)],
+        omitted: usize,
+    ) -> Result<Option<Shown>, Ended> {
+        let mut spot = links[omitted].1;
+        for (link, _) in &links[omitted + 1..] {
+            let Some(survey) = self.look(spot)? else { return Ok(None) };
+            if link.action().is_some_and(|event| survey.shown.view.actions(event).is_some()) {
+                spot = self.after(spot, link);
+            }
+        }
+        self.reach(spot)?;
+        Ok(self.survey(spot).map(|survey| survey.shown.clone()))
+    }
+}
