@@ -4,6 +4,7 @@ mod devices;
 mod etcd_member;
 mod farm;
 mod lab;
+mod planted;
 mod process;
 mod relay;
 mod services;
@@ -25,6 +26,7 @@ pub use crate::{
     etcd_member::EtcdMember,
     farm::{Coordinator, Farm, http_get},
     lab::{Lab, merged},
+    planted::has_planted_inputs,
     process::{Finished, Process},
     relay::Relay,
     services::{Etcd, Minio},

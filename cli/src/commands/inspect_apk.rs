@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::Context;
 use serde_json::{Value, json};
-use tandem_analysis::apk::Apk;
+use tandem_analysis::apk::{Apk, ApkError};
 use tandem_shared::outcome::Exit;
 
 use crate::{failure::OrBadInput, output};
@@ -25,7 +25,14 @@ pub struct Args {
 
 /// Reads an APK that the user named.
 pub fn open(path: &Path) -> anyhow::Result<Apk> {
-    let read = || anyhow::Ok(Apk::read(BufReader::new(File::open(path)?))?);
+    read_with(path, Apk::read)
+}
+
+pub fn read_with<T>(
+    path: &Path,
+    read: impl FnOnce(BufReader<File>) -> Result<T, ApkError>,
+) -> anyhow::Result<T> {
+    let read = || anyhow::Ok(read(BufReader::new(File::open(path)?))?);
     read().with_context(|| format!("cannot use {}", path.display())).or_bad_input()
 }
 

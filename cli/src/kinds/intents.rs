@@ -1,17 +1,30 @@
 //! The client's part in a campaign of the `intents` kind.
 
-use std::fs::File;
+use std::{fs::File, io::BufReader};
 
 use anyhow::Context;
-use tandem_analysis::intent_model::Plan;
-use tandem_shared::campaign::Campaign;
+use tandem_analysis::{
+    apk::Apk,
+    intent_model::{Plan, check_names},
+};
+use tandem_shared::campaign::{App, Campaign};
 
-/// Reads the suites, so that a bad one is refused before any device is taken.
+/// Refuses a bad suite or a misspelt activity before any device is taken.
 pub(super) fn prepare(campaign: &mut Campaign) -> anyhow::Result<()> {
     for suite in &campaign.intents.suites {
         let Some(path) = suite.file.path() else { continue };
         let read = || anyhow::Ok(Plan::import(&suite.activity, File::open(path)?)?);
         read().with_context(|| format!("cannot use {}", path.display()))?;
+    }
+    let read =
+        |app: &App| Apk::read(BufReader::new(File::open(app.apk.as_ref()?.path()?).ok()?)).ok();
+    // An APK that is missing or damaged is reported by the checks of every kind.
+    let apks: Option<Vec<_>> = campaign.all_apps().map(read).collect();
+    let activities = apks.iter().flatten().flat_map(|apk| &apk.activities);
+    let classes: Vec<_> = activities.map(|activity| activity.name.as_str()).collect();
+    if !classes.is_empty() {
+        check_names(&campaign.intents, &classes)
+            .context("check `intents.activities` and `intents.skip`")?;
     }
     Ok(())
 }

@@ -13,8 +13,10 @@ use tandem_shared::{
     finding::Finding,
     kinds::intents::{ActivityResult, RowOutcome},
 };
-use tandem_sim::{App, Defect, DeviceConfig};
-use tandem_tests::{AdbServer, Devices, Finished, Process, Sim, read_report, repository, tandem};
+use tandem_sim::{App, DeviceConfig};
+use tandem_tests::{
+    AdbServer, Devices, Finished, Process, Sim, has_planted_inputs, read_report, repository, tandem,
+};
 use tempfile::{TempDir, tempdir};
 
 const COURIER: &str = "org.tandem.courier";
@@ -56,37 +58,18 @@ fn campaign(dir: &Path, devices: &Devices, rest: &str) -> Result<Finished> {
     run(dir, &["run", "c.toml", "--adb-server", &devices.address(), "--out", "out"])
 }
 
-/// Whether one of its combinations names the planted inputs, and only values that they stand for.
-fn is_planted(finding: &Finding, defect: &Defect) -> bool {
-    let means = |planted: &str, value: &str| match planted {
-        "absent" => ["absent", "null", "of the wrong type"].contains(&value),
-        "wrong type" => value == "of the wrong type",
-        "" => value == "empty",
-        _ => match planted.strip_prefix("> ") {
-            Some(least) => value.parse::<i64>().ok() > least.parse().ok(),
-            None => value.trim_matches('"') == planted,
-        },
-    };
-    finding.triggers.iter().all(|trigger| {
-        let conditions = trigger.combination.as_deref().unwrap_or_default();
-        conditions.len() == defect.inputs.len()
-            && conditions.iter().all(|condition| {
-                let planted = defect.inputs.get(&condition.input);
-                planted.is_some_and(|it| condition.values.iter().all(|value| means(it, value)))
-            })
-    })
-}
-
 #[test]
 fn the_demo_reports_each_planted_crash_once_with_its_combination() -> Result<()> {
     let dir = tempdir()?;
-    run(dir.path(), &["demo", "intents", "--out", "out"])?.expect_code(0)?;
+    let mut without_tools = tandem();
+    without_tools.current_dir(&dir).env("PATH", dir.path());
+    Process::run(without_tools.args(["demo", "intents", "--out", "out"]))?.expect_code(0)?;
     let report = Report::read(&dir.path().join("out"))?;
     let mut planted = 0;
     for (app, _) in App::intent_samples() {
         for defect in app.defects() {
             let own = report.findings.iter().filter(|finding| finding.package == app.package());
-            let matches = own.filter(|finding| is_planted(finding, defect)).count();
+            let matches = own.filter(|finding| has_planted_inputs(finding, defect)).count();
             assert_eq!(matches, 1, "{} in {report:#?}", defect.id);
             planted += 1;
         }
@@ -162,6 +145,8 @@ fn a_written_suite_can_be_edited_and_what_cannot_be_sent_is_reported() -> Result
     assert!(missing.stdout.contains("No Intent reached org.tandem.courier.Gone"), "{missing:?}");
     let none = campaign(dir, &devices, "intents.skip = ['*']")?.expect_code(2)?;
     assert!(format!("{none:?}").contains("leave none of the exported activities"));
+    let misspelt = campaign(dir, &devices, "intents.skip = ['PikupActivity']")?.expect_code(2)?;
+    assert!(misspelt.stderr.contains(&format!("did you mean `{PICKUP}`?")), "{misspelt:?}");
     Ok(())
 }
 

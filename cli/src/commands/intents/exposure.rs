@@ -1,20 +1,16 @@
 //! `tandem intents exposure`: which activities look exported by mistake.
 
 use std::{
-    fs::{self, File},
-    io::BufReader,
+    fs,
     path::{Path, PathBuf},
 };
 
 use anyhow::Context;
 use serde_json::json;
-use tandem_analysis::{
-    apk::ApkError,
-    intents::{Peer, Rules, Summary},
-};
+use tandem_analysis::intents::{Peer, Rules, Summary};
 use tandem_shared::outcome::Exit;
 
-use crate::{failure::OrBadInput, output};
+use crate::{commands::inspect_apk::read_with, failure::OrBadInput, output};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -62,14 +58,6 @@ fn share(text: &str) -> Result<f64, String> {
     share.ok_or_else(|| "write a share from 0 to 1, such as 0.4".to_owned())
 }
 
-pub fn open<T>(
-    apk: &Path,
-    read: impl FnOnce(BufReader<File>) -> Result<T, ApkError>,
-) -> anyhow::Result<T> {
-    let read = || anyhow::Ok(read(BufReader::new(File::open(apk)?))?);
-    read().with_context(|| format!("cannot use {}", apk.display())).or_bad_input()
-}
-
 impl RuleArgs {
     fn rules(&self) -> anyhow::Result<Rules> {
         let list = self
@@ -87,7 +75,7 @@ impl RuleArgs {
             .chain(self.allow.clone())
             .collect();
         rules.peers =
-            self.peer.iter().map(|apk| open(apk, Peer::of_apk)).collect::<Result<_, _>>()?;
+            self.peer.iter().map(|apk| read_with(apk, Peer::of_apk)).collect::<Result<_, _>>()?;
         rules.library_apps = self.library_apps;
         rules.similar_share = self.similar_share;
         rules.exported_share = self.exported_share;
@@ -102,7 +90,7 @@ impl RuleArgs {
     /// Analyses an APK, and writes SARIF if that was asked for.
     pub fn summarize(&self, apk: &Path) -> anyhow::Result<Summary> {
         let rules = self.rules()?;
-        let summary = open(apk, |file| Summary::of_apk(file, &rules))?;
+        let summary = read_with(apk, |file| Summary::of_apk(file, &rules))?;
         if let Some(path) = &self.sarif {
             write_json(path, &summary.sarif(&apk.to_string_lossy()))?;
         }

@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::Context;
 use serde_json::json;
-use tandem_analysis::intent_model::Plan;
+use tandem_analysis::intent_model::{Plan, check_names};
 use tandem_shared::{kinds::intents::Intents, outcome::Exit};
 
 use super::{cover::strength, summarize};
@@ -52,6 +52,8 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         max_rows: args.max_rows,
         ..Intents::default()
     };
+    let classes: Vec<_> = summary.activities.iter().map(|it| it.name.as_str()).collect();
+    check_names(&settings, &classes).or_bad_input()?;
     let plans = Plan::of_app(&summary, &settings, args.min_api, args.seed).or_bad_input()?;
     if let Some(folder) = &args.out {
         write(&plans, folder)

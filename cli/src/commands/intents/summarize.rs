@@ -11,8 +11,9 @@ use anyhow::{Context, ensure};
 use tandem_analysis::intents::{ActivitySummary, Input, Inputs, Rules, Summary};
 use tandem_shared::outcome::Exit;
 
-use super::exposure::{RuleArgs, open, write_json};
+use super::exposure::{RuleArgs, write_json};
 use crate::{
+    commands::inspect_apk::read_with,
     failure::{OrBadInput, bad_input},
     output,
 };
@@ -60,7 +61,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
 pub fn load(path: &Path) -> anyhow::Result<Summary> {
     match iccbot_model(path) {
         Some(model) => read_iccbot(&model),
-        None => open(path, |file| Summary::of_apk(file, &Rules::default())),
+        None => read_with(path, |file| Summary::of_apk(file, &Rules::default())),
     }
 }
 
