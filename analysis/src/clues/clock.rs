@@ -22,7 +22,7 @@ pub(super) struct Clock {
 impl Clock {
     /// Reads a time file: the clock, and the seconds to the end if that was written.
     pub fn read(text: &str) -> Option<(Self, Option<i64>)> {
-        let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
+        let lines = text.trim_start_matches('\u{feff}').split(['\r', '\n']).map(str::trim);
         let mut times = lines.filter(|line| !line.is_empty()).map(fields);
         let first @ [year, month, ..] = times.next()??;
         let start = since_1970(first)?;

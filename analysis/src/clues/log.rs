@@ -4,14 +4,14 @@
 
 use std::io::{self, Read};
 
-use memchr::{memchr, memchr_iter, memmem};
+use memchr::{memchr, memchr2_iter, memmem};
 
 use super::clock::Stamp;
 
 /// Android cuts a log entry at about 4 KiB, so only a damaged line is longer than this.
 const BUFFER_BYTES: usize = 128 << 10;
 
-/// Calls `visit` with each line, without its line feed. An overlong line is cut short.
+/// Calls `visit` with each line, which CR or LF ends. An overlong line is cut short.
 pub(super) fn each_line(mut log: impl Read, mut visit: impl FnMut(&[u8])) -> io::Result<()> {
     let mut buffer = vec![0; BUFFER_BYTES];
     let (mut held, mut overlong) = (0, false);
@@ -23,7 +23,7 @@ pub(super) fn each_line(mut log: impl Read, mut visit: impl FnMut(&[u8])) -> io:
             Err(error) => return Err(error),
         };
         let mut start = 0;
-        for end in memchr_iter(b'\n', &buffer[held..filled]).map(|at| held + at) {
+        for end in memchr2_iter(b'\n', b'\r', &buffer[held..filled]).map(|at| held + at) {
             if !std::mem::take(&mut overlong) {
                 visit(&buffer[start..end]);
             }

@@ -187,6 +187,14 @@ fn neither_a_crowd_of_writers_nor_an_endless_line_hides_a_trace() {
 }
 
 #[test]
+fn every_kind_of_line_end_gives_the_same_figures() {
+    let log = events([1, 2, 3]);
+    for end in ["\r\n", "\r\r\n", "\r"] {
+        assert_eq!(run(&log.replace('\n', end)), run(&log), "{end:?}");
+    }
+}
+
+#[test]
 fn a_log_in_another_format_does_not_pass_for_a_miss() {
     let utf16: Vec<_> = events([1]).encode_utf16().flat_map(u16::to_le_bytes).collect();
     for log in [&b"I/Themis  (    7): Event 1: x\n"[..], &utf16] {
