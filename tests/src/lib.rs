@@ -27,7 +27,7 @@ pub use crate::{
     farm::{Coordinator, Farm, http_get},
     lab::{Lab, merged},
     planted::has_planted_inputs,
-    process::{Finished, Process},
+    process::{Finished, Process, cpu_of_children},
     relay::Relay,
     services::{Etcd, Minio},
     sim::{AdbServer, Sim},

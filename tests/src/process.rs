@@ -134,6 +134,14 @@ impl Finished {
     }
 }
 
+/// The user and system seconds of the children that have been waited for, in hundredths. Linux only.
+pub fn cpu_of_children() -> anyhow::Result<f64> {
+    let stat = fs::read_to_string("/proc/self/stat")?;
+    let (_, fields) = stat.rsplit_once(')').context("cannot read /proc/self/stat")?;
+    let ticks = fields.split_whitespace().skip(13).take(2).map(str::parse::<f64>);
+    Ok(ticks.sum::<Result<f64, _>>()? / 100.0)
+}
+
 fn read(file: &NamedTempFile) -> String {
     String::from_utf8_lossy(&fs::read(file.path()).unwrap_or_default()).into_owned()
 }

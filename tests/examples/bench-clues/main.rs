@@ -11,7 +11,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use rand::{Rng, SeedableRng, rngs::StdRng};
-use tandem_tests::{Finished, Process, repository, tandem};
+use tandem_tests::{Finished, Process, cpu_of_children, repository, tandem};
 
 #[derive(Parser)]
 struct Args {
@@ -95,13 +95,6 @@ struct Cost {
     wall: f64,
     peak_megabytes: f64,
     finished: Finished,
-}
-
-/// The user and system seconds of the children that have been waited for.
-fn cpu_of_children() -> Result<f64> {
-    let stat = fs::read_to_string("/proc/self/stat")?;
-    let fields = stat.rsplit_once(')').context("no fields")?.1.split_whitespace();
-    Ok(fields.skip(13).take(2).map(str::parse::<f64>).sum::<Result<f64, _>>()? / 100.0)
 }
 
 fn measure_once(command: &mut Command) -> Result<Cost> {

@@ -6,8 +6,8 @@ use std::{
     time::Instant,
 };
 
-use anyhow::{Context, ensure};
-use tandem_tests::{tandem, walks::Walk};
+use anyhow::ensure;
+use tandem_tests::{cpu_of_children, tandem, walks::Walk};
 
 /// With this many panels a step's file is about 16 kB.
 const PANELS: usize = 21;
@@ -49,19 +49,11 @@ pub fn run(sizes: &[usize]) -> anyhow::Result<bool> {
 fn best_of_three(mut commands: Vec<Command>) -> anyhow::Result<[f64; 2]> {
     let mut best = [f64::INFINITY; 2];
     for _ in 0..3 {
-        let (start, cpu) = (Instant::now(), children_cpu()?);
+        let (start, cpu) = (Instant::now(), cpu_of_children()?);
         for command in &mut commands {
             ensure!(command.stdout(Stdio::null()).status()?.success(), "{command:?} failed");
         }
-        best = [best[0].min(start.elapsed().as_secs_f64()), best[1].min(children_cpu()? - cpu)];
+        best = [best[0].min(start.elapsed().as_secs_f64()), best[1].min(cpu_of_children()? - cpu)];
     }
     Ok(best)
-}
-
-/// The user and system time of the children that have ended; Linux counts it in hundredths.
-fn children_cpu() -> anyhow::Result<f64> {
-    let stat = fs::read_to_string("/proc/self/stat")?;
-    let (_, fields) = stat.rsplit_once(')').context("cannot read /proc/self/stat")?;
-    let ticks = fields.split_whitespace().skip(13).take(2).map(str::parse::<f64>);
-    Ok(ticks.sum::<Result<f64, _>>()? / 100.0)
 }
