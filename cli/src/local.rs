@@ -8,7 +8,7 @@ use tandem_coordinator::{Coordinator, config::Secret};
 use tandem_proto::connect::{Connection, Credentials};
 use tandem_report::Report;
 use tandem_shared::{
-    campaign::{Campaign, FileRef, Kind},
+    campaign::{Campaign, FileRef},
     store::{Key, Store, StoreError},
 };
 
@@ -63,7 +63,7 @@ async fn fit_to_devices(campaign: &mut Campaign, attached: &Attached) -> anyhow:
             "`transfer.devices_at_once` asks for {at_once} like devices:{devices}"
         )));
     }
-    let wanted = if campaign.kind == Kind::Settings && !campaign.single_device { 2 } else { 1 };
+    let wanted = campaign.cells().iter().map(|cell| cell.group_size).max().unwrap_or(1);
     if attached.group_size(&selectors, wanted).await? < wanted {
         campaign.single_device = true;
         output::note(format_args!(
