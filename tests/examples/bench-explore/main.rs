@@ -12,7 +12,7 @@ use std::{
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use clap::Parser;
+use clap::{Parser, value_parser};
 use tandem_agent::exec::{Sink, SinkError};
 use tandem_shared::{blob::BlobId, campaign::Campaign, result::ShardResult, trace::Trace};
 use tandem_sim::{App, DeviceConfig};
@@ -23,13 +23,13 @@ struct Args {
     #[arg(value_enum)]
     benchmark: Benchmark,
     /// How many seeds to run, each with its own app
-    #[arg(long, default_value_t = 10)]
+    #[arg(long, default_value_t = 10, value_parser = value_parser!(u32).range(1..))]
     seeds: u32,
     /// The first of them
     #[arg(long, default_value_t = 100)]
     first_seed: u32,
-    /// Events in each run [default: 1000 alone, 50 together]
-    #[arg(long)]
+    /// Events in each run [default: 1000 alone, each row's own together]
+    #[arg(long, value_parser = value_parser!(u32).range(10..))]
     events: Option<u32>,
     /// The part of the screens, in per cent, that the devices must reach together
     #[arg(long, default_value_t = 90)]
@@ -60,10 +60,11 @@ impl Args {
     }
 }
 
-/// Keeps the activity after each step, by run.
+/// Keeps the activity after each step, by run. The set-up's steps reach none, but are counted.
 #[derive(Default)]
 struct Walks {
     by_run: Mutex<BTreeMap<u64, Vec<String>>>,
+    set_up_steps: usize,
     verbose: bool,
 }
 
@@ -81,7 +82,11 @@ impl Sink for Walks {
 
     async fn run_finished(&self, trace: Trace, _: &ShardResult) -> Result<(), SinkError> {
         let mut walk = Vec::new();
-        for moment in trace.episodes.into_iter().flat_map(|episode| episode.moments) {
+        let moments = trace.episodes.into_iter().flat_map(|it| it.moments.into_iter().enumerate());
+        for (position, moment) in moments {
+            if position == 0 {
+                walk.resize(walk.len() + self.set_up_steps, String::new());
+            }
             let activity = moment.reference.map(|frame| frame.activity).unwrap_or_default();
             if self.verbose {
                 eprintln!(
@@ -114,7 +119,8 @@ impl Trial {
         let mut campaign = Campaign::from_toml(include_str!("../../../examples/explore.toml"))?;
         lab.app.setup = campaign.app.take().and_then(|app| app.setup);
         (campaign.app, campaign.seed) = (Some(lab.app.clone()), seed.into());
-        let walks = Arc::new(Walks { verbose: args.verbose, ..Walks::default() });
+        let set_up_steps = lab.app.setup.as_ref().map_or(0, |setup| setup.steps.len());
+        let walks = Arc::new(Walks { set_up_steps, verbose: args.verbose, ..Walks::default() });
         Ok(Self { app, lab, campaign, walks })
     }
 }

@@ -24,11 +24,7 @@ use crate::{Args, Trial, Walks};
 const DEVICES: u64 = 8;
 /// No device plays more steps than this.
 const MOST_STEPS: u64 = 2000;
-/// Devices that share nothing have no use for short runs, and lose less to resets with long ones.
-const LONG_RUN: u32 = 100;
-const SHORT_RUN: u32 = 50;
-/// As many steps as a shard has by default.
-const USUAL_SHARD: u32 = 200;
+/// The part of the steps of the first row that the second may need.
 const TARGET: f64 = 0.6;
 
 /// What the devices have from each other.
@@ -39,32 +35,32 @@ enum Shared {
     NoRules,
     /// All prefer the same screens.
     NoLanes,
-    /// Everything, but after longer shards.
-    Seldom,
 }
 
-const ROWS: [(&str, Shared); 5] = [
-    ("apart", Shared::Nothing),
-    ("sharing", Shared::Everything),
-    ("no rules shared", Shared::NoRules),
-    ("no division of screens", Shared::NoLanes),
-    ("long shards", Shared::Seldom),
+/// Each with the events of a run. Devices that share nothing have no use for short runs, and lose
+/// less to resets with long ones.
+const ROWS: [(&str, Shared, u32); 6] = [
+    ("apart", Shared::Nothing, 100),
+    ("sharing", Shared::Everything, 50),
+    ("no rules shared", Shared::NoRules, 50),
+    ("no division of screens", Shared::NoLanes, 50),
+    ("shards of 100", Shared::Everything, 100),
+    ("shards of 200", Shared::Everything, 200),
 ];
 
 pub async fn run(args: &Args) -> anyhow::Result<()> {
     println!("Steps of {DEVICES} devices together until {}% of the screens", args.coverage);
     let mut baseline = None;
-    for (name, shared) in ROWS.into_iter().filter(|row| args.wants(row.0)) {
+    for (name, shared, events) in ROWS.into_iter().filter(|row| args.wants(row.0)) {
         let mut each = Vec::new();
         for seed in args.seeds() {
             let mut trial = Trial::new(args, seed, DEVICES as usize).await?;
             let all = trial.app.activities();
             let goal = Goal { enough: (all.len() * args.coverage).div_ceil(100), all };
+            trial.campaign.events = args.events.unwrap_or(events);
             let steps = if shared == Shared::Nothing {
                 apart(&mut trial, goal).await?
             } else {
-                let short = args.events.unwrap_or(SHORT_RUN);
-                trial.campaign.events = if shared == Shared::Seldom { USUAL_SHARD } else { short };
                 sharing(&mut trial, &goal, shared).await?
             };
             each.push(steps.with_context(|| format!("{name}: seed {seed} never got there"))?);
@@ -74,7 +70,7 @@ pub async fn run(args: &Args) -> anyhow::Result<()> {
         let part = baseline.map(|apart| mean / apart);
         let shown = part.map(|part| format!(" ({:3.0}%)", 100.0 * part)).unwrap_or_default();
         println!("{name:24} {mean:6.0}{shown}; by seed {each:?}");
-        let is_missed = shared == Shared::Everything && part.is_some_and(|part| part > TARGET);
+        let is_missed = name == ROWS[1].0 && part.is_some_and(|part| part > TARGET);
         ensure!(!is_missed, "sharing needs more than {:.0}% of the steps", 100.0 * TARGET);
     }
     Ok(())
@@ -144,8 +140,8 @@ async fn sharing(trial: &mut Trial, goal: &Goal, shared: Shared) -> anyhow::Resu
 
 /// One long shard on each device, which so keeps all that it learns itself.
 async fn apart(trial: &mut Trial, goal: Goal) -> anyhow::Result<Option<usize>> {
-    let runs = MOST_STEPS / u64::from(LONG_RUN);
-    (trial.campaign.events, trial.campaign.explore.share) = (LONG_RUN, false);
+    let runs = MOST_STEPS / u64::from(trial.campaign.events);
+    trial.campaign.explore.share = false;
     trial.campaign.scheduling.runs_per_shard = runs as u32;
     let rounds = Arc::new(Rounds {
         walks: trial.walks.clone(),
