@@ -64,8 +64,9 @@ pub(crate) fn heading(view: &View) -> Option<&str> {
 /// What a person would call the screen; empty if it has no title.
 pub(crate) fn title(view: &View) -> String {
     let tabs = view.front().filter(|&node| view.node(node).selected).map(|node| view.caption(node));
-    let mut parts: Vec<_> =
-        heading(view).into_iter().chain(tabs.filter(|tab| !tab.is_empty())).collect();
+    // A tab's icon may be a glyph of a font that only the app has.
+    let tabs = tabs.filter(|tab| tab.contains(char::is_alphanumeric));
+    let mut parts: Vec<_> = heading(view).into_iter().chain(tabs).collect();
     parts.dedup();
     parts.join(" / ")
 }
