@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use tandem_shared::{
     blob::BlobId,
     campaign::Campaign,
-    kinds::explore::{Avoidance, Escapes, ExploreResult, map::AppMap},
+    kinds::explore::{Avoidance, Escapes, ExploreResult, Origin, map::AppMap},
     result::ShardResult,
     rules::RuleSet,
     stored::{FormatError, Stored},
@@ -184,7 +184,12 @@ impl Section for ExploreReport {
 
     fn lines(&self) -> Vec<String> {
         let line = |(package, app): (&String, &Exploration)| {
-            let rules = counted(app.rules.len(), "rule");
+            let mut rules = counted(app.rules.len(), "rule");
+            // A misspelt widget blocks nothing, and nothing else would say so.
+            let given = app.rules.iter().filter(|held| held.origin == Origin::File);
+            if let idle @ 1.. = given.filter(|held| held.applied == 0).count() {
+                rules += &format!(", of which {} from the file never applied", grouped(idle));
+            }
             format!("{package}: {}; {}; {rules}", app.activities(), app.escaped())
         };
         self.apps.iter().map(line).collect()
