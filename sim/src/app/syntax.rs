@@ -253,10 +253,13 @@ impl<'a> Parser<'a> {
         if self.eat("!") {
             Ok(Expr::Not(Arc::new(self.nested(Self::unary)?)))
         } else if self.eat("-") {
-            Ok(Expr::Binary(
-                Operator::Subtract,
-                Arc::new([Expr::Literal(0.0.into()), self.nested(Self::unary)?]),
-            ))
+            Ok(match self.nested(Self::unary)? {
+                // As in Java, a negative number is a constant of the compiled code.
+                Expr::Literal(Value::Number(number)) => Expr::Literal((0.0 - number).into()),
+                other => {
+                    Expr::Binary(Operator::Subtract, Arc::new([Expr::Literal(0.0.into()), other]))
+                }
+            })
         } else {
             self.postfix()
         }
