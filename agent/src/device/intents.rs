@@ -44,12 +44,18 @@ pub(crate) fn adb_command(package: &str, intent: &Intent) -> String {
     format!("adb shell {}", words(package, intent).map(again).collect::<Vec<_>>().join(" "))
 }
 
+/// The Intent's texts could pass for an error. They and the caller's process id would also make one
+/// reason for a refusal look like many.
+fn without_intent(line: &str) -> String {
+    let Some((before, rest)) = line.split_once("Intent {") else { return line.to_owned() };
+    let after = rest.rsplit_once('}').map_or("", |(_, after)| after);
+    let caller = after.split_once("(pid=").and_then(|(_, rest)| rest.split_once(')'));
+    format!("{before}the Intent{}", caller.map_or(after, |(_, reason)| reason))
+}
+
 /// None if the activity manager itself failed.
 fn delivery(answer: &str) -> Option<Delivery> {
-    // That line repeats the Intent, whose texts could pass for an error.
-    let lines =
-        answer.lines().map(|line| if line.starts_with("Starting: ") { "Starting: " } else { line });
-    let answer = lines.collect::<Vec<_>>().join("\n");
+    let answer = answer.lines().map(without_intent).collect::<Vec<_>>().join("\n");
     Some(match Start::parse(&answer)? {
         Start::Refused(reason) => Delivery::Refused(reason),
         _ if answer.contains("task has been brought to the front") => {
@@ -125,6 +131,12 @@ mod tests {
         assert_eq!(after("Status: timeout\nComplete"), Some(Delivery::TimedOut));
         let missing = after("Error type 3\nError: Activity class {a/a.B} does not exist.");
         assert!(matches!(missing, Some(Delivery::Refused(why)) if why.contains("{a/a.B}")));
+        let denied = after(
+            "java.lang.SecurityException: Permission Denial: starting Intent { act=} cmp=a/.B } \
+             from null (pid=77, uid=2000) requires a.STAFF",
+        );
+        let reason = "Permission Denial: starting the Intent requires a.STAFF";
+        assert!(matches!(denied, Some(Delivery::Refused(why)) if why.ends_with(reason)));
         assert_eq!(delivery("cmd: Can't find service: activity"), None);
     }
 }
