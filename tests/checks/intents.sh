@@ -3,8 +3,8 @@
 . "$(dirname "$0")/lib/common.sh"
 bench=$(dirname "$TANDEM")/examples/bench-intents
 
-"$bench" covering --effort 15
-"$bench" crashes --apps 1
+"$bench" covering --effort 15 2>covering.log
+"$bench" crashes --apps 1 2>crashes.log
 
 is_sarif() {
   "$TANDEM_TEST_TOOLS/sarif/bin/python" -W ignore -m jsonschema --instance "$1" "$TANDEM_TEST_TOOLS/sarif/schema.json"

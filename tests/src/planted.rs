@@ -19,8 +19,10 @@ pub fn has_planted_inputs(finding: &Finding, defect: &Defect) -> bool {
 fn stands_for(planted: &str, value: &str) -> bool {
     let order = |bound: &str| Some(value.parse::<i64>().ok()?.cmp(&bound.parse().ok()?));
     match (planted, planted.split_once(' ')) {
-        // A getter gives null for all three.
-        ("absent", _) => ["absent", "null", "of the wrong type"].contains(&value),
+        // A getter gives null for all of these; the last is the wrong type for a Uri.
+        ("absent", _) => {
+            ["absent", "null", "of the wrong type", "a ComponentName"].contains(&value)
+        }
         ("present", _) => value != "absent",
         ("wrong type", _) => value == "of the wrong type",
         ("", _) => value == "empty",
