@@ -101,9 +101,13 @@ fn keys(schema: &Value) -> BTreeSet<&str> {
 fn the_manual_has_every_key_of_the_schema() -> anyhow::Result<()> {
     let schema = Process::run(tandem().arg("schema"))?.expect_code(0)?.json()?;
     assert_eq!(schema["additionalProperties"], false);
-    let (keys, manual) = (keys(&schema), manual()?);
+    let (keys, mut manual) = (keys(&schema), manual()?);
+    for kind in ["explore", "benchmark-campaigns", "intent-campaigns", "transfer"] {
+        manual += &fs::read_to_string(repository().join(format!("docs/{kind}.md")))?;
+    }
     assert!(keys.contains("type_secret"));
-    let missing: Vec<_> = keys.iter().filter(|key| !manual.contains(&format!("`{key}`"))).collect();
+    let is_named = |key| ["`", "."].iter().any(|lead| manual.contains(&format!("{lead}{key}`")));
+    let missing: Vec<_> = keys.into_iter().filter(|key| !is_named(*key)).collect();
     assert!(missing.is_empty(), "{missing:?}");
     Ok(())
 }
