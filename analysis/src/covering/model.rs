@@ -123,7 +123,8 @@ pub(super) fn shown(text: &str) -> String {
 fn sections(text: &str) -> Result<Vec<(Section, usize, &str)>, ModelError> {
     let mut lines = Vec::new();
     let mut section = None;
-    for (line, text) in (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim)) {
+    let all = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
+    for (line, text) in (1..).zip(all.map(str::trim)) {
         let wrong = |problem| ModelError::Line { line, problem };
         if text.is_empty() || text.starts_with("--") {
             continue;
