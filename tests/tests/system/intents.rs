@@ -143,6 +143,8 @@ fn a_written_suite_can_be_edited_and_what_cannot_be_sent_is_reported() -> Result
 
     let missing = campaign(dir, &devices, &table("org.tandem.courier.Gone"))?.expect_code(3)?;
     assert!(missing.stdout.contains("No Intent reached org.tandem.courier.Gone"), "{missing:?}");
+    let short = campaign(dir, &devices, &table(".PickupActivity"))?.expect_code(2)?;
+    assert!(short.stderr.contains("with its package"), "{short:?}");
     let none = campaign(dir, &devices, "intents.skip = ['*']")?.expect_code(2)?;
     assert!(format!("{none:?}").contains("leave none of the exported activities"));
     let misspelt = campaign(dir, &devices, "intents.skip = ['PikupActivity']")?.expect_code(2)?;

@@ -74,10 +74,11 @@ impl Rules for Intents {
         }
         let classes: Vec<_> = self.suites.iter().map(|suite| &suite.activity).collect();
         once_each("intents.suites", &classes)?;
-        if let Some(class) = classes.iter().find(|class| !is_java_name(class)) {
+        let is_whole = |class: &str| is_java_name(class) && !class.starts_with('.');
+        if let Some(class) = classes.iter().find(|class| !is_whole(class)) {
             return wrong(
                 "intents.suites",
-                format!("names `{class}`; expected an activity's class"),
+                format!("names `{class}`; expected an activity's class, with its package"),
             );
         }
         match self.suites.is_empty() {
