@@ -47,7 +47,7 @@ impl Progress {
         self.waiting = waiting;
 
         let progress = campaign.progress.unwrap_or_default();
-        let line = format!("{}: {}", state_name(campaign), counters(&progress));
+        let line = format!("{}: {}", state_name(campaign), counters(&campaign.kind, &progress));
         let state_changed = self.state.replace(campaign.state) != Some(campaign.state);
         if !self.bar.is_hidden() {
             if let (Some(runs), None) = (progress.runs_planned, self.bar.length()) {
@@ -73,9 +73,13 @@ pub fn runs(progress: &v1::Progress) -> String {
     format!("{}{planned}", progress.runs_finished)
 }
 
-fn counters(progress: &v1::Progress) -> String {
-    let steps = progress.steps + progress.steps_running;
-    let mut text = format!("{} runs, {steps} steps, {} found", runs(progress), progress.findings);
+fn counters(kind: &str, progress: &v1::Progress) -> String {
+    let mut text = format!("{} runs", runs(progress));
+    // Other tools' steps are not known, and a known bug is no finding.
+    if kind != "benchmark" {
+        let steps = progress.steps + progress.steps_running;
+        text += &format!(", {steps} steps, {} found", progress.findings);
+    }
     if progress.attempts_broken > 0 {
         text += &format!(", {} broken off", progress.attempts_broken);
     }
