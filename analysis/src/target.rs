@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tandem_shared::{
-    action::{Direction, Target},
+    action::{Action, Direction, Target},
     campaign::WidgetPattern,
     screen::{Rect, Screen},
 };
@@ -88,6 +88,22 @@ impl View {
             let control = around.find(|&above| self.node(above).clickable).unwrap_or(named);
             control == node || point.is_some_and(|point| self.node(control).bounds.contains(point))
         })
+    }
+
+    /// A tap, aimed at the control that takes it. That may lie around its target, or inside it.
+    pub(crate) fn as_received(&self, action: &Action) -> Action {
+        let (Action::Tap { target } | Action::LongTap { target }) = action else {
+            return action.clone();
+        };
+        let point = self.resolve(target).and_then(|node| self.touch_point(node));
+        let takes_it = |&node: &usize| {
+            let node = self.node(node);
+            (node.clickable || node.long_clickable)
+                && node.visible
+                && point.is_some_and(|point| node.bounds.contains(point))
+        };
+        let control = self.front().rfind(takes_it);
+        action.clone().aimed_at(control.map_or_else(|| target.clone(), |node| self.describe(node)))
     }
 
     /// Where to touch `node`; none if the keyboard covers it.

@@ -18,6 +18,8 @@ const LINGERING_ON_FAMILIAR: f64 = 24.0;
 const ENTRY_FEE: f64 = 20.0;
 /// The most screens that a tarpit can have, and never more than half of those seen.
 const MOST_SCREENS: usize = 100;
+/// A run with more screens than this can be judged by itself.
+const FEW_SCREENS: usize = 20;
 /// A pause this long is a stall, in milliseconds.
 pub(super) const STALL: u64 = 120_000;
 
@@ -55,6 +57,17 @@ pub fn confinements(visits: &[Visit], shortest: u64) -> Vec<Range<usize>> {
     }
     found.retain(|stretch| run.is_significant(stretch, &paces, &is_familiar));
     found
+}
+
+/// The rest of a run that left its first screens for good, and saw too few to be its own yardstick.
+///
+/// A small app with a welcome page looks the same, so only another run can show it to be a tarpit.
+pub(super) fn behind_early_door(visits: &[Visit], shortest: u64) -> Option<Range<usize>> {
+    let (early, late) = visits.split_at(visits.len() / 8);
+    let haunts: FnvHashSet<u64> = late.iter().map(|visit| visit.screen).collect();
+    let start = early.iter().position(|visit| haunts.contains(&visit.screen))?;
+    let lasts = late.len() as f64 >= 4.0 * ENTRY_FEE && active_millis(&visits[start..]) >= shortest;
+    (start > 0 && lasts && haunts.len() <= FEW_SCREENS).then_some(start..visits.len())
 }
 
 fn gaps(visits: &[Visit]) -> impl Iterator<Item = u64> {

@@ -26,7 +26,7 @@ pub fn fits(pattern: &ScreenPattern, view: &View, activity: &str) -> bool {
 
 /// The file that VET's recorder would have written just before `action`.
 pub fn vet_step(view: &View, activity: &str, action: &Action) -> serde_json::Result<Vec<u8>> {
-    serde_json::to_vec(&tree(view, activity, Some(action)))
+    serde_json::to_vec(&tree(view, activity, Some(&view.as_received(action))))
 }
 
 pub(super) fn tree<'a>(view: &'a View, activity: &'a str, action: Option<&Action>) -> Tree<'a> {

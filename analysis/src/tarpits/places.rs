@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use fnv::FnvHashMap;
 
-use super::recording::{Recording, Screen};
+use super::recording::{Identity, Recording, Screen};
 use crate::text::{join, mix};
 
 /// A screen is compared with this many of its activity's places, the most visited ones.
@@ -20,11 +20,17 @@ pub(super) fn places(recording: &Recording) -> Vec<usize> {
 
     let mut places = vec![0; screens.len()];
     let mut leaders: FnvHashMap<_, Vec<(usize, Vec<u64>)>> = FnvHashMap::default();
+    let (mut by_kind, mut by_title) = (FnvHashMap::default(), FnvHashMap::default());
     for screen in order {
-        let Screen { activity, kind, .. } = &screens[screen];
-        let rivals = leaders.entry((activity, kind)).or_default();
-        // Tandem's own screens have been told apart already.
-        let marks = if kind.is_some() { Vec::new() } else { marks(&screens[screen]) };
+        let Screen { activity, identity, .. } = &screens[screen];
+        if let &Some(Identity { kind, title }) = identity {
+            let known = by_kind.get(&(activity, kind)).or(by_title.get(&title));
+            places[screen] = known.copied().unwrap_or(screen);
+            by_kind.entry((activity, kind)).or_insert(places[screen]);
+            by_title.entry(title).or_insert(places[screen]);
+            continue;
+        }
+        let (rivals, marks) = (leaders.entry(activity).or_default(), marks(&screens[screen]));
         let alike = rivals.iter().filter_map(|(leader, its)| Some((gap(&marks, its)?, *leader)));
         places[screen] = alike.min_by_key(|&(gap, _)| gap).map_or(screen, |(_, leader)| leader);
         if places[screen] == screen && rivals.len() < RIVALS {

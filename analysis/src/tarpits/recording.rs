@@ -10,7 +10,7 @@ use super::{
     tree::{Abstract, Id, StepError, Tree, text},
     vet,
 };
-use crate::view::View;
+use crate::{policy::survey::screen_of, view::View};
 
 /// A view of a [`Screen`].
 pub(super) struct Shape {
@@ -32,12 +32,21 @@ impl Shape {
     }
 }
 
+/// What Tandem's explorer knows a screen by. Two screens that agree in either are one place.
+#[derive(Clone, Copy)]
+pub(super) struct Identity {
+    /// [`View::kind`], which stays when the content changes.
+    pub kind: u64,
+    /// Its activity and title, which stay when an error appears or the keyboard hides a part.
+    pub title: u64,
+}
+
 /// The earliest capture with one digest.
 pub(super) struct Screen {
     pub activity: String,
     pub digest: [u8; 16],
-    /// [`View::kind`], for one of Tandem's own.
-    pub kind: Option<u64>,
+    /// Only for one of Tandem's own.
+    pub identity: Option<Identity>,
     pub captured: u64,
     pub views: Vec<Shape>,
 }
@@ -93,9 +102,11 @@ impl Recording {
     /// Adds the next of Tandem's own actions, with the screen that it was taken on.
     pub fn push(&mut self, millis: u64, view: &View, activity: &str, action: &Action) {
         let earliest = self.steps.last_key_value().map_or(0, |(last, _)| last.saturating_add(1));
+        let action = &view.as_received(action);
         let tree = own::tree(view, activity, Some(action));
+        let identity = Identity { kind: view.kind(), title: screen_of(view, activity) };
         // Our own trees have every field that a step needs.
-        let _ = self.add(millis.max(earliest), &tree, Some(view.kind()), Some(action));
+        let _ = self.add(millis.max(earliest), &tree, Some(identity), Some(action));
         (self.is_restarted, self.is_reset) = (*action == Action::Launch, false);
     }
 
@@ -118,13 +129,13 @@ impl Recording {
         &mut self,
         millis: u64,
         tree: &Tree<'_>,
-        kind: Option<u64>,
+        identity: Option<Identity>,
         action: Option<&Action>,
     ) -> Result<(), StepError> {
         let Some(seen) = tree.abstracted()? else { return Ok(()) };
         let source = seen.views.iter().position(|kept| kept.view.is_source.is_some());
         let step = Step {
-            screen: self.intern(millis, &seen, kind),
+            screen: self.intern(millis, &seen, identity),
             source,
             words: action.map_or_else(|| words(tree, &seen, source), Action::to_string),
             is_fresh: self.is_restarted || self.is_reset,
@@ -135,11 +146,12 @@ impl Recording {
         Ok(())
     }
 
-    fn intern(&mut self, millis: u64, seen: &Abstract<'_>, kind: Option<u64>) -> usize {
-        let position = *self.positions.entry((seen.digest, kind)).or_insert(self.screens.len());
+    fn intern(&mut self, millis: u64, seen: &Abstract<'_>, identity: Option<Identity>) -> usize {
+        let key = (seen.digest, identity.map(|identity| identity.kind));
+        let position = *self.positions.entry(key).or_insert(self.screens.len());
         let Some(known) = self.screens.get_mut(position) else {
             self.views += seen.views.len();
-            self.screens.push(Screen::of(millis, seen, kind));
+            self.screens.push(Screen::of(millis, seen, identity));
             return position;
         };
         let is_earlier = millis < known.captured;
@@ -155,7 +167,7 @@ impl Recording {
 }
 
 impl Screen {
-    fn of(captured: u64, seen: &Abstract<'_>, kind: Option<u64>) -> Self {
+    fn of(captured: u64, seen: &Abstract<'_>, identity: Option<Identity>) -> Self {
         let views = seen.views.iter().map(|kept| Shape {
             id: kept.view.id_or_none().into(),
             is_named: matches!(kept.view.id, Some(Id::Name(_))),
@@ -166,7 +178,7 @@ impl Screen {
             is_steady: true,
         });
         let (activity, digest) = (seen.activity.to_owned(), seen.digest);
-        Self { activity, digest, kind, captured, views: views.collect() }
+        Self { activity, digest, identity, captured, views: views.collect() }
     }
 
     /// A view and its descendants.

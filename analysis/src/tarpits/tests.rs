@@ -127,6 +127,65 @@ fn a_rule_that_would_do_harm_is_left_out() {
 }
 
 #[test]
+fn a_run_that_was_stuck_at_once_is_found_only_beside_a_wider_run_of_its_app() {
+    let timeline = |activity: &str, stretches: &[(usize, Range<u64>)]| {
+        let mut recording = Recording::new("run");
+        for visit in visits(&screens(stretches)) {
+            recording.push(visit.millis, &view(visit.screen), activity, &Action::Back);
+        }
+        recording.timeline(None)
+    };
+    let stuck = timeline("app.Main", &[(3, 0..1), (300, 100..103)]);
+    let small = timeline("app.Main", &[(300, 0..3)]);
+    for (activity, size, expected) in
+        [("app.Main", 60, &[6000][..]), ("app.Main", 12, &[]), ("other.Main", 60, &[])]
+    {
+        let mut all = [stuck.clone(), small.clone(), timeline(activity, &[(300, 0..size)])];
+        Timeline::compare(&mut all);
+        let begins = all.iter().flat_map(|it| &it.regions).map(|region| region.begin);
+        assert_eq!(begins.collect::<Vec<_>>(), expected, "{activity} with {size} screens");
+    }
+}
+
+#[test]
+fn the_door_is_to_blame_and_not_the_tap_that_brings_up_an_error_behind_it() {
+    let sign_in = |error: &str| {
+        let node = |id: &str, text: &str, top: u32| {
+            let bounds = format!("[0,{top}][900,{}]", top + 100);
+            format!(
+                r#"<node class="a.Text" package="app" resource-id="app:id/{id}" text="{text}" bounds="{bounds}"/>"#
+            )
+        };
+        let inside = node("title", "Welcome", 0) + &node(error, error, 800);
+        let xml = format!(
+            r#"<hierarchy><node class="a.Frame" package="app" bounds="[0,0][900,1600]">{inside}</node></hierarchy>"#
+        );
+        View::new(Arc::new(Screen::parse(xml).unwrap()), "app")
+    };
+    let mut recording = Recording::new("run");
+    for (step, visit) in visits(&trapped()[..600]).iter().enumerate() {
+        let view = match step {
+            ..300 => view(visit.screen),
+            300..305 => sign_in("hint"),
+            _ => sign_in("refused"),
+        };
+        recording.push(visit.millis, &view, "app.Main", &Action::Back);
+    }
+    assert_eq!(recording.timeline(None).regions[0].begin, 600_000);
+}
+
+#[test]
+fn a_tap_on_a_container_counts_for_the_control_at_its_centre() {
+    let xml = r#"<hierarchy><node class="a.Frame" package="app" bounds="[0,0][90,90]">
+        <node class="a.Button" package="app" text="Up" clickable="true" bounds="[0,0][90,30]"/>
+        <node class="a.Button" package="app" text="Sign out" clickable="true" bounds="[0,30][90,60]"/>
+    </node></hierarchy>"#;
+    let view = View::new(Arc::new(Screen::parse(xml).unwrap()), "app");
+    let tap = |node| Action::Tap { target: view.describe(node) };
+    assert_eq!([0, 1].map(|node| view.as_received(&tap(node))), [tap(2), tap(1)]);
+}
+
+#[test]
 fn a_pause_and_an_early_end_are_stalls() {
     let mut recording = Recording::new("run");
     for millis in [0, 1000, 500_000, 501_000] {

@@ -8,13 +8,15 @@ use tandem_shared::{rules::Rule, screen::Rect};
 
 use super::{
     advice::Adviser,
-    detect::{STALL, Visit, active_millis, confinements},
+    detect::{STALL, Visit, active_millis, behind_early_door, confinements},
     places::places,
     recording::{Recording, Screen, Step},
 };
 
 /// The shortest tarpit, unless that is more than a tenth of the run.
 const SHORTEST: u64 = 300_000;
+/// How many times the screens behind an early door another run must have seen.
+const WIDER: u64 = 10;
 /// How many of a region's screens are drawn, and how many views of each.
 const SKETCHES: usize = 8;
 const SKETCHED_VIEWS: usize = 120;
@@ -94,9 +96,29 @@ pub struct Timeline {
     pub visits: Vec<Visit>,
     /// By their beginnings.
     pub regions: Vec<Region>,
+    /// The activity of the first step. Runs that have the same are of one app.
+    opens_on: Option<String>,
+    /// A tarpit, unless the app is as small as this run makes it seem.
+    suspect: Option<Region>,
 }
 
 impl Timeline {
+    /// Adds the tarpits of runs that were stuck almost at once, where other runs show a larger app.
+    pub fn compare(timelines: &mut [Self]) {
+        let mut widest = FnvHashMap::default();
+        for timeline in timelines.iter().filter(|timeline| timeline.opens_on.is_some()) {
+            let most = widest.entry(timeline.opens_on.clone()).or_insert(0);
+            *most = timeline.screens().max(*most);
+        }
+        for timeline in timelines {
+            let most = widest.get(&timeline.opens_on).copied().unwrap_or(0);
+            timeline
+                .regions
+                .extend(timeline.suspect.take_if(|it| it.screens as u64 * WIDER <= most));
+            timeline.regions.sort_by_key(|region| (region.begin, region.kind));
+        }
+    }
+
     /// The time from the first step to the last.
     pub fn millis(&self) -> u64 {
         let ends = self.visits.first().zip(self.visits.last());
@@ -143,7 +165,11 @@ impl Recording {
     pub fn timeline(&self, shortest: Option<u64>) -> Timeline {
         let walk = Walk::of(self);
         let shortest = shortest.unwrap_or(SHORTEST.min(active_millis(&walk.visits) / 10));
-        let stretches = confinements(&walk.visits, shortest);
+        let mut stretches = confinements(&walk.visits, shortest);
+        let is_unproven = stretches.is_empty();
+        if is_unproven {
+            stretches.extend(behind_early_door(&walk.visits, shortest));
+        }
         let adviser = Adviser::new(&walk, &stretches);
         let tarpits = stretches.iter().map(|stretch| {
             let got_out = walk.steps.get(stretch.end).is_some_and(|next| !next.is_reset);
@@ -156,11 +182,13 @@ impl Recording {
             adviser.advise(&mut region, stretch.clone(), blamed);
             region
         });
+        let mut tarpits: Vec<_> = tarpits.collect();
+        let suspect = tarpits.pop_if(|_| is_unproven);
         let times = || self.steps.keys().copied();
         let pauses = times().zip(times().skip(1)).filter(|(begin, end)| end - begin >= STALL);
         let stalls = pauses.map(|(begin, end)| Region::bare(&self.id, Kind::Stall, begin, end));
-        let regions = tarpits.chain(stalls).collect();
-        walk.into_timeline(regions)
+        tarpits.extend(stalls);
+        Timeline { suspect, ..walk.into_timeline(tarpits) }
     }
 }
 
@@ -229,7 +257,10 @@ impl<'a> Walk<'a> {
 
     pub fn into_timeline(self, mut regions: Vec<Region>) -> Timeline {
         regions.sort_by_key(|region| (region.begin, region.kind));
-        Timeline { trace: self.recording.id.clone(), visits: self.visits, regions }
+        let first = self.places.first().map(|screen| screen.activity.clone());
+        let opens_on = first.filter(|activity| activity != "unknown");
+        let trace = self.recording.id.clone();
+        Timeline { trace, visits: self.visits, regions, opens_on, suspect: None }
     }
 
     fn blame(&self, step: usize) -> Blame {

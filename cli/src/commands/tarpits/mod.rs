@@ -62,6 +62,7 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
             anyhow::ensure!(!timeline.visits.is_empty(), "it has no step with a usable capture");
             Ok(timeline)
         });
+        Timeline::compare(&mut tarpits.timelines);
         mark_early_ends(&mut tarpits.timelines, millis(args.duration));
     }
     problems.iter().for_each(|it| output::note(format_args!("error: {}", output::plain(it))));
