@@ -69,6 +69,6 @@ impl Search<'_> {
         let matches = here.trial.links().filter_map(|link| {
             Some((&self.steps[link.step?].event, link.event.as_ref()?, link.score))
         });
-        Vec::from_iter(oracles::absence(oracle, &earlier, &here.survey.shown, matches))
+        Vec::from_iter(oracles::absence(step, oracle, &earlier, &here.survey.shown, matches))
     }
 }

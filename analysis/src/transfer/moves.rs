@@ -24,6 +24,10 @@ const VOUCHED: f32 = 0.4;
 const NEEDED_AS_FIELD: f32 = 0.31;
 const NEEDED_IN_FORM: f32 = 0.25;
 const NEEDED: f32 = 0.12;
+/// The appeal of dropping a step that is better left out however well it matches.
+const NEEDLESS: f32 = 1.2;
+/// The appeal of a form's confirming button for the source's last tap, whatever that is called.
+const CONFIRMS: f32 = 0.5;
 /// How far the values of a form may be entered out of order.
 const LOOKAHEAD: usize = 5;
 
@@ -80,7 +84,9 @@ impl Search<'_> {
             prospects.extend(self.counted_up(&here));
             prospects.extend(self.typed_count(&here));
         }
-        prospects.extend(self.detours(&here, best));
+        if !step.is_oracle() || self.is_grounded(&trial.links, pending) {
+            prospects.extend(self.detours(&here, best));
+        }
         prospects.sort_by(|a, b| b.1.total_cmp(&a.1));
         let top = prospects.first().map_or(FAIR, |(_, appeal)| appeal.max(FAIR));
         let mut moves = Vec::new();
@@ -107,7 +113,7 @@ impl Search<'_> {
         let is_inside = |(link, spot): &&(Rc<Link>, usize)| {
             link.action().is_some()
                 && activity(*spot) == activity(trial.spot)
-                && (enters(link) || link.step.is_none())
+                && (enters(link) || link.step.is_none_or(|step| self.steps[step].is_toggle()))
         };
         done.take_while(is_inside).any(|(link, _)| enters(link))
     }
@@ -153,7 +159,10 @@ impl Search<'_> {
             let may_share = |user: &&Step| {
                 user.shares_widget(step) || user.value == step.value || step.content == user.value
             };
-            if score + NEEDED_AS_FIELD < self.threshold || !users.iter().all(may_share) {
+            if score + NEEDED_AS_FIELD < self.threshold
+                || !users.iter().all(may_share)
+                || self.makes_another(here.trial, position, &probe)
+            {
                 continue;
             }
             let (clear, then) = match step.event.action {
@@ -186,6 +195,17 @@ impl Search<'_> {
             }
         }
         prospects
+    }
+
+    /// Whether the step at `position` renames an item, and `typing` would add a second one instead:
+    /// its field made the item, and no longer holds it.
+    fn makes_another(&self, trial: &Trial, position: usize, typing: &Event) -> bool {
+        let Some(item) = self.steps[position].content.as_deref() else { return false };
+        let mut oracles = self.steps[position..].iter().filter_map(|step| step.event.oracle());
+        let made_it = |own: &Event| own.typed() == Some(item) && is_same_widget(own, typing);
+        oracles.any(|oracle| !oracle.present && oracle.selector.label() == Some(item))
+            && !typing.get("text").contains(item)
+            && trial.links().filter_map(Link::action).any(made_it)
     }
 
     /// The source's steps that have typed into the field of `event` since the last oracle.
@@ -300,13 +320,15 @@ impl Search<'_> {
                 .collect();
         }
         let mut prospects = Vec::new();
+        let is_last = self.steps.get(here.pending + 1).is_some_and(Step::is_oracle);
         let scores = survey.control_scores(step, here.in_form, self.matcher);
         for (control, score) in survey.controls.iter().zip(scores) {
             let leaves = [Role::Cancel, Role::Back, Role::Menu, Role::Search];
             let submits = step.ends_form
                 && here.in_form
-                && !control.checkable
+                && !(control.checkable || step.is_toggle())
                 && !leaves.iter().any(|&role| control.roles.has(role));
+            let confirms = submits && is_last && control.roles.has(Role::Confirm);
             let dismisses = here.pending == 0
                 && (step.roles.has(Role::Confirm) || step.roles.has(Role::Skip))
                 && control.roles.is_empty();
@@ -316,7 +338,10 @@ impl Search<'_> {
                 continue;
             }
             // Apps differ in the gesture that brings up what can be done with a row.
-            let is_row = step.content.is_some() && step.content.as_ref() == control.content(step);
+            let is_row = match &step.content {
+                Some(item) => control.content(step) == Some(item),
+                None => control.is_row_of(step),
+            };
             let gestures = [
                 (Act::Click, control.clickable),
                 (Act::LongPress, control.long_clickable && (is_row || act == Act::LongPress)),
@@ -334,7 +359,8 @@ impl Search<'_> {
                 };
                 let is_set = survey.shown.view.node(control.node).checked;
                 let may_idle = !is_row && (is_set || score >= 0.7);
-                let appeal = score + bonus / 2.0 - change;
+                let least = if confirms { CONFIRMS } else { 0.0 };
+                let appeal = (score + bonus / 2.0).max(least) - change;
                 prospects.push((link(control, gesture, score, bonus, may_idle), appeal));
             }
         }
@@ -353,10 +379,15 @@ impl Search<'_> {
             return if is_done { 0.3 } else { 0.0 };
         }
         if is_done {
-            return 0.6;
+            // Once the item has gone, the same control would remove another.
+            return if here.step.removes { NEEDLESS } else { 0.6 };
         }
         let next = steps.get(here.pending + 1).filter(|next| !next.shares_widget(here.step));
         let next = next.map_or(0.0, |next| here.survey.best(next, here.in_form, self.matcher));
+        if here.step.roles.has(Role::Menu) && next >= self.threshold + 0.2 {
+            // A menu is opened for one of its items, and the target shows that without one.
+            return NEEDLESS;
+        }
         (next + 0.1).clamp(0.25, 0.55)
     }
 }

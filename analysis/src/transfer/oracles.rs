@@ -110,7 +110,7 @@ pub(super) fn presences(
             true => 0.6 + 0.4 * meaning,
             // A button's label offers to do what a message says has been done.
             false if candidate.clickable && step.event.get("clickable") == "false" => meaning * 0.6,
-            false if facts.numbers.is_empty() => meaning - 0.05,
+            false if facts.numbers.is_empty() => meaning,
             false => (meaning + 0.15).min(1.0),
         };
         let part = quotes.or(facts.only_in(label)).filter(|_| is_literal);
@@ -155,6 +155,7 @@ fn select(
 /// Asserts that what `oracle` names has gone from a screen that showed it earlier. `matches` are
 /// the source's steps so far with their counterparts.
 pub(super) fn absence<'a>(
+    step: &Step,
     oracle: &Oracle,
     earlier: &[&Shown],
     now: &Shown,
@@ -186,17 +187,28 @@ pub(super) fn absence<'a>(
         });
     own.chain(counterparts).find_map(|(selector, score)| {
         let oracle = Oracle { selector, ..oracle.clone() };
-        let showed_it = |shown: &&Shown| {
-            let witness =
-                shown.view.witnesses(&oracle).find(|&node| !shown.view.node(node).is_editable());
-            witness.is_some_and(|witness| is_same_place(shown, witness, now))
-        };
-        (now.view.satisfies(&oracle) && earlier.iter().any(showed_it)).then(|| Carried {
+        holds(step, &oracle, earlier, now).then(|| Carried {
             event: now.describe(None, EventType::Oracle, Act::Wait(oracle.clone())),
             score,
             is_literal: score == 1.0,
         })
     })
+}
+
+/// Whether `oracle` holds `now`, and not only because the place of what has gone is out of sight.
+/// A search's results are such a place, even on a screen of their own.
+pub(super) fn holds(step: &Step, oracle: &Oracle, earlier: &[&Shown], now: &Shown) -> bool {
+    let shows_results = step.query.as_ref().is_some_and(|query| {
+        now.view
+            .front()
+            .any(|at| now.view.node(at).is_editable() && now.view.node(at).text == *query)
+    });
+    let showed_it = |shown: &&Shown| {
+        let mut witnesses = shown.view.witnesses(oracle);
+        let witness = witnesses.find(|&node| !shown.view.node(node).is_editable());
+        witness.is_some_and(|witness| shows_results || is_same_place(shown, witness, now))
+    };
+    now.view.satisfies(oracle) && (oracle.present || earlier.iter().any(showed_it))
 }
 
 /// Whether `now` is the screen that showed `witness`. Anything is gone from another screen, from

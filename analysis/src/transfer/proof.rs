@@ -5,12 +5,14 @@
 
 use std::rc::Rc;
 
-use tandem_shared::gui_test::Oracle;
+use tandem_shared::gui_test::{Act, Oracle};
 
 use super::{
+    oracles::holds,
     screen::Shown,
     search::{Ended, Link, Search, Trial},
-    source::is_about_opening,
+    source::{Step, is_about_opening, is_same_widget},
+    words::{Role, numbers},
 };
 
 /// How many of the steps before an oracle are left out, each in a control of its own.
@@ -37,6 +39,17 @@ pub(super) struct Grounds {
     pub causes: Vec<usize>,
 }
 
+/// Whether `links` end by tapping one widget again and again, until the oracle's number turns up.
+fn counts_to(links: &[(Rc<Link>, usize)], oracle: &Oracle) -> bool {
+    let mut actions = links.iter().rev().filter_map(|(link, _)| Some((link.step, link.action()?)));
+    let has_number = oracle.selector.label().is_some_and(|label| numbers(label).next().is_some());
+    let last_two = actions.next().zip(actions.next());
+    has_number
+        && last_two.is_some_and(|((step, last), (_, before))| {
+            step.is_none() && last.action == Some(Act::Click) && is_same_widget(last, before)
+        })
+}
+
 impl Search<'_> {
     /// `claim` asserts `oracle` on the screen `now`, after `links`.
     pub fn grounds(
@@ -47,6 +60,9 @@ impl Search<'_> {
         now: &Shown,
     ) -> Grounds {
         let position = claim.step.unwrap_or_default();
+        if !self.is_grounded(links, position) || (claim.is_reworded && counts_to(links, oracle)) {
+            return Grounds { proof: Proof::None, is_indirect: false, causes: Vec::new() };
+        }
         let step = &self.steps[position];
         let answered = |at: usize| links[at].0.step.or(links[at].0.ahead);
         let earlier = |(link, _): &(Rc<Link>, _)| link.step.is_some_and(|at| at < step.since);
@@ -62,9 +78,6 @@ impl Search<'_> {
         };
         let (last_false, last_cause) = (false_before(&|_| true), causes.last().copied());
         let source: Vec<_> = self.steps.iter().map(|step| &step.event).collect();
-        let is_value = |step: usize| self.steps[step].value.is_some();
-        let lacks_input =
-            (first..position).any(is_value) && !actions().filter_map(answered).any(is_value);
         let is_plain = !claim.is_reworded && step.shown_by.is_none();
         let before = |at: Option<usize>| at.map_or(Proof::None, Proof::Before);
         let (proof, is_indirect) = match last_cause {
@@ -72,19 +85,39 @@ impl Search<'_> {
                 (last_false.map_or(Proof::AtStart, Proof::Before), false)
             }
             None => (before(last_false.filter(|_| is_plain)), false),
-            Some(_) if claim.is_reworded && lacks_input => {
-                return Grounds { proof: Proof::None, is_indirect: false, causes: Vec::new() };
-            }
             Some(cause) if last_false == last_cause => {
-                let is_sure = step.shown_by.is_none() || !self.is_weak(&links[cause].0);
+                // A mere change of screen brings back into view what the source had shown already.
+                let taken = self.steps[first..position].iter().filter(|step| !step.is_oracle());
+                let is_sure = step.shown_by.is_none()
+                    || (taken.count() == 1 && !self.is_weak(&links[cause].0));
                 (before(last_false.filter(|_| is_sure)), false)
             }
             Some(_) => match false_before(&|shown| is_plain && shown.is_same_screen(now)) {
-                Some(at) => (Proof::Before(at), false),
+                Some(at) => (Proof::Before(at), last_false > last_cause),
                 None => (before(last_false.filter(|_| last_false > last_cause)), true),
             },
         };
         Grounds { proof, is_indirect, causes }
+    }
+
+    /// Whether `links` tie the oracle at `position` to the feature that the source tests. If the
+    /// source enters values, one must be entered. And what it had shown already turns up in many
+    /// places, so one of the commands since must have a clear match.
+    pub fn is_grounded(&self, links: &[(Rc<Link>, usize)], position: usize) -> bool {
+        let Step { shown_by, since, .. } = self.steps[position];
+        let first = shown_by.unwrap_or(since);
+        let mut answers = links.iter().filter(|(link, _)| link.acts()).filter_map(|(link, _)| {
+            let step = link.step.or(link.ahead).filter(|&step| step >= first)?;
+            Some((link.score, &self.steps[step]))
+        });
+        if self.steps[first..position].iter().any(Step::is_typing) {
+            return answers.any(|(_, step)| step.value.is_some());
+        }
+        let is_way = |step: &Step| step.roles.has(Role::Back) || step.roles.has(Role::Menu);
+        shown_by.is_none()
+            || self.steps[first..position].iter().all(|step| is_way(step) || !step.is_touch())
+            || answers
+                .any(|(score, step)| score >= self.threshold && step.is_touch() && !is_way(step))
     }
 
     /// The proof of the oracle at `position`, with the controls that it takes. None if the link is
@@ -94,7 +127,9 @@ impl Search<'_> {
         let (Some(oracle), Some(now)) = (claim.oracle(), self.survey(*spot)) else {
             return Ok(None);
         };
-        if !now.shown.view.satisfies(oracle) {
+        let surveys: Vec<_> = links.iter().filter_map(|(_, spot)| self.survey(*spot)).collect();
+        let earlier: Vec<_> = surveys.iter().map(|survey| &survey.shown).collect();
+        if !holds(&self.steps[claim.step.unwrap_or_default()], oracle, &earlier, &now.shown) {
             return Ok(None);
         }
         let Grounds { proof, is_indirect, causes } = self.grounds(links, claim, oracle, &now.shown);

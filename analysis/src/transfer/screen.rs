@@ -8,6 +8,7 @@ use tandem_shared::{
     screen::{Node, Rect},
 };
 
+use super::words::tokens;
 use crate::view::View;
 
 /// What a device showed at one moment.
@@ -251,13 +252,29 @@ impl Shown {
         view.front().filter(|&node| wanted(node)).map(name).collect()
     }
 
-    /// Whether both show one activity on one tab, and neither or both a dialog.
+    /// The words of the label in the bar at the top. Nothing else tells apart the screens of an app
+    /// that has one activity.
+    fn title(&self) -> Option<Vec<String>> {
+        let view = &self.view;
+        let window = view.node(view.front().next()?).bounds;
+        let is_title = |&at: &usize| {
+            let node = view.node(at);
+            node.bounds.bottom.saturating_sub(window.top) <= window.height() / 7
+                && node.visible
+                && !node.label().is_empty()
+                && view.control_of(at).is_none()
+        };
+        let topmost = view.front().filter(is_title).min_by_key(|&at| view.node(at).bounds.top);
+        topmost.map(|at| tokens(view.node(at).label()))
+    }
+
+    /// Whether both show one activity on one tab under one title, and neither or both a dialog.
     pub(super) fn is_same_screen(&self, other: &Self) -> bool {
         let [ours, theirs] = [self, other].map(|shown| {
             let width = shown.view.front().next().map(|root| shown.view.node(root).bounds.width());
             (&shown.activity, width, shown.names(&|node| shown.view.node(node).selected))
         });
-        ours == theirs
+        ours == theirs && self.title().zip(other.title()).is_none_or(|(own, other)| own == other)
     }
 
     /// `event` with its widget's keys as they are on this screen; unchanged if it is not there.

@@ -31,7 +31,9 @@ pub(super) struct Step {
     pub since: usize,
     /// The source showed what the oracle expects before this step, so earlier ones are not its cause.
     pub shown_by: Option<usize>,
-    /// It comes right after a value was entered.
+    /// What the source has searched for, in the actions from `since` on.
+    pub query: Option<String>,
+    /// It comes right after a value was entered, or after the boxes that follow one were ticked.
     pub ends_form: bool,
     /// The next oracle is that something has gone, and nothing is typed on the way to it.
     pub removes: bool,
@@ -73,6 +75,7 @@ pub(super) fn is_about_opening(source: &[&Event], position: usize) -> bool {
     let mut later = after.iter().skip_while(|event| !event.is_action());
     !before.iter().any(|event| event.is_action())
         || (before.iter().all(|event| event.typed().is_none())
+            && causes(source, position).1.is_none()
             && later.any(|event| event.oracle().is_some()))
 }
 
@@ -88,6 +91,10 @@ impl Step {
     /// Whether it is a tap, a long press or a swipe.
     pub fn is_touch(&self) -> bool {
         matches!(self.event.action, Some(Act::Click | Act::LongPress | Act::SwipeRight))
+    }
+
+    pub fn is_toggle(&self) -> bool {
+        ["CheckBox", "Switch"].iter().any(|name| self.widget.class.contains(name))
     }
 
     /// Whether both steps are on one widget of the source app.
@@ -207,6 +214,8 @@ pub(super) fn steps(test: &Test) -> Vec<Step> {
         let taps = events[..=position].iter().rev().take_while(is_alike).count();
         let is_counter = is_tap && (taps > 1 || roles.has(Role::Increase));
         let (since, shown_by) = causes(&events, position);
+        let searching = steps[since..].iter().skip_while(|step| !step.roles.has(Role::Search));
+        let query = searching.filter_map(|step| step.event.typed()).last().map(str::to_owned);
         let mut own = event.clone();
         if own.event_type == EventType::Stepping {
             let is_system = own.action.as_ref().is_some_and(Act::is_system);
@@ -217,7 +226,9 @@ pub(super) fn steps(test: &Test) -> Vec<Step> {
             typed: typed.clone(),
             mentions: mentions(&events, position),
             counts: Some(taps).filter(|_| is_counter && next.filter(is_alike).is_none()),
-            ends_form: steps.last().is_some_and(|last| last.value.is_some()),
+            ends_form: steps
+                .last()
+                .is_some_and(|last| last.value.is_some() || (last.ends_form && last.is_toggle())),
             event: own,
             widget,
             roles,
@@ -226,6 +237,7 @@ pub(super) fn steps(test: &Test) -> Vec<Step> {
             row,
             since,
             shown_by,
+            query,
             removes,
         });
         typed.extend(event.typed().map(str::to_owned));

@@ -52,6 +52,15 @@ impl Candidate {
         item_of(&step.items, &self.widget)[0]
     }
 
+    /// Whether it is a row that goes by the same name as the one that `step` is on.
+    pub fn is_row_of(&self, step: &Step) -> bool {
+        let [own, theirs] = [&self.widget, &step.widget].map(|widget| {
+            let label = widget.text.lines().chain(widget.content_desc.lines()).next();
+            label.filter(|_| !widget.class.ends_with("Button"))
+        });
+        self.roles.is_empty() && own.is_some_and(is_distinct) && own == theirs
+    }
+
     /// Whether it is the option for `value`.
     pub fn offers(&self, value: &str) -> bool {
         match as_number(value) {
@@ -129,8 +138,7 @@ impl Survey {
     /// How well each control answers `step`. `in_form` is whether a value was just entered here.
     pub fn control_scores(&self, step: &Step, in_form: bool, matcher: &Matcher) -> Vec<f32> {
         let likenesses = matcher.compare(&step.widget, &widgets(&self.controls));
-        let was_checkable =
-            ["CheckBox", "Switch"].iter().any(|name| step.widget.class.contains(name));
+        let was_checkable = step.is_toggle();
         let score = |(control, likeness): (&Candidate, super::Likeness)| {
             let [content, row] = item_of(&step.items, &control.widget);
             let roles = if content.is_some() { Roles::default() } else { control.roles };

@@ -34,9 +34,10 @@ pub(super) enum Role {
     Search,
     Menu,
     Increase,
+    Favour,
 }
 
-const ROLES: [(Role, &str); 10] = [
+const ROLES: [(Role, &str); 11] = [
     (
         Role::Confirm,
         "ok okay yes save done confirm submit apply accept agree finish send check continue proceed",
@@ -47,9 +48,10 @@ const ROLES: [(Role, &str); 10] = [
     (Role::Back, "back up"),
     (Role::Delete, "delete remove trash bin erase"),
     (Role::Edit, "edit rename modify"),
-    (Role::Search, "search find"),
+    (Role::Search, "search find filter"),
     (Role::Menu, "more options overflow menu drawer"),
     (Role::Increase, "increase increment"),
+    (Role::Favour, "like liked favourite favourites favorite favorites star starred"),
 ];
 
 /// How strongly a widget's words speak for each role.
