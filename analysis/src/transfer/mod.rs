@@ -1,8 +1,8 @@
 //! Carries a GUI test from one app to another, and scores transferred tests.
 //!
 //! `source` reads the test and `survey` a screen of the target, and `matcher` compares their widgets.
-//! `search` tries the `moves`, `assertions` and `detours` that these suggest, and `proof` shows that
-//! an oracle can fail. `prune` keeps what is needed, and `verdict` judges the replay.
+//! `search` tries the `moves`, `values`, `assertions` and `detours` that these suggest, and `proof`
+//! shows that an oracle can fail. `prune` keeps what is needed, and `verdict` judges the replay.
 
 mod assertions;
 mod detours;
@@ -18,6 +18,7 @@ mod screen;
 mod search;
 mod source;
 mod survey;
+mod values;
 mod verdict;
 mod words;
 

@@ -89,7 +89,7 @@ pub(super) fn presences(
     for (candidate, likeness) in survey.labels.iter().zip(likenesses) {
         let (label, node) = (candidate.label(), survey.shown.view.node(candidate.node));
         // A field shows what was typed into it, whatever the app makes of that.
-        let is_echo = node.is_editable() && is_typed(label);
+        let is_echo = node.is_editable() && is_typed(label.trim_end_matches('\n'));
         let quotes = expected.filter(|expected| label.contains(expected));
         if !facts.are_in(label) || (is_echo && !checks_field) || (is_known && quotes.is_none()) {
             continue;

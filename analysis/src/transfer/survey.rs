@@ -159,7 +159,7 @@ impl Survey {
                     if control.checkable == was_checkable {
                         SAME_CONTENT + score / 10.0
                     } else {
-                        0.4
+                        0.3
                     }
                 }
                 _ if content.is_some() => score * 0.5,
