@@ -77,9 +77,11 @@ impl Archive {
     /// The record of what the reference (side 0) or the mutant showed.
     pub async fn frame(&mut self, side: usize, sight: &Sight) -> Result<Frame, ExecError> {
         let screen = sight.view.screen();
-        let id = match &self.last_screens[side] {
-            Some((last, id)) if Arc::ptr_eq(last, screen) => *id,
-            _ => {
+        // Most often the screen is as it was, or as the other device's, and need not be hashed.
+        let known = self.last_screens.iter().flatten().find(|(last, _)| last.xml == screen.xml);
+        let id = match known {
+            Some((_, id)) => *id,
+            None => {
                 self.store(screen.xml.as_bytes(), || Bytes::copy_from_slice(screen.xml.as_bytes()))
                     .await?
             }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use fnv::FnvHashSet;
+use fnv::{FnvHashMap, FnvHashSet};
 use rand::Rng;
 use tandem_shared::{
     action::{Action, Step},
@@ -239,13 +239,15 @@ impl Novelty {
         rng: &mut impl Rng,
     ) -> Option<Choice> {
         let model = &self.walker.model;
+        // The rows of a list all lead to one state.
+        let mut best = FnvHashMap::default();
         let scored = offered.iter().map(|choice @ Choice { gesture, offer }| {
             let beyond = model.way(state, offer.key).map_or(0.0, |next| {
                 // A way that keeps being taken without getting there is given up.
                 let tries = contexts.iter().map(|&context| model.tries(join(offer.key, context)));
                 let least = tries.filter(|&tries| tries > 0).min();
                 let wear = least.map_or(1.0, |tries| 1.0 / (1.0 + 0.05 * f32::from(tries)));
-                wear * self.best_beyond(state, next, contexts)
+                wear * *best.entry(next).or_insert_with(|| self.best_beyond(state, next, contexts))
             });
             let score = self.worth(offer, contexts).max(beyond)
                 + self.after_injection(offer, *gesture == Gesture::Back);
