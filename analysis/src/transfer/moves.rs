@@ -60,6 +60,10 @@ impl Search<'_> {
                 dropped("The target asks for this earlier, and a stepping event enters it.", 0.0);
             return vec![Move { link, regret: 0.0 }];
         }
+        if self.goes_on_counting(trial, pending) {
+            let link = dropped("The same tap before it has no counterpart either.", 0.0);
+            return vec![Move { link, regret: 0.0 }];
+        }
         let here =
             Position { trial, survey: &survey, pending, step, in_form: self.is_in_form(trial) };
         let mut prospects = match &step.event.action {
@@ -101,10 +105,25 @@ impl Search<'_> {
         moves
     }
 
+    /// Whether the step at `position` is amid taps on a counter, and the one before it was dropped.
+    fn goes_on_counting(&self, trial: &Trial, position: usize) -> bool {
+        let is_counted = |at: usize| self.steps[at].is_touch() && self.counter_from(at).is_some();
+        trial.links().next_back().is_some_and(|link| {
+            link.event.is_none() && link.step.is_some_and(is_counted) && is_counted(position)
+        })
+    }
+
+    /// The last of the taps on a counter, if the step at `position` is an earlier one of them.
+    fn counter_from(&self, position: usize) -> Option<&Step> {
+        let (step, later) = self.steps[position..].split_first()?;
+        let taps = later.iter().take_while(|later| later.shares_widget(step));
+        taps.last().filter(|last| last.counts.is_some())
+    }
+
     fn is_in_form(&self, trial: &Trial) -> bool {
         let enters = |link: &Link| {
             link.action().is_some_and(|event| event.typed().is_some())
-                || link.step.or(link.ahead).is_some_and(|step| self.steps[step].value.is_some())
+                || link.step.or(link.ahead).is_some_and(|step| self.steps[step].enters())
         };
         let activity = |spot| self.survey(spot).map(|survey| survey.shown.activity.clone());
         let done = trial.links.iter().rev().filter(|(link, _)| link.event.is_some());
@@ -138,6 +157,9 @@ impl Search<'_> {
                 .collect();
         }
         let mut prospects = Vec::new();
+        // The source goes elsewhere to see what it did to an item, so nothing need change here.
+        let oracle = self.steps[here.pending..].iter().find(|step| step.is_oracle());
+        let shows_later = oracle.is_some_and(|oracle| oracle.shown_by.is_some());
         let is_last = self.steps.get(here.pending + 1).is_some_and(Step::is_oracle);
         let scores = survey.control_scores(step, here.in_form, self.matcher);
         for (control, score) in survey.controls.iter().zip(scores) {
@@ -176,7 +198,7 @@ impl Search<'_> {
                     _ => 0.15,
                 };
                 let is_set = survey.shown.view.node(control.node).checked;
-                let may_idle = !is_row && (is_set || score >= 0.7);
+                let may_idle = !is_row && (is_set || score >= if shows_later { 0.55 } else { 0.7 });
                 let least = if confirms { CONFIRMS } else { 0.0 };
                 let appeal = (score + bonus / 2.0).max(least) - change;
                 prospects.push((link(control, gesture, score, bonus, may_idle), appeal));
@@ -199,6 +221,10 @@ impl Search<'_> {
         if is_done {
             // Once the item has gone, the same control would remove another.
             return if here.step.removes { NEEDLESS } else { 0.6 };
+        }
+        if self.counter_from(here.pending).is_some() && !here.survey.fields.is_empty() {
+            // The last of these taps may be answered by typing their number.
+            return FAIR;
         }
         let next = steps.get(here.pending + 1).filter(|next| !next.shares_widget(here.step));
         let next = next.map_or(0.0, |next| here.survey.best(next, here.in_form, self.matcher));

@@ -94,6 +94,7 @@ impl Search<'_> {
             }
             Some(_) => match false_before(&|shown| is_plain && shown.is_same_screen(now)) {
                 Some(at) => (Proof::Before(at), last_false > last_cause),
+                None if step.shown_by.is_some() => (Proof::None, true),
                 None => (before(last_false.filter(|_| last_false > last_cause)), true),
             },
         };
@@ -137,7 +138,9 @@ impl Search<'_> {
             return Ok(Some(proof));
         }
         for &cause in causes.iter().rev().take(MOST_CONTROLS) {
-            let control = self.control(links, cause)?;
+            let previous = causes.iter().copied().rfind(|&other| other < cause);
+            let start = self.start_of_errand(&trial.links, previous.map_or(0, |at| at + 1), cause);
+            let control = self.control(links[start].1, &links[cause + 1..])?;
             let Some(end) = control.filter(|end| end.view.in_app() && !end.view.satisfies(oracle))
             else {
                 continue;
@@ -152,14 +155,23 @@ impl Search<'_> {
         Ok(Some(Proof::None))
     }
 
-    /// Where `links` lead without the one at `omitted`, and without those that then find no widget.
+    /// If the link at `cause` closes a dialog or a screen, the one from `earliest` on that opened it.
+    /// A control leaves out both, or it would get no further.
+    fn start_of_errand(&self, links: &[(Rc<Link>, usize)], earliest: usize, cause: usize) -> usize {
+        let Some(after) = self.survey(links[cause + 1].1) else { return cause };
+        let starts_there = |&at: &usize| {
+            self.survey(links[at].1).is_some_and(|own| own.shown.is_same_screen(&after.shown))
+        };
+        (earliest..=cause).rfind(starts_there).unwrap_or(cause)
+    }
+
+    /// Where `links` lead from `spot`, without those that find no widget.
     fn control(
         &mut self,
+        mut spot: usize,
         links: &[(Rc<Link>, usize)],
-        omitted: usize,
     ) -> Result<Option<Shown>, Ended> {
-        let mut spot = links[omitted].1;
-        for (link, _) in &links[omitted + 1..] {
+        for (link, _) in links {
             let Some(survey) = self.look(spot)? else { return Ok(None) };
             if link.action().is_some_and(|event| survey.shown.view.actions(event).is_some()) {
                 spot = self.after(spot, link);

@@ -93,6 +93,11 @@ impl Step {
         matches!(self.event.action, Some(Act::Click | Act::LongPress | Act::SwipeRight))
     }
 
+    /// Whether it types, picks or counts up to a value.
+    pub fn enters(&self) -> bool {
+        self.value.is_some() || self.counts.is_some()
+    }
+
     pub fn is_toggle(&self) -> bool {
         ["CheckBox", "Switch"].iter().any(|name| self.widget.class.contains(name))
     }
@@ -228,7 +233,7 @@ pub(super) fn steps(test: &Test) -> Vec<Step> {
             counts: Some(taps).filter(|_| is_counter && next.filter(is_alike).is_none()),
             ends_form: steps
                 .last()
-                .is_some_and(|last| last.value.is_some() || (last.ends_form && last.is_toggle())),
+                .is_some_and(|last| last.enters() || (last.ends_form && last.is_toggle())),
             event: own,
             widget,
             roles,

@@ -8,7 +8,7 @@ const NOISE: &str = "edit text view button btn bt et tv ic image img iv action l
     black menu toolbar input field floating the a an to of or your activity txt light dark";
 
 /// Pairs of words that are one term, and would mislead apart.
-const TERMS: [(&str, &str, &str); 10] = [
+const TERMS: [(&str, &str, &str); 11] = [
     ("to", "do", "todo"),
     ("e", "mail", "email"),
     ("log", "in", "login"),
@@ -17,6 +17,7 @@ const TERMS: [(&str, &str, &str); 10] = [
     ("sign", "out", "logout"),
     ("sign", "up", "register"),
     ("set", "up", "setup"),
+    ("not", "now", "later"),
     ("one", "more", "increase"),
     ("one", "less", "decrease"),
 ];
