@@ -94,18 +94,28 @@ struct Cost {
     cpu: f64,
     wall: f64,
     peak_megabytes: f64,
+    /// The CPU seconds of the thread that worked most. Unlike `wall`, it ignores other load.
+    busiest: f64,
     finished: Finished,
+}
+
+fn busiest_thread(pid: u32) -> f64 {
+    let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+    let stats = threads.filter_map(|it| fs::read_to_string(it.path().join("schedstat")).ok());
+    let nanos = stats.filter_map(|stat| stat.split(' ').next()?.parse::<f64>().ok());
+    nanos.fold(0.0, f64::max) / 1e9
 }
 
 fn measure_once(command: &mut Command) -> Result<Cost> {
     let (before, start) = (cpu_of_children()?, Instant::now());
     let mut process = Process::spawn(command)?;
-    let mut peak_kib = 0.0;
+    let (mut peak_kib, mut busiest) = (0.0, 0.0);
     while process.is_running()? {
         let status =
             fs::read_to_string(format!("/proc/{}/status", process.id())).unwrap_or_default();
         let peak = status.split_once("VmHWM:").and_then(|(_, rest)| rest.split_whitespace().next());
         peak_kib = peak.and_then(|peak| peak.parse().ok()).unwrap_or(peak_kib);
+        busiest = busiest_thread(process.id()).max(busiest);
         std::thread::sleep(Duration::from_millis(2));
     }
     let (wall, finished) = (start.elapsed().as_secs_f64(), process.wait()?.expect_code(0)?);
@@ -113,6 +123,7 @@ fn measure_once(command: &mut Command) -> Result<Cost> {
         cpu: cpu_of_children()? - before,
         wall,
         peak_megabytes: peak_kib * 1024.0 / 1e6,
+        busiest,
         finished,
     })
 }
@@ -155,10 +166,11 @@ fn main() -> Result<()> {
     let folder = tempfile::tempdir()?;
     (0..BATCH)
         .try_for_each(|number| generate(folder.path(), number, SHAPES[0], bytes / 4).map(drop))?;
-    let Cost { cpu, wall, peak_megabytes, finished } = clues(folder.path(), repeats)?;
+    let Cost { cpu, wall, peak_megabytes, busiest, finished } = clues(folder.path(), repeats)?;
     ensure!(finished.json()?["best"][0]["runs"] == BATCH, "a run of the batch is missing");
     println!(
-        "A batch of {BATCH} logs of {} MB: {cpu:.2} s of CPU in {wall:.2} s, on {} cores; peak {peak_megabytes:.1} MB",
+        "A batch of {BATCH} logs of {} MB: {cpu:.2} s of CPU in {wall:.2} s, on {} cores; \
+         {busiest:.2} s in the busiest thread; peak {peak_megabytes:.1} MB",
         megabytes / 4,
         std::thread::available_parallelism()?
     );

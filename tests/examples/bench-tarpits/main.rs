@@ -1,5 +1,6 @@
 //! Measures how well and how fast `tandem tarpits` finds tarpits. The method is in `docs/tarpits.md`.
 
+mod own;
 mod speed;
 
 use std::{
@@ -26,6 +27,20 @@ enum Benchmark {
         #[arg(long, default_value_t = 2000)]
         first_seed: u64,
     },
+    /// Both detectors on runs of our own explorer, on generated apps
+    Own {
+        #[arg(long, default_value_t = 20)]
+        seeds: u64,
+        /// Seeds below 100 were used in developing the detector
+        #[arg(long, default_value_t = 100)]
+        first_seed: u64,
+        /// The length of each run
+        #[arg(long, default_value_t = 1200)]
+        events: u32,
+        /// Keep the runs and the truth in this folder, for `planted`
+        #[arg(long, value_name = "DIR")]
+        keep: Option<PathBuf>,
+    },
     /// Both detectors on DIR/traces, against the lists of {kind, action, begin, end} in DIR/planted
     Planted { dir: PathBuf },
     /// The time to analyse an unpacked trace, against the time to hash it
@@ -39,6 +54,12 @@ fn main() -> anyhow::Result<ExitCode> {
     let passed = match Benchmark::parse() {
         Benchmark::Generated { seeds, first_seed } => {
             show(generated(first_seed..first_seed + seeds)?)
+        }
+        Benchmark::Own { seeds, first_seed, events, keep } => {
+            let scratch = tempfile::tempdir()?;
+            let dir = keep.as_deref().unwrap_or(scratch.path());
+            (first_seed..first_seed + seeds).try_for_each(|seed| own::record(dir, seed, events))?;
+            show(planted(dir)?)
         }
         Benchmark::Planted { dir } => show(planted(&dir)?),
         Benchmark::Speed { steps } => speed::run(&steps)?,
