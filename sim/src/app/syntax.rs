@@ -362,9 +362,10 @@ mod tests {
     #[test]
     fn operators_bind_as_in_java() {
         assert_eq!(
-            expr("a || b && c == 1 + 2 * -3"),
-            expr("a || (b && (c == (1 + (2 * (0 - 3)))))")
+            expr("a || b && c == 1 + 2 * -d"),
+            expr("a || (b && (c == (1 + (2 * (0 - d)))))")
         );
+        assert_eq!(expr("-3"), Ok(Expr::Literal((-3.0).into())));
         assert_eq!(expr("a - b - c"), expr("(a - b) - c"));
         assert_eq!(expr("a ? b : c ? d : e"), expr("a ? b : (c ? d : e)"));
     }
