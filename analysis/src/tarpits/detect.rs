@@ -56,6 +56,10 @@ pub fn confinements(visits: &[Visit], shortest: u64) -> Vec<Range<usize>> {
         is_familiar[run.screens[step]] = true;
     }
     found.retain(|stretch| run.is_significant(stretch, &paces, &is_familiar));
+    // A small app passes for a tarpit among stray screens, such as passing dialogs.
+    if matches!(&found[..], [only] if !run.has_outside(only)) {
+        found.clear();
+    }
     found
 }
 
@@ -250,6 +254,14 @@ impl Run {
         let effort = self.effort[stretch.end] - self.effort[stretch.start];
         let pace = paces.get(self.haunts(stretch).len().saturating_sub(1));
         pace.is_some_and(|pace| effort >= needed * pace + ENTRY_FEE)
+    }
+
+    /// Whether the rest of the run shows that the app has more to it than the stretch.
+    fn has_outside(&self, stretch: &Range<usize>) -> bool {
+        let haunts = self.haunts(stretch);
+        let rest = self.screens[..stretch.start].iter().chain(&self.screens[stretch.end..]);
+        let others: FnvHashSet<_> = rest.filter(|screen| !haunts.contains(screen)).collect();
+        others.len() >= (haunts.len() / 2).max(2)
     }
 
     fn share(&self, stretch: &Range<usize>, counts: impl Fn(usize) -> bool) -> f64 {

@@ -1,6 +1,7 @@
 //! `tandem tarpits`, and the export of our traces in VET's format.
 
 use std::{
+    collections::BTreeSet,
     fs,
     io::Write,
     path::{Path, PathBuf},
@@ -86,6 +87,17 @@ fn planted_tarpits_are_found_in_archives_and_folders_alike() -> Result<()> {
     tarpits(dir.path(), &["runs", "--vet", "--top", "1"])?.expect_code(0)?;
     let actions = read(dir.path().join("found/prevent_actions/walk-app-top1.json"))?;
     assert!(actions[0][0].as_str().is_some_and(|it| it.starts_with("walk-app-0/")), "{actions}");
+    Ok(())
+}
+
+#[test]
+fn stray_dialogs_do_not_make_a_small_app_a_tarpit() -> Result<()> {
+    let (dir, walk) = (tempfile::tempdir()?, Walk::of_seed(812));
+    let screens: BTreeSet<_> = walk.steps.iter().map(|step| step.1).collect();
+    assert!(walk.planted.is_empty() && screens.len() == 12);
+    walk.write(&dir.path().join("walk-app-1"), 0)?;
+    let found = tarpits(dir.path(), &["walk-app-1", "--json"])?.expect_code(0)?.json()?;
+    assert_eq!(found["regions"], json!([]));
     Ok(())
 }
 
