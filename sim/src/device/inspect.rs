@@ -66,6 +66,11 @@ impl Device {
         self.android().display.resumed()
     }
 
+    /// The name that the screen in front has in its app's file.
+    pub fn screen(&self) -> String {
+        self.android().display.screen()
+    }
+
     /// The windows on screen.
     pub fn windows(&self) -> Arc<[Window]> {
         let android = &mut *self.android();

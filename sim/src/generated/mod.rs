@@ -6,6 +6,11 @@
 mod parts;
 mod plan;
 
+use std::{
+    collections::{BTreeSet, VecDeque},
+    sync::Arc,
+};
+
 use rand::{Rng, SeedableRng, seq::IndexedRandom};
 use rand_chacha::ChaCha8Rng;
 
@@ -26,8 +31,24 @@ impl App {
         Self::embedded(&source(seed))
     }
 
+    /// The same app with one activity for every screen but the sign-in, as is usual with Compose,
+    /// Flutter and fragments.
+    pub fn generated_in_one_activity(seed: u32) -> App {
+        let mut app = Self::generated(seed);
+        if let Some(file) = Arc::get_mut(&mut app.file) {
+            let inner = file.screens.iter_mut().filter(|it| Some(it.0) != file.launcher.as_ref());
+            inner.for_each(|(_, screen)| screen.class = Some(".MainActivity".into()));
+        }
+        app
+    }
+
+    /// The names of all its screens.
+    pub fn screens(&self) -> BTreeSet<String> {
+        self.file.screens.keys().cloned().collect()
+    }
+
     /// The classes of all its activities.
-    pub fn activities(&self) -> std::collections::BTreeSet<String> {
+    pub fn activities(&self) -> BTreeSet<String> {
         self.file.screens.keys().map(|screen| self.class(screen)).collect()
     }
 }
@@ -35,7 +56,7 @@ impl App {
 fn source(seed: u32) -> String {
     let mut plan = Plan::new(ChaCha8Rng::seed_from_u64(seed.into()));
     let size = plan.rng.random_range(SCREENS);
-    let mut open = std::collections::VecDeque::new();
+    let mut open = VecDeque::new();
     while plan.screens.len() < size {
         // Mostly wide before deep, as apps are.
         let next = if plan.rng.random_ratio(1, 4) { open.pop_back() } else { open.pop_front() };
@@ -59,8 +80,6 @@ fn source(seed: u32) -> String {
 
 #[cfg(test)]
 mod tests {
-    use std::collections::BTreeSet;
-
     use super::*;
 
     #[test]
@@ -78,6 +97,7 @@ mod tests {
             }
             sizes.insert(app.activities().len());
         }
+        assert_eq!(App::generated_in_one_activity(7).activities().len(), 2);
         assert!(sizes.len() > 6 && sizes.first() >= Some(&150), "{sizes:?}");
     }
 }

@@ -361,6 +361,11 @@ impl Display {
         (package.clone(), self.class_of(package, &self.top().screen))
     }
 
+    /// The name that the screen in front has in its app's file.
+    pub fn screen(&self) -> String {
+        self.top().screen.clone()
+    }
+
     /// The title of the focused window, as in `mCurrentFocus`.
     pub fn focus(&self) -> String {
         let (package, class) = self.resumed();

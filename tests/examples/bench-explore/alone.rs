@@ -1,11 +1,22 @@
 //! What one device reaches in equal steps.
 
-use std::{collections::BTreeSet, fs};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    sync::{Arc, Mutex, PoisonError},
+};
 
 use anyhow::{Context, ensure};
-use tandem_shared::{campaign::Policy, kinds::explore::Avoid, stored::Stored};
+use async_trait::async_trait;
+use bytes::Bytes;
+use tandem_agent::exec::{Sink, SinkError};
+use tandem_shared::{
+    blob::BlobId, campaign::Policy, kinds::explore::Avoid, result::ShardResult, stored::Stored,
+    trace::Trace,
+};
+use tandem_sim::Device;
 
-use crate::{Args, Trial};
+use crate::{Args, Trial, Walks};
 
 /// How many times the screens of the best random row without avoidance the default must reach.
 const TARGET: f64 = 2.0;
@@ -43,12 +54,16 @@ pub async fn run(args: &Args) -> anyhow::Result<()> {
             }
             let _model = if name == INHERITING { Some(inherit(&mut trial).await?) } else { None };
             let Trial { app, lab, campaign, walks } = trial;
-            lab.run_until(&campaign, walks.clone(), |_| false).await?;
-            let walk: Vec<_> = walks.get().into_values().flatten().collect();
-            lost +=
-                walk.iter().filter(|at| at.contains(".Trap") || at.contains(".SignedOut")).count();
-            each.push(BTreeSet::from_iter(walk).intersection(&app.activities()).count());
-            all += app.activities().len();
+            let device = lab.farm.devices()[0].clone();
+            let witness = Arc::new(Witness { device, by_step: Mutex::default(), walks });
+            lab.run_until(&campaign, witness.clone(), |_| false).await?;
+            let walk = witness.walk();
+            lost += walk
+                .iter()
+                .filter(|at| at.starts_with("trap") || at.starts_with("signed_out"))
+                .count();
+            each.push(BTreeSet::from_iter(walk).intersection(&app.screens()).count());
+            all += app.screens().len();
         }
         let (reached, seeds) = (each.iter().sum::<usize>() as f64, f64::from(args.seeds));
         println!(
@@ -65,6 +80,35 @@ pub async fn run(args: &Args) -> anyhow::Result<()> {
         ensure!(!is_missed, "the guide reaches less than {TARGET} times what random does");
     }
     Ok(())
+}
+
+/// Asks the simulator, and not the explorer, which screen each step has led to.
+struct Witness {
+    device: Arc<Device>,
+    by_step: Mutex<BTreeMap<u64, String>>,
+    walks: Arc<Walks>,
+}
+
+impl Witness {
+    fn walk(&self) -> Vec<String> {
+        self.by_step.lock().unwrap_or_else(PoisonError::into_inner).values().cloned().collect()
+    }
+}
+
+#[async_trait]
+impl Sink for Witness {
+    async fn blob(&self, _: BlobId, _: Bytes) -> Result<(), SinkError> {
+        Ok(())
+    }
+
+    async fn run_finished(&self, trace: Trace, so_far: &ShardResult) -> Result<(), SinkError> {
+        self.walks.run_finished(trace, so_far).await
+    }
+
+    fn progress(&self, steps: u64) {
+        let mut by_step = self.by_step.lock().unwrap_or_else(PoisonError::into_inner);
+        by_step.entry(steps).or_insert_with(|| self.device.screen());
+    }
 }
 
 /// Runs the campaign with another seed, and starts it from the model that this leaves.

@@ -37,6 +37,9 @@ struct Args {
     /// Measure only the rows whose names have this in them; repeatable
     #[arg(long)]
     only: Vec<String>,
+    /// Give all of an app's screens one activity; only for `alone`
+    #[arg(long)]
+    one_activity: bool,
     /// Print every step
     #[arg(long)]
     verbose: bool,
@@ -113,7 +116,9 @@ struct Trial {
 
 impl Trial {
     async fn new(args: &Args, seed: u32, devices: usize) -> anyhow::Result<Self> {
-        let app = App::generated(seed).fixed();
+        let generate =
+            if args.one_activity { App::generated_in_one_activity } else { App::generated };
+        let app = generate(seed).fixed();
         let config = DeviceConfig { seed: seed.into(), ..DeviceConfig::new(34) };
         let mut lab = Lab::start(&app, config, devices).await?;
         let mut campaign = Campaign::from_toml(include_str!("../../../examples/explore.toml"))?;

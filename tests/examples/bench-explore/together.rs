@@ -49,6 +49,7 @@ const ROWS: [(&str, Shared, u32); 6] = [
 ];
 
 pub async fn run(args: &Args) -> anyhow::Result<()> {
+    ensure!(!args.one_activity, "this benchmark tells screens apart by their activities");
     println!("Steps of {DEVICES} devices together until {}% of the screens", args.coverage);
     let mut baseline = None;
     for (name, shared, events) in ROWS.into_iter().filter(|row| args.wants(row.0)) {
