@@ -33,9 +33,9 @@ impl Journal {
         is_new
     }
 
-    /// Only an offer's first outcome is kept, and any that found something.
-    pub fn way(&mut self, way: Way) {
-        if self.ways.insert((way.from, way.key)) || way.found {
+    /// Only an offer's first outcome is kept, and any that found something or led to a new screen.
+    pub fn way(&mut self, way: Way, is_to_new_screen: bool) {
+        if self.ways.insert((way.from, way.key)) || way.found || is_to_new_screen {
             self.map.ways.insert(way);
         }
     }

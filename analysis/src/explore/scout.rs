@@ -161,7 +161,7 @@ impl Scout {
         match arrival {
             Arrival::Reset => drop(self.journal.map.starts.insert(survey.id)),
             Arrival::Launch => self.guard.launched(was_set_up),
-            Arrival::Action => self.note(came_by, Some(survey.id), found || is_new),
+            Arrival::Action => self.note(came_by, Some(survey.id), found, is_new),
         }
         let screen = survey.screen;
         self.here = Some((survey, arrival));
@@ -174,7 +174,7 @@ impl Scout {
         if let Some((from, key)) = came_by {
             self.walker.model.link(from, key, None, false);
         }
-        self.note(came_by, None, false);
+        self.note(came_by, None, false, false);
     }
 
     /// The last action never ended.
@@ -182,13 +182,13 @@ impl Scout {
         self.guard.escapes.stalls += 1;
     }
 
-    fn note(&mut self, came_by: Option<(u64, u64)>, to: Option<u64>, found: bool) {
+    fn note(&mut self, came_by: Option<(u64, u64)>, to: Option<u64>, found: bool, is_new: bool) {
         let Some(((from, key), action)) = came_by.zip(self.last.as_ref()) else { return };
         let model = &self.walker.model;
         let has_left = to.is_none_or(|to| model.screen(to) != model.screen(from));
         if has_left || model.offers(from).iter().any(|offer| offer.key == key) {
             let text = if has_left { action.to_string() } else { String::new() };
-            self.journal.way(Way { from, key, to, found, text });
+            self.journal.way(Way { from, key, to, found, text }, is_new);
         }
     }
 

@@ -7,7 +7,7 @@ use super::{
     AppModel,
     model::Yield,
     navigate::Search,
-    survey::{BACK, LAUNCH},
+    survey::{BACK, LAUNCH, LEAVING},
 };
 use crate::text::join;
 
@@ -24,8 +24,8 @@ const SPENT: f32 = 0.03;
 const KNOWN_END: f32 = 0.03;
 /// How fast a device's interest falls with a screen's distance from its lane.
 const LANE_NARROWNESS: f32 = 12.0;
-/// A family that has had this many tries is worth half, however much it finds: content has no end.
-const SATIETY: f32 = 40.0;
+/// After this many tries a layout's offers are worth half, whatever they find: content has no end.
+const SATIETY: f32 = 100.0;
 
 /// What to do next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -169,7 +169,7 @@ impl Guide {
                 let depth = self.stack.iter().position(|&(_, left)| left == state);
                 let below = depth.and_then(|depth| self.stack.get(depth.checked_sub(1)?));
                 let below = below.map(|&(_, left)| left).filter(|_| !is_reset);
-                let closes_keyboard = offer.promise > 0.5;
+                let closes_keyboard = offer.promise > LEAVING;
                 model.way(state, offer.key).filter(stays).or(below.filter(|_| !closes_keyboard))
             }
             _ => model.likely_way(state, offer.key),
@@ -200,7 +200,8 @@ fn worth(model: &AppModel, state: u64, offer: &Offer) -> f32 {
     let (widget, family) = (model.yield_of(offer.widget), model.yield_of(offer.family));
     let own = if offer.widget == offer.family { 1.0 } else { rate(widget) };
     let spent = if model.is_spent(state, offer.widget) { SPENT } else { 1.0 };
-    let chance = own * rate(family).powi(2) * spent / (1.0 + family.tries / SATIETY);
+    let alike = model.state(state).map_or(0.0, |state| model.yield_of(state.layout).tries);
+    let chance = own * rate(family).powi(2) * spent / (1.0 + alike / SATIETY);
     // Whatever is untried comes before whatever is not.
     offer.promise * (chance + TRIED * 4.0)
 }

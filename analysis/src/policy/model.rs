@@ -19,7 +19,7 @@ const MOST_ENTRIES: usize = 200_000;
 /// How much of a try it is to stay on the screen, which a form that is not filled in yet does too.
 const STAYING: f32 = 0.3;
 /// And to lead where another of the family has led, as the rows of a list do.
-const REPEATING: f32 = 4.0;
+const REPEATING: f32 = 2.0;
 
 /// Names a screen together with what can be done on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -55,7 +55,7 @@ pub struct AppModel {
     exits: FnvHashMap<u64, u64>,
     /// How often each key, or each injection in each state, was tried under each strategy.
     tries: FnvHashMap<u64, u16>,
-    /// By widget and by family.
+    /// By widget, by family and by the layout that they were tried in.
     yields: FnvHashMap<u64, Yield>,
     /// The layouts that each family has led to, joined with it.
     ends: FnvHashSet<u64>,
@@ -173,7 +173,13 @@ impl AppModel {
         is_new_layout || (is_new_screen && has_new_widget)
     }
 
-    /// `key` led from one state to another, or to a crash. `found` is what [`Self::see`] said.
+    /// Whether another of the family of `key` has led to a screen of this layout.
+    pub(crate) fn is_usual_end(&self, from: u64, key: u64, layout: u64) -> bool {
+        let offer = self.offers(from).iter().find(|offer| offer.key == key);
+        offer.is_some_and(|offer| self.ends.contains(&join(offer.family, layout)))
+    }
+
+    /// `key` led from one state to another, or to a crash. `found` if that was anything new.
     pub(crate) fn link(&mut self, from: u64, key: u64, to: Option<u64>, found: bool) {
         let is_first = self.likely_way(from, key).is_none();
         let screen = self.screen(from);
@@ -197,7 +203,7 @@ impl AppModel {
         let Some(&State { screen, layout, .. }) = self.state(from) else { return };
         let end = to.and_then(|to| self.state(to)).map_or(0, |state| state.layout);
         let is_repeat = has_left && !self.ends.insert(join(offer.family, end)) && !found;
-        for group in BTreeSet::from([offer.widget, offer.family]) {
+        for group in BTreeSet::from([offer.widget, offer.family, layout]) {
             let sum = self.yields.entry(group).or_default();
             sum.tries += match has_left {
                 true if is_repeat && group == offer.family => REPEATING,

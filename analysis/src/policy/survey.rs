@@ -25,6 +25,8 @@ const ROTATE: u64 = 4;
 const MOST_VARIANTS: u32 = 32;
 /// What is left of a button's promise while nothing on its form is filled in.
 pub(super) const UNREADY: f32 = 0.3;
+/// The promise of a Back that leaves the screen. One that closes the keyboard has more.
+pub(super) const LEAVING: f32 = 0.01;
 /// More check boxes than this are a list to choose from, and not terms to agree to.
 const MOST_TERMS: usize = 3;
 
@@ -32,7 +34,7 @@ const MOST_TERMS: usize = 3;
 pub(crate) struct Survey {
     pub id: u64,
     pub screen: u64,
-    layout: u64,
+    pub layout: u64,
     pub choices: Vec<Choice>,
 }
 
@@ -138,7 +140,7 @@ impl Survey {
 
         let mut blank_promise = 1.5;
         for Choice { gesture, offer } in &mut choices {
-            let path = gesture.node().map_or(0, |node| mix(view.paths[node], activity));
+            let path = gesture.node().map_or(0, |node| join(screen, view.paths[node]));
             let widget = gesture.node().map_or(0, |node| widget_of(view, node));
             let entry = entries.iter().find(|(node, _)| Some(*node) == gesture.node());
             let (key, widget, family, promise) = match (*gesture, entry) {
@@ -168,8 +170,11 @@ impl Survey {
                     let family = join(screen, offer.key);
                     (join(id, offer.key), family, family, offer.promise.powi(2) * 2.0)
                 }
-                (Gesture::Back, _) if has_keyboard => (join(id, BACK), BACK, 0, 0.6),
-                (Gesture::Back, _) => (join(page, BACK), BACK, 0, 0.01),
+                // The keyboard may hide the rest of a form, which can wait until this part is full.
+                (Gesture::Back, _) if has_keyboard => {
+                    (join(id, BACK), BACK, 0, if blanks == 0 { 0.6 } else { 0.02 })
+                }
+                (Gesture::Back, _) => (join(page, BACK), BACK, 0, LEAVING),
                 (Gesture::Launch, _) => (LAUNCH, LAUNCH, 0, 0.0),
                 (Gesture::Home, _) => (join(screen, HOME), HOME, 0, offer.promise / 4.0),
                 (Gesture::Rotate, _) if rotated => (join(id, ROTATE), ROTATE, 0, 2.0),

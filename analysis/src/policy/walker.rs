@@ -29,9 +29,13 @@ impl Walker {
     /// Takes in the screen, and says whether it is unlike all that was known.
     pub fn arrive(&mut self, situation: &Situation<'_>, weights: Weights) -> (Survey, bool) {
         let survey = Survey::of(situation, weights, &self.model);
-        let found = self.model.see(survey.id, survey.state());
+        let is_new_screen = self.model.variants(survey.screen) == 0;
+        let mut found = self.model.see(survey.id, survey.state());
         let came_by = self.came_by.take();
         if let Some((from, key)) = came_by {
+            // Where one activity has many screens, a new title may be all that tells them apart.
+            // It is mere content if the offer's like have led to the same layout.
+            found |= is_new_screen && !self.model.is_usual_end(from, key, survey.layout);
             self.model.link(from, key, Some(survey.id), found);
         }
         self.guide.arrive(&self.model, survey.id, came_by.map(|(_, key)| key));
