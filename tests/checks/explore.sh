@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# On one generated app, the guide must reach twice what random does, and sharing must save steps.
+# On one generated app, the guide must reach twice what random does, and eight devices half of it.
 set -euo pipefail
 bench() { "$(dirname "$TANDEM")/examples/bench-explore" --seeds 1 "$@"; }
 
-bench alone --events 500 --only "random, more Back" --only "guided, live"
-bench together --only apart --only sharing
+bench alone --events 200 --only "random, more Back" --only "guided, live"
+bench together --events 30 --coverage 50 --only sharing

@@ -4,5 +4,7 @@ mod avoid;
 mod journal;
 mod lessons;
 mod scout;
+#[cfg(test)]
+mod tests;
 
 pub use scout::{Move, Scout};

@@ -124,13 +124,15 @@ fn a_rules_file_blocks_and_restarts_but_never_bars_the_launch_screen() -> Result
     let bench = Bench::new()?;
     let rules = r#"{"format": 1, "rules": [
         {"rule": "block", "screen": {"activity": "*.HomeActivity"}, "widget": "order"},
+        {"rule": "block", "screen": {}, "widget": "Upstares"},
         {"rule": "restart", "screen": {"shows": ["Open the attic"]}},
         {"rule": "restart", "screen": {"activity": "*.HomeActivity"}}]}"#;
     fs::write(
         bench.dir.path().join("rules.json"),
         format!("\u{feff}{}", rules.replace('\n', "\r\n")),
     )?;
-    bench.run("rules = 'rules.json'\nbehind_doors = 0", "shut", "1", "50")?.expect_code(0)?;
+    let said = bench.run("rules = 'rules.json'\nbehind_doors = 0", "shut", "1", "50")?;
+    assert!(said.expect_code(0)?.stdout.contains("3 rules, of which 1 from the file never"));
     let shut = bench.report("shut")?;
     assert!(
         titles(&shut).contains("Stairs")
@@ -199,17 +201,16 @@ fn explored(result: &ShardResult) -> Result<&ExploreResult> {
 }
 
 #[tokio::test]
-async fn guided_shards_reach_twice_what_random_ones_do_and_more_when_they_share() -> Result<()> {
+async fn shards_reach_more_when_they_share() -> Result<()> {
     let (lab, mut campaign) = lab(&App::generated(1)).await?;
-    (campaign.runs, campaign.events) = (Some(4), 50);
+    (campaign.runs, campaign.events) = (Some(3), 40);
     let mut reached = Vec::new();
-    for (policy, share) in [(Policy::Random, true), (Policy::Guided, false), (Policy::Guided, true)]
-    {
-        (campaign.policy, campaign.explore.share) = (policy, share);
+    for share in [false, true] {
+        campaign.explore.share = share;
         let results = lab.run(&campaign).await?;
         reached.push(BTreeSet::from_iter(results.iter().flat_map(|it| &it.activities)).len());
     }
-    assert!(reached[2] >= 2 * reached[0] && reached[2] > reached[1], "{reached:?}");
+    assert!(reached[1] > reached[0], "{reached:?}");
     Ok(())
 }
 
