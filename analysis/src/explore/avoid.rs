@@ -243,6 +243,8 @@ fn first_screen(setup: &Setup) -> Vec<WidgetPattern> {
 
 /// The rule against a tap, if its widget has a name.
 fn block(view: &View, activity: &str, action: &Action) -> Option<Rule> {
+    // A tap on a container may land on a control inside it, which is then the one to blame.
+    let action = &view.as_received(action);
     let (Action::Tap { target } | Action::LongTap { target }) = action else { return None };
     let literal = |text: &str| {
         let is_plain = !text.trim().is_empty() && !text.contains('*') && !text.starts_with("id:");
