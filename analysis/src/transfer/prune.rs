@@ -34,7 +34,36 @@ impl Search<'_> {
                 None => {}
             }
         }
+        for position in 0..trial.links.len() {
+            if let Some(paired) = self.paired(&trial, position)
+                && self.standing(&paired)? >= self.standing(&trial)?
+            {
+                trial = paired;
+            }
+        }
         self.rows(&trial)
+    }
+
+    /// If the step at `position` was dropped too early, and a stepping event after it is a clear
+    /// match: the trial in which that event answers it.
+    fn paired(&self, trial: &Trial, position: usize) -> Option<Trial> {
+        let (dropped, _) = trial.links.get(position).filter(|(link, _)| link.event.is_none())?;
+        let step = Some(&self.steps[dropped.step?]).filter(|step| step.is_touch())?;
+        let is_added = |&at: &usize| trial.links[at].0.step.or(trial.links[at].0.ahead).is_none();
+        let (at, link) = (position + 1..trial.links.len()).take_while(is_added).find_map(|at| {
+            let (link, spot) = &trial.links[at];
+            let (event, survey) = (link.action()?, self.survey(*spot)?);
+            let node = survey.shown.view.locate(event)?;
+            let control = survey.controls.iter().position(|control| control.node == node)?;
+            let score = survey.control_scores(step, false, self.matcher)[control];
+            let event = Some(Event { event_type: EventType::Gui, ..event.clone() });
+            let link = Link { step: dropped.step, event, score, ..Link::default() };
+            (!self.is_weak(&link)).then_some((at, link))
+        })?;
+        let mut paired = trial.clone();
+        paired.links[at].0 = Rc::new(link);
+        paired.links.remove(position);
+        Some(paired)
     }
 
     fn rows(&mut self, trial: &Trial) -> Result<Vec<Row>, Ended> {

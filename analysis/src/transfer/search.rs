@@ -329,6 +329,12 @@ impl Search<'_> {
                 _ => hash,
             }
         });
+        let ends = trial.links.iter().skip(1).map(|(_, spot)| *spot).chain([trial.spot]);
+        let silent =
+            trial.links.iter().zip(ends).filter(|((_, from), to)| name(*from) == name(*to));
+        let taps =
+            silent.filter_map(|((link, _), _)| link.action().filter(|_| link.step.is_some()));
+        let unseen = taps.fold(unseen, |hash, event| mix(hash, &event.widget()));
         !trial.links.last().is_some_and(is_idle)
             && met.insert(join(name(trial.spot).unwrap_or(0), unseen))
     }
