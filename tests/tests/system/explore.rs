@@ -132,7 +132,7 @@ fn a_rules_file_blocks_and_restarts_but_never_bars_the_launch_screen() -> Result
         format!("\u{feff}{}", rules.replace('\n', "\r\n")),
     )?;
     let said = bench.run("rules = 'rules.json'\nbehind_doors = 0", "shut", "1", "50")?;
-    assert!(said.expect_code(0)?.stdout.contains("3 rules, of which 1 from the file never"));
+    assert!(said.expect_code(0)?.stdout.contains("4 rules, of which 1 from the file never"));
     let shut = bench.report("shut")?;
     assert!(
         titles(&shut).contains("Stairs")
