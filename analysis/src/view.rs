@@ -126,7 +126,7 @@ impl View {
     }
 
     /// Tells apart the screens of one activity where widgets have no ids to do so.
-    pub(crate) fn place(&self) -> u64 {
+    pub fn place(&self) -> u64 {
         self.place
     }
 
@@ -137,8 +137,13 @@ impl View {
 
     /// Names a widget for as long as it stays where it is in the tree.
     pub fn key(&self, node: usize) -> u64 {
+        self.key_at(node, self.place)
+    }
+
+    /// The same, on a screen that is known by another's `place`, such as its untranslated self.
+    pub(crate) fn key_at(&self, node: usize, place: u64) -> u64 {
         if self.node(node).resource_id.is_empty() {
-            join(self.slots[node], self.place)
+            join(self.slots[node], place)
         } else {
             self.paths[node]
         }

@@ -88,6 +88,15 @@ pub struct Site {
     pub widget: String,
 }
 
+impl Site {
+    /// Whether the two are equal but for the state of their screen. One without ids is named by its
+    /// icons, which change with its state and from one build to the next.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (self.symptom, &self.widget) == (other.symptom, &other.widget)
+            && self.screen.split('#').next() == other.screen.split('#').next()
+    }
+}
+
 /// One defect, however often it was seen.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Finding {
@@ -121,6 +130,12 @@ impl Finding {
     /// The steps to play.
     pub fn script(&self) -> Vec<Step> {
         self.steps.iter().map(|moment| moment.step.clone()).collect()
+    }
+
+    /// Whether `seen`, from a replay of this finding's steps, is the same defect.
+    pub fn recurs_as(&self, seen: &Self) -> bool {
+        seen.site == self.site
+            || (seen.site.is_like(&self.site) && seen.steps.len() == self.steps.len())
     }
 
     /// Takes in another record of the same id. The result does not depend on the order of merging.

@@ -133,7 +133,7 @@ impl Lab {
         };
         let performance = play_script(script).await;
         self.restore().await?;
-        Ok(performance?.findings.iter().any(|seen| seen.site == finding.site))
+        Ok(performance?.findings.iter().any(|seen| finding.recurs_as(seen)))
     }
 
     async fn restore(&self) -> anyhow::Result<()> {

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, time::Duration};
 
 use tandem_analysis::{
     minimise::Minimiser,
-    oracle::{Difference, Noise},
+    oracle::{Comparison, Difference, Noise, Pairing},
 };
 use tandem_shared::{
     action::Step,
@@ -17,8 +17,8 @@ use super::{
     rig::{Play, Purpose, Rig, is_playable},
     stage::{Manner, Pictures, Played},
     variants::{
-        events, milder, shortcuts, with_late_injection, with_one_setting, with_rotation_injected,
-        with_stand_in,
+        events, milder, shortcuts, with_late_injection, with_one_setting, with_other_rows,
+        with_rotation_injected, with_stand_in,
     },
 };
 
@@ -28,6 +28,8 @@ pub(super) const LONG_PATIENCE: Duration = Duration::from_secs(8);
 const SHORT_PATIENCE: Duration = Duration::from_millis(1500);
 /// Bounds the time that one finding can take.
 const MOST_TRIALS: usize = 200;
+/// Bounds the plays that rule out a tap on another row.
+const MOST_OTHER_ROWS: usize = 24;
 /// After this many inquiries, a difference that the app has announced is taken at its word.
 const MOST_EXCUSES: u8 = 3;
 
@@ -159,6 +161,9 @@ impl Inquiry<'_> {
             if !self.still_shows(witness) {
                 return Ok(Conclusion::Harmless);
             }
+            if self.follows_from_another_row(&evidence).await? {
+                return Ok(doubt("The mutant shows what a tap on another row leads to."));
+            }
             if !control.shows(&self.site) {
                 return Ok(Conclusion::Confirmed(evidence, causes));
             }
@@ -207,6 +212,33 @@ impl Inquiry<'_> {
         Ok(control)
     }
 
+    /// Whether an untouched device ends up as the mutant did, if it taps another row on the way.
+    async fn follows_from_another_row(&mut self, evidence: &Play) -> Result<bool, ExecError> {
+        let last = evidence.steps.last().filter(|last| last.diverged() && last.crash.is_none());
+        let Some(seen) = last.and_then(|last| last.scene.as_ref()) else { return Ok(false) };
+        let [ours, theirs] = &seen.sights;
+        for script in with_other_rows(&evidence.steps).iter().take(MOST_OTHER_ROWS) {
+            let manner = Manner { patience: USUAL_PATIENCE, pictures: Pictures::None };
+            let play = self.play(script, manner, false).await?;
+            let Some(end) = play.steps.get(script.len() - 1).and_then(|end| end.scene.as_ref())
+            else {
+                continue;
+            };
+            let other = &end.sights[0];
+            let comparison = Comparison {
+                reference: &other.view,
+                pairing: &Pairing::new(&other.view, &theirs.view, seen.lens.reflowed),
+                ..seen.compare(&self.rig.subject, &self.rig.knowledge)
+            };
+            let is_same_screen =
+                other.activity == ours.activity && other.view.place() == ours.view.place();
+            if is_same_screen && comparison.agrees() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// Learns what the reference showed differently at the end of two plays of the same events.
     fn learn_across(&mut self, first: &[Played], second: &[Played]) {
         let last_event = |steps: &[Played]| {
@@ -253,30 +285,49 @@ impl Inquiry<'_> {
         while let Some(candidate) = minimiser.propose().filter(|_| trials < MOST_TRIALS) {
             if self.could_show(&candidate) {
                 trials += 1;
-                let play = self.play(&candidate, self.patience(SHORT_PATIENCE), false).await?;
-                let last = play.steps.last().filter(|last| !last.excused);
-                let mut differences = last.into_iter().flat_map(|last| &last.differences);
-                if let Some(same) = differences.find(|found| self.is_same(found)) {
-                    self.site = same.site.clone();
-                    minimiser.accept(play.script());
+                if let Some(shorter) = self.try_shorter(&candidate).await? {
+                    minimiser.accept(shorter);
                 }
             }
         }
-        Ok(minimiser.best().to_vec())
+        let mut best = minimiser.best().to_vec();
+        // The last step may only have changed what a flawed screen is known by.
+        while let [earlier @ .., _] = &best[..]
+            && self.site.symptom.is_cosmetic()
+            && self.could_show(earlier)
+            && let Some(shorter) = self.try_shorter(earlier).await?
+        {
+            best = shorter;
+        }
+        Ok(best)
     }
 
-    /// A screen without ids is named by its icons, which change with its state. The same words about
-    /// the same widget are the same difference even so.
-    fn is_same(&self, found: &Difference) -> bool {
-        let parts = |site: &Site| {
-            (site.symptom, site.screen.split('#').next().map(str::to_owned), site.widget.clone())
+    /// As much of `script` as shows the difference, if it does. The site follows the difference.
+    async fn try_shorter(&mut self, script: &[Step]) -> Result<Option<Vec<Step>>, ExecError> {
+        let play = self.play(script, self.patience(SHORT_PATIENCE), false).await?;
+        let Some(last) = play.steps.last().filter(|last| !last.excused) else { return Ok(None) };
+        // Without another language, labels are compared again, and one of them may be named first.
+        let is_among = |found: &&Difference| {
+            found.site.symptom == Symptom::ChangedValue
+                && last.scene.as_ref().is_some_and(|scene| {
+                    scene.compare(&self.rig.subject, &self.rig.knowledge).changes_at(&self.site)
+                })
         };
+        let same = last.differences.iter().find(|found| self.is_same(found) || is_among(found));
+        Ok(same.map(|same| {
+            self.site = same.site.clone();
+            play.script()
+        }))
+    }
+
+    /// The same words about the same widget are the same difference, in any state of its screen.
+    fn is_same(&self, found: &Difference) -> bool {
         // In dark mode, text that is not drawn cannot be told from text that has no contrast.
         let is_blank = (self.site.symptom, found.site.symptom)
             == (Symptom::LowContrast, Symptom::VanishedContent);
         found.site == self.site
             || (is_blank && found.site.screen == self.site.screen)
-            || (found.summary == self.summary && parts(&found.site) == parts(&self.site))
+            || (found.summary == self.summary && found.site.is_like(&self.site))
     }
 
     /// Nearly every defect needs one setting, so the latest few injections are each tried alone.

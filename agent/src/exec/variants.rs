@@ -90,6 +90,27 @@ pub(super) fn with_late_injection(script: &[Step], strategy: &Strategy) -> Vec<S
     before_last(events(script), Step::Inject { strategy: strategy.clone() })
 }
 
+/// A play's events, each time with another row in the place of one that the mutant may have
+/// missed. Later taps come first.
+pub(super) fn with_other_rows(steps: &[Played]) -> Vec<Vec<Step>> {
+    let script: Vec<_> = steps.iter().map(|played| played.step.clone()).collect();
+    let mut scripts = Vec::new();
+    for at in (1..steps.len()).rev() {
+        let (Step::Event(action), Some(before)) = (&script[at], &steps[at - 1].scene) else {
+            continue;
+        };
+        let [reference, mutant] = before.sights.each_ref().map(|sight| &*sight.view);
+        let (Action::Tap { target } | Action::LongTap { target }) = action else { continue };
+        let Some(node) = reference.resolve(target) else { continue };
+        for rival in before.pairing.rivals(reference, mutant, node) {
+            let mut other = script.clone();
+            other[at] = Step::Event(action.clone().aimed_at(reference.describe(rival)));
+            scripts.push(events(&other));
+        }
+    }
+    scripts
+}
+
 pub(super) fn events(script: &[Step]) -> Vec<Step> {
     script.iter().filter(|step| matches!(step, Step::Event(_))).cloned().collect()
 }

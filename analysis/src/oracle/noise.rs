@@ -90,11 +90,14 @@ impl Noise {
     }
 
     pub(super) fn hides_content(&self, view: &View, widget: usize) -> bool {
-        self.0.contains(&Mask::Content(view.key(widget))) || self.hides_presence(view, widget)
+        self.0.contains(&Mask::Content(view.key(widget))) || self.hides_presence(view, widget, view)
     }
 
-    pub(super) fn hides_presence(&self, view: &View, widget: usize) -> bool {
-        self.0.contains(&Mask::Presence(view.key(widget)))
+    /// Masks are learnt with no setting changed, so a translated screen has those of `reference`.
+    pub(super) fn hides_presence(&self, view: &View, widget: usize, reference: &View) -> bool {
+        [view.key(widget), view.key_at(widget, reference.place())]
+            .into_iter()
+            .any(|key| self.0.contains(&Mask::Presence(key)))
     }
 }
 

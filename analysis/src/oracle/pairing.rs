@@ -109,6 +109,16 @@ impl Pairing {
             .app_nodes()
             .find(|&other| is_container && mutant.slots[other] == reference.slots[node])
     }
+
+    /// The reference's other widgets that the counterpart of `node` may stand for instead. Rows
+    /// whose labels differ are paired by position, and a list may be shuffled or sorted by label.
+    pub fn rivals(&self, reference: &View, mutant: &View, node: usize) -> Vec<usize> {
+        let is_guessed = self
+            .counterpart(reference, mutant, node)
+            .is_some_and(|other| mutant.context(other) != reference.context(node));
+        let is_alike = |&other: &usize| reference.paths[other] == reference.paths[node];
+        reference.front().filter(|&other| is_guessed && other != node).filter(is_alike).collect()
+    }
 }
 
 /// Whether a widget's id names it alone. In a list of like rows, any row may have one with that id.

@@ -60,7 +60,7 @@ impl Comparison<'_> {
         let alone = |view: &View, widgets: &[usize]| -> Vec<usize> {
             let is_date = |widget| self.lens.times_differ && is_moment(view.caption(widget));
             let counts = |&widget: &usize| {
-                !self.noise.hides_presence(view, widget)
+                !self.noise.hides_presence(view, widget, self.reference)
                     && !self.is_ignored(view, widget)
                     && !is_date(widget)
             };
@@ -139,6 +139,12 @@ impl Comparison<'_> {
             found.extend(changed.or_else(|| self.of_extra(Symptom::ExtraWidget, &extra)));
         }
         found
+    }
+
+    /// Whether a value differs at `site`, though [`Self::differences`] may name another first.
+    pub fn changes_at(&self, site: &Site) -> bool {
+        let mut changed = self.delta().changed.into_iter();
+        changed.any(|(ours, _)| self.site(Symptom::ChangedValue, self.reference, ours) == *site)
     }
 
     fn is_duplicate(&self, widget: usize) -> bool {

@@ -158,6 +158,11 @@ async fn measure(args: &Args, app: &App, pass: Pass) -> anyhow::Result<Measured>
                 .get(&screenshot)
                 .map_or(2, |drawn| usize::from(!drawn.contains(&labels(&frame.screen))));
             measured.screenshots[kind] += 1;
+            if kind == 1 {
+                let dumped = labels(&frame.screen);
+                let apart = drawn[&screenshot].iter().map(|drawn| drawn ^ &dumped);
+                println!("a screenshot and its dump differ in {:?}", apart.min_by_key(Labels::len));
+            }
         }
     }
     Ok(measured)

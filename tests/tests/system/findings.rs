@@ -67,6 +67,18 @@ async fn two_defects_on_a_noisy_screen_are_two_minimal_findings_with_stable_ids(
 }
 
 #[tokio::test]
+async fn a_list_that_is_sorted_by_translated_names_is_no_finding() -> anyhow::Result<()> {
+    let app = App::parse(include_str!("sorted.toml"), "sorted.toml")?;
+    let campaign = Campaign { runs: Some(3), ..campaign(&["language:de"], 1)? };
+    let results = Lab::pair(&app, 34, 0).await?.run(&campaign).await?;
+    assert_eq!(merged(&results, Status::Confirmed), []);
+    let suspicions = merged(&results, Status::Suspicion);
+    let mut doubts = suspicions.iter().filter_map(|suspicion| suspicion.doubt.as_ref());
+    assert!(doubts.any(|doubt| doubt.contains("another row")), "{suspicions:?}");
+    Ok(())
+}
+
+#[tokio::test]
 async fn a_crash_that_needs_no_setting_is_labelled_so() -> anyhow::Result<()> {
     let lab = Lab::pair(&app(&["always_crashes"])?, 26, 0).await?;
     let findings =

@@ -114,6 +114,19 @@ fn noise_is_masked_widget_by_widget_even_without_ids() {
 }
 
 #[test]
+fn a_banner_that_comes_and_goes_is_masked_in_every_language() {
+    let tab = |name| widget("View", "", name, 0, r#"selected="true""#);
+    let control = Case::new(&tab("Home"), &(tab("Home") + &label("", "Offer", 50)));
+    let mut case = Case::new(&tab("Home"), &(tab("Start") + &label("", "Angebot", 50)));
+    case.lens.language = Some("de".into());
+    assert_eq!(case.symptoms(), [Symptom::ExtraWidget]);
+    for mask in Noise::between(&control.views[0], &control.views[1]) {
+        case.noise.add(mask);
+    }
+    assert_eq!(case.symptoms(), []);
+}
+
+#[test]
 fn ignored_widgets_and_strings_are_not_compared() {
     let mut case = Case::new(&label("advert", "Buy tea", 0), &label("advert", "Fly south", 0));
     case.ignore.widgets = vec![WidgetPattern("id:ADVERT".into())];

@@ -121,7 +121,7 @@ async fn finished(
 
 fn judge<'a>(finding: &'a Finding, performance: &'a Performance) -> Replay<'a> {
     let (same, others): (Vec<_>, Vec<_>) =
-        performance.findings.iter().partition(|seen| seen.site == finding.site);
+        performance.findings.iter().partition(|seen| finding.recurs_as(seen));
     let steps_played = performance.moments.len();
     let is_cut_short = same.is_empty() && steps_played < finding.steps.len();
     let parted = || "the devices parted ways before the last step".to_owned();
