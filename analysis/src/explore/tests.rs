@@ -43,11 +43,11 @@ fn situation<'a>(view: &'a View, activity: &'a str) -> Situation<'a> {
     Situation { view, activity, is_usable: &|_| true, in_force: &[], rotated: false }
 }
 
-fn scout(rules: Vec<Rule>, lessons: &[Lesson], events: u32) -> Scout {
+fn scout(rules: Vec<Rule>, lessons: &[Lesson], shard: u64, events: u32) -> Scout {
     let settings = Explore { behind_doors: 0, ..Explore::default() };
     let mut scout = Scout::new(&settings, Policy::Guided, Weights::default(), None);
-    scout.brief(RuleSet { rules }, None, lessons, 0);
-    scout.start_run(1, events + 1, true);
+    scout.brief(RuleSet { rules }, None, lessons, shard);
+    scout.start_run(shard + 1, events + 1, true);
     scout.start_episode();
     scout
 }
@@ -118,15 +118,15 @@ proptest! {
             screen: ScreenPattern::default(),
             widget: WidgetPattern(NAMES[shut].into()),
         });
-        let taken = graph.walk(&mut scout(Vec::from_iter(rules), &[], EVENTS), EVENTS);
+        let taken = graph.walk(&mut scout(Vec::from_iter(rules), &[], 0, EVENTS), EVENTS);
         prop_assert_eq!(BTreeSet::from_iter(taken), graph.open_doors(shut));
     }
 
     #[test]
     fn shards_too_short_to_take_every_door_do_so_between_them(graph in graphs()) {
         let (mut lessons, mut taken) = (Vec::new(), BTreeSet::new());
-        for _ in 0..20 {
-            let mut scout = scout(Vec::new(), &lessons, 10);
+        for shard in 0..20 {
+            let mut scout = scout(Vec::new(), &lessons, shard, 10);
             taken.extend(graph.walk(&mut scout, 10));
             lessons.extend(scout.finish().1);
         }
@@ -154,7 +154,7 @@ fn real_data_the_guide_tries_a_control_of_every_wording_on_a_screen() {
     let captures = captures();
     assert!(captures.len() > 30);
     for (name, view) in captures {
-        let (mut scout, situation) = (scout(Vec::new(), &[], 60), situation(&view, "Main"));
+        let (mut scout, situation) = (scout(Vec::new(), &[], 0, 60), situation(&view, "Main"));
         let wording = |node| shape(view.caption(node));
         let controls = view.front().filter(|&at| view.node(at).clickable && view.node(at).enabled);
         let mut untried: BTreeSet<_> = controls.map(wording).collect();
