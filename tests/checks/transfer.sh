@@ -1,9 +1,11 @@
 #!/usr/bin/env bash
-# One transfer of each family must succeed, pass again, and fail where its feature is broken.
+# Each of these transfers must succeed, pass again, and fail where its feature is broken.
 set -euo pipefail
 families=$(dirname "$0")/../families
 bench() { "$(dirname "$TANDEM")/examples/bench-transfer" --model "$TANDEM_TEST_TOOLS/model" families "$@"; }
 
 bench "$families/todo" --only listo-agenda-rename
-bench "$families/tip" --only tabby-settle-split
-bench "$families/tip" --only gratuity-gorjeta-split
+bench "$families/todo" --only quill-chores-remove
+bench "$families/tip" --only gratuity-settle-total
+bench "$families/mail" --only courier-pigeon-search
+bench "$families/music" --only encore-vinyl-like

@@ -132,13 +132,29 @@ impl View {
 
     /// What does `event` on this screen; none if its widget is not there. Waiting is no action.
     pub fn actions(&self, event: &Event) -> Option<Vec<Action>> {
+        self.actions_after(event, &[])
+    }
+
+    /// The same after the `earlier` events, whose texts are known not to be a field's hint.
+    pub fn actions_after(&self, event: &Event, earlier: &[Event]) -> Option<Vec<Action>> {
+        let content = |field| {
+            let Node { text, password, .. } = self.node(field);
+            let is_own =
+                |own: &Event| own.typed().is_some_and(|own| !own.is_empty() && text.ends_with(own));
+            if !password && earlier.iter().any(|own| is_own(own) && self.locate(own) == Some(field))
+            {
+                text
+            } else {
+                self.content(field)
+            }
+        };
         match &event.action {
             Some(Act::Back) => Some(vec![Action::Back]),
             Some(Act::RestartApp) => Some(vec![Action::Home]),
             None | Some(Act::Sleep(_) | Act::Wait(_)) => Some(Vec::new()),
-            Some(_) => self
-                .locate(event)
-                .map(|node| actions_on(event, self.describe(node), self.content(node))),
+            Some(_) => {
+                self.locate(event).map(|node| actions_on(event, self.describe(node), content(node)))
+            }
         }
     }
 

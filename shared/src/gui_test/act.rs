@@ -178,7 +178,9 @@ fn oracle(name: &str, present: bool, arguments: &[Value]) -> Result<Oracle, Stri
         )?,
         _ => return Err(format!("the selector `{kind}` is not id, xpath, content-desc or text")),
     };
-    if selector.label().unwrap_or(value).is_empty() {
+    // Every text contains the empty one, but only a blank widget's is equal to it.
+    let is_exact = matches!(selector, Selector::Path { whole: true, .. });
+    if !is_exact && selector.label().unwrap_or(value).is_empty() {
         return Err("the selector is empty".to_owned());
     }
     Ok(Oracle { selector, present, timeout: seconds(Some(timeout))? })

@@ -10,7 +10,8 @@ use std::{
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use tandem_analysis::transfer::Inventory;
+use tandem_agent::model::ModelFiles;
+use tandem_analysis::transfer::{Inventory, Matcher};
 use tandem_shared::gui_test::Test;
 use tandem_sim::{App, DeviceConfig};
 use tandem_tests::{Devices, Finished, Process, read_report, repository, tandem, tools};
@@ -100,16 +101,14 @@ fn every_test_in_real_data_is_written_back_as_it_was() -> Result<()> {
 #[test]
 #[ignore = "needs ../shared/data"]
 fn the_matcher_keeps_its_figures_on_real_data() -> Result<()> {
-    let queries = real_data().join("queries.jsonl");
-    let ranked = Process::run(
-        tandem().args(["transfer", "rank", "--model"]).arg(tools().join("model")).arg(&queries),
-    )?;
+    let matcher = Matcher::new(Some(ModelFiles::in_folder(&tools().join("model"))?.load()?));
     let mut ranks = Vec::new();
-    for (query, scores) in
-        fs::read_to_string(queries)?.lines().zip(scores(&ranked.expect_code(0)?)?)
-    {
-        let own =
-            scores[serde_json::from_str::<Value>(query)?["answer"].as_u64().unwrap() as usize];
+    for line in fs::read_to_string(real_data().join("queries.jsonl"))?.lines() {
+        let mut query: Value = serde_json::from_str(line)?;
+        let source = serde_json::from_value(query["source"].take())?;
+        let candidates: Vec<_> = serde_json::from_value(query["candidates"].take())?;
+        let scores = matcher.rank(&source, &candidates);
+        let own = scores[query["answer"].as_u64().unwrap() as usize];
         // A tie counts as the last of its places, which is stricter than the study's rule.
         ranks.push(scores.iter().filter(|&&score| score > own - 1e-6).count() as f64);
     }
@@ -352,7 +351,12 @@ fn an_apk_gives_its_layouts_menus_and_strings() -> Result<()> {
     const ANDROID: &str = "xmlns:android='http://schemas.android.com/apk/res/android'";
     let folder = tempfile::tempdir()?;
     for (path, text) in [
-        ("AndroidManifest.xml", "<manifest package='org.app'/>".to_owned()),
+        (
+            "AndroidManifest.xml",
+            format!(
+                "<manifest {ANDROID} package='org.app'><uses-sdk android:minSdkVersion='21'/></manifest>"
+            ),
+        ),
         (
             "res/values/strings.xml",
             "<resources><string name='town'>Town</string></resources>".to_owned(),

@@ -167,7 +167,7 @@ impl Player {
             if let Some(Act::Sleep(time)) = event.action {
                 self.rest(time).await?;
             }
-            self.act(sight.view.actions(event).unwrap_or_default()).await?;
+            self.act(sight.view.actions_after(event, &self.events).unwrap_or_default()).await?;
             self.events.push(event.clone());
         }
         Ok(())
