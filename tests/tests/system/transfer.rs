@@ -130,15 +130,16 @@ fn hub(requests: usize, body: fn(&str) -> Vec<u8>) -> Result<String> {
                 .map_while(Result::ok)
                 .take_while(|line| !line.is_empty())
                 .collect();
-            let body = body(head[0].split(' ').nth(1).unwrap().rsplit('/').next().unwrap());
+            let path = head[0].split(' ').nth(1).unwrap_or_default();
+            let body = body(path.rsplit('/').next().unwrap_or_default());
+            let size = body.len();
             write!(
                 stream,
-                "HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-length: {}\r\n\r\n",
-                body.len()
-            )
-            .unwrap();
-            stream.write_all(&body).unwrap();
+                "HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-length: {size}\r\n\r\n"
+            )?;
+            stream.write_all(&body)?;
         }
+        std::io::Result::Ok(())
     });
     Ok(address)
 }
