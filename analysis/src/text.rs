@@ -45,7 +45,10 @@ pub(crate) static DATE_WORD: Pattern = pattern!(
 pub(crate) static AGE: Pattern = pattern!(
     r"\b(just now|moments? ago|([0-9]+|an?)\s?(s|secs?|seconds?|m|mins?|minutes?)\.? ago)\b"
 );
-pub(crate) static LOADING: Pattern = pattern!(r"^(loading|please wait)\b.{0,24}$");
+pub(crate) static LOADING: Pattern = pattern!(
+    r"^(loading|please wait)\b.{0,24}$|^(sending|saving|(up|down)loading|syncing|connecting",
+    r"|submitting|refreshing|updating|processing|searching)\b.{0,24}(…|\.\.\.)$",
+);
 
 /// A hash that is the same in every release and on every host.
 pub(crate) fn mix(seed: u64, text: &str) -> u64 {
@@ -100,6 +103,7 @@ mod tests {
         assert!(DATE_WORD.is_in("Wed, 3 Sept") && !DATE_WORD.is_in("Monitor"));
         assert!(AGE.is_in("Updated 2 min ago") && !AGE.is_in("2 days ago"));
         assert!(LOADING.is_in("Loading…") && !LOADING.is_in("Unloading dock"));
+        assert!(LOADING.is_in("Sending your post...") && !LOADING.is_in("Sending limits"));
     }
 
     #[test]

@@ -225,7 +225,9 @@ pub(crate) fn is_progress_bar(node: &Node) -> bool {
 
 pub(crate) fn is_spinner(node: &Node) -> bool {
     let label = node.label();
-    is_progress_bar(node) || (label.starts_with(['L', 'l', 'P', 'p']) && LOADING.is_in(label))
+    // Every label of every dump comes here, and few need the pattern.
+    let may_fit = label.starts_with(['L', 'l', 'P', 'p']) || label.ends_with(['…', '.']);
+    is_progress_bar(node) || (may_fit && LOADING.is_in(label))
 }
 
 fn is_widget(node: &Node, is_leaf: bool) -> bool {

@@ -50,7 +50,8 @@ impl Comparison<'_> {
             let inside = view.screen().subtree(widget);
             let reacts = view.node(widget).clickable
                 || view.screen().ancestors(widget).take(1).any(|above| view.node(above).clickable);
-            reacts && is_icon && inside.iter().all(|node| node.text.is_empty())
+            let is_bare = inside.iter().all(|node| node.text.is_empty());
+            reacts && (view.node(widget).short_class() == "Button" || (is_icon && is_bare))
         };
         delta.extra.is_empty() && delta.changed.is_empty() && delta.missing.iter().all(is_control)
     }

@@ -44,6 +44,16 @@ fn the_comparison_goes_both_ways() {
 }
 
 #[test]
+fn a_missing_button_is_a_control_and_a_missing_row_is_content() {
+    let title = label("title", "Camera", 0);
+    let lacks_a_control = |class| {
+        let more = widget(class, "more", "Take picture", 50, r#"clickable="true""#);
+        Case::new(&(title.clone() + &more), &title).judge(|it| it.lacks_only_controls())
+    };
+    assert!(lacks_a_control("Button") && !lacks_a_control("TextView"));
+}
+
+#[test]
 fn order_and_a_slight_scroll_are_no_difference_but_a_lost_row_is() {
     assert_eq!(
         Case::new(&list(&["Ash", "Elm", "Oak"], 0), &list(&["Oak", "Ash", "Elm"], 0)).symptoms(),
