@@ -48,7 +48,8 @@ async function stepThroughTheFinding() {
   await expectStep(2);
 
   assert(steps.some((words) => words.includes(LABEL)), `the label is in no step: ${steps}`);
-  assert.equal(await page.locator("main script, img[src=x]").count(), 0);
+  // The viewer's own script is a direct child of main.
+  assert.equal(await page.locator("main * script, img[src=x]").count(), 0);
   assert.equal(await page.evaluate("window.ran"), undefined);
 }
 
