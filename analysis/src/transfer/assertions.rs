@@ -16,6 +16,9 @@ pub(super) const CERTAIN: f32 = 0.8;
 /// The appeal of an oracle that only a control can prove, and of one that nothing can.
 const PROVABLE: f32 = 0.7;
 pub(super) const VACUOUS: f32 = -0.85;
+/// That of an oracle which holds, but by what seems to be another feature.
+const OTHER_FEATURE: f32 = -0.85;
+const EARLY: f32 = 0.2;
 const REWORDED: &str = "The target words it differently; check that it means the same.";
 
 impl Search<'_> {
@@ -24,13 +27,13 @@ impl Search<'_> {
         let Some(oracle) = self.steps[position].event.oracle() else { return Vec::new() };
         let is_pending = position == here.pending;
         let follows = here.trial.links().next_back().is_some_and(|link| link.oracle().is_some());
-        let has_company = is_pending
-            && (follows
-                || (self.steps.get(position + 1).is_some_and(Step::is_oracle)
-                    && self
-                        .assertions(here, position + 1)
-                        .iter()
-                        .any(|(_, appeal)| *appeal > 0.0)));
+        let next = self.steps.get(position + 1).and_then(|next| next.event.oracle());
+        let next_holds = next.is_some()
+            && is_pending
+            && self.assertions(here, position + 1).iter().any(|(_, appeal)| *appeal > 0.0);
+        let has_company = is_pending && (follows || next_holds);
+        // The next oracle is about this very state, and what it expects to go is still there.
+        let is_early = is_pending && !next_holds && next.is_some_and(|next| !next.present);
         let prospect = |Carried { event, score, is_literal }| {
             let mut link = Link {
                 step: Some(position),
@@ -43,7 +46,9 @@ impl Search<'_> {
             let Grounds { proof, is_indirect, causes } =
                 self.grounds(&here.trial.links, &link, link.oracle()?, &here.survey.shown);
             let guards = has_company && is_literal;
+            let is_other = self.other_removal(&here.trial.links, &link, here.trial.spot).is_some();
             let appeal = match proof {
+                _ if is_other => OTHER_FEATURE,
                 Proof::None if guards => score.min(CERTAIN),
                 Proof::None if causes.is_empty() => VACUOUS,
                 Proof::None => score.min(PROVABLE),
@@ -52,7 +57,7 @@ impl Search<'_> {
             };
             link.awaits_control =
                 (is_indirect || proof == Proof::None) && !causes.is_empty() && !guards;
-            Some((link, appeal))
+            Some((link, if is_early { appeal.min(EARLY) } else { appeal }))
         };
         let carried = self.carry(here, &self.steps[position], oracle);
         carried.into_iter().take(MOST_ASSERTIONS).filter_map(prospect).collect()

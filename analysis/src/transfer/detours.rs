@@ -11,7 +11,7 @@ use super::{
     matcher::Widget,
     moves::{Position, Prospect},
     search::{Link, Search},
-    source::is_same_widget,
+    source::{Step, is_same_widget},
     survey::{Candidate, widgets},
     words::{Role, is_among, tokens},
 };
@@ -37,8 +37,14 @@ impl Search<'_> {
         let is_repeat = |a: &Event, b: &Event| a.action == b.action && is_same_widget(a, b);
         taken.dedup_by(|a, b| is_repeat(a, b));
 
-        let mut events = self.touches_on_the_way(here, best);
-        events.extend(self.fillers(here));
+        // Two oracles in a row are about one state, so nothing is done to make an item go.
+        let is_settled = step.event.oracle().is_some_and(|oracle| !oracle.present)
+            && self.steps[..here.pending].last().is_some_and(Step::is_oracle);
+        let mut events = Vec::new();
+        if !is_settled {
+            events.extend(self.touches_on_the_way(here, best));
+            events.extend(self.fillers(here));
+        }
         let system = |act| Event::new(EventType::Stepping, act);
         let is_waiting =
             step.is_oracle() || !survey.controls.iter().any(|control| control.clickable);
@@ -90,11 +96,22 @@ impl Search<'_> {
         let Position { survey, step, .. } = *here;
         let source = Widget { usage: Widget::LABEL.into(), ..step.widget.clone() };
         let likenesses = self.matcher.compare(&source, &widgets(&survey.controls));
+        let choices = survey.controls.iter().filter(|control| control.clickable).count();
+        // If the last event brought up one control on this very screen, that is there to be used next.
+        let last = here.trial.links.iter().rfind(|(link, _)| link.acts());
+        let before = last.and_then(|(_, spot)| self.survey(*spot));
+        let before = before.filter(|before| before.shown.is_same_screen(&survey.shown));
+        let fresh: Vec<_> = (survey.controls.iter())
+            .filter(|control| {
+                let is_like = |old: &Candidate| old.label() == control.label();
+                before.as_ref().is_some_and(|before| !before.controls.iter().any(is_like))
+            })
+            .map(|control| control.node)
+            .collect();
         let leads = self
             .leads
             .entry(here.pending)
             .or_insert_with(|| self.inventory.leads(step, self.matcher));
-        let choices = survey.controls.iter().filter(|control| control.clickable).count();
         let mut events = Vec::new();
         for (control, likeness) in survey.controls.iter().zip(likenesses) {
             let mut offer = |act, appeal| {
@@ -111,7 +128,7 @@ impl Search<'_> {
                 for (act, is_possible, appeal) in [
                     (Act::Click, control.clickable, if control.checkable { 0.15 } else { appeal }),
                     (Act::LongPress, control.long_clickable, appeal + 0.02),
-                    (Act::SwipeRight, step.removes, appeal - 0.02),
+                    (Act::SwipeRight, step.removes && !step.sweeps, appeal - 0.02),
                 ] {
                     if is_possible {
                         offer(act, appeal);
@@ -123,6 +140,7 @@ impl Search<'_> {
             {
                 let better = leads.iter().filter(|lead| lead.score > best.max(self.threshold));
                 let pull = better.map(|lead| lead.pull(control, self.matcher)).fold(0.0, f32::max);
+                let pull = pull + if fresh == [control.node] { 0.15 } else { 0.0 };
                 offer(Act::Click, (appeal + 0.3 * likeness.words.max(0.0) + pull).min(0.5));
             }
         }
@@ -159,7 +177,8 @@ impl Search<'_> {
             (!is_used).then_some((event, if again.is_some() { 0.35 } else { 0.1 }))
         };
         let is_empty = |field: &&Candidate| view.content(field.node).is_empty();
-        let is_wanted = !step.is_typing() || survey.fields.len() == 1;
+        let is_wanted = (!step.is_typing() || survey.fields.len() == 1)
+            && !self.barred.iter().any(|(_, form)| form.is_same_form(survey));
         let empty = survey.fields.iter().filter(is_empty);
         empty
             .filter(|field| is_wanted && !field.roles.has(Role::Search))
@@ -188,6 +207,7 @@ fn appeal_of(control: &Candidate, here: &Position<'_>, choices: usize) -> Option
         _ if leads_on => 0.32,
         _ if has(Role::Edit) && changes_own => 0.38,
         _ if has(Role::Add) && (in_form || (step.is_typing() && !changes_own)) => 0.32,
+        _ if has(Role::Menu) && step.clears() => 0.38,
         _ if has(Role::Menu) => 0.2,
         _ if in_form && !control.checkable => 0.22,
         _ => 0.1,

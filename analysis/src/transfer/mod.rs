@@ -2,8 +2,10 @@
 //!
 //! `source` reads the test and `survey` a screen of the target, and `matcher` compares their widgets.
 //! `search` tries the `moves`, `values`, `assertions` and `detours` that these suggest, and `proof`
-//! shows that an oracle can fail. `prune` keeps what is needed, and `verdict` judges the replay.
+//! shows that an oracle can fail. `prune` keeps what is needed and `align` pairs it with the source.
+//! `rivals` and `removal` ask whether it is the same feature, and `verdict` judges the replay.
 
+mod align;
 mod assertions;
 mod detours;
 mod evaluate;
@@ -13,6 +15,8 @@ mod moves;
 mod oracles;
 mod proof;
 mod prune;
+mod removal;
+mod rivals;
 mod sa_info;
 mod screen;
 mod search;

@@ -17,6 +17,8 @@ use super::{
 const FAIR: f32 = 0.45;
 /// The regret of giving up an oracle: the search tries all that is less unlikely first.
 const NO_ORACLE: f32 = 1.5;
+/// The regret of going on from a form that was opened for a value which it may not take.
+const ASTRAY: f32 = 0.5;
 /// An oracle that holds with the source's own data vouches for the way to it.
 const VOUCHED: f32 = 0.4;
 /// What a score gains if the oracles do not hold without the step. Few fields can take a given
@@ -28,6 +30,7 @@ const NEEDED: f32 = 0.12;
 const NEEDLESS: f32 = 1.2;
 /// The appeal of a form's confirming button for the source's last tap, whatever that is called.
 const CONFIRMS: f32 = 0.5;
+pub(super) const NO_COUNTERPART: &str = "Nothing that the target showed here is enough like it.";
 
 /// A link, and how good it looks from 0 to 1.
 pub(super) type Prospect = (Link, f32);
@@ -80,8 +83,7 @@ impl Search<'_> {
         };
         let best = survey.best(step, here.in_form, self.matcher);
         if !step.is_oracle() {
-            let note = "Nothing that the target showed here is enough like it.";
-            prospects.push((dropped(note, best), self.appeal_of_dropping(&here)));
+            prospects.push((dropped(NO_COUNTERPART, best), self.appeal_of_dropping(&here)));
             prospects.extend(self.entries_ahead(&here, best));
             prospects.extend(self.counted_up(&here));
             prospects.extend(self.typed_count(&here));
@@ -91,11 +93,12 @@ impl Search<'_> {
         }
         prospects.sort_by(|a, b| b.1.total_cmp(&a.1));
         let top = prospects.first().map_or(FAIR, |(_, appeal)| appeal.max(FAIR));
+        let astray = if self.is_astray(&here) { ASTRAY } else { 0.0 };
         let mut moves = Vec::new();
         for (link, appeal) in prospects {
             let is_vouched = step.is_oracle() && link.step.is_some() && appeal > CERTAIN;
             let extra = if link.step.is_none() { 0.05 } else { -VOUCHED * f32::from(is_vouched) };
-            moves.push(Move { link, regret: top - appeal + extra });
+            moves.push(Move { link, regret: top - appeal + extra + astray });
         }
         if step.is_oracle() {
             let note =
@@ -180,6 +183,9 @@ impl Search<'_> {
             // Apps differ in the gesture that brings up what can be done with a row.
             let is_row = match &step.content {
                 Some(item) => control.content(step) == Some(item),
+                None if step.roles.has(Role::Menu) && step.row.is_some() => {
+                    control.content(step) == step.row.as_ref()
+                }
                 None => control.is_row_of(step),
             };
             let gestures = [
@@ -187,7 +193,7 @@ impl Search<'_> {
                 (Act::LongPress, control.long_clickable && (is_row || act == Act::LongPress)),
                 (
                     Act::SwipeRight,
-                    is_row && step.removes
+                    is_row && step.removes && !step.sweeps
                         || act == Act::SwipeRight && (is_row || step.content.is_none()),
                 ),
             ];
@@ -212,9 +218,18 @@ impl Search<'_> {
         let steps = self.steps.clone();
         let mut later = here.pending + 1..steps.len();
         let turn = later.find(|&later| !steps[later].is_touch() || steps[later].value.is_some());
-        let oracle = turn.filter(|&turn| steps[turn].is_oracle());
-        let assertions = oracle.map(|oracle| self.assertions(here, oracle)).unwrap_or_default();
-        let is_done = assertions.iter().any(|(_, appeal)| *appeal > CERTAIN);
+        let oracles = (turn.unwrap_or(steps.len())..steps.len())
+            .take_while(|&later| steps[later].is_oracle());
+        let best = |oracle| {
+            self.assertions(here, oracle).iter().map(|(_, appeal)| *appeal).fold(0.0, f32::max)
+        };
+        let appeals: Vec<_> = oracles.map(best).collect();
+        let is_done = appeals.iter().all(|appeal| *appeal > 0.0)
+            && appeals.iter().any(|appeal| *appeal > CERTAIN);
+        if here.step.names_an_item() {
+            // An oracle goes with it, which the search would find out only after many tries.
+            return FAIR - NO_ORACLE;
+        }
         if here.step.value.is_some() {
             return if is_done { 0.3 } else { 0.0 };
         }

@@ -5,9 +5,9 @@ use tandem_shared::gui_test::{Act, Attribute, Event, EventType, Oracle, Selector
 use super::{
     matcher::{Matcher, Widget},
     screen::Shown,
-    source::{Step, is_distinct, named_in},
+    source::{Step, is_distinct, item_of, named_in},
     survey::{Candidate, Survey, widgets},
-    words::{is_negative, numbers},
+    words::{as_number, is_negative, numbers},
 };
 
 /// An oracle for the target that holds on the screen in hand.
@@ -84,6 +84,11 @@ pub(super) fn presences(
             view.front().any(|node| view.node(node).label().lines().any(|line| line == text))
         })
     });
+    let is_entered =
+        |&(_, value): &(&str, f64)| step.typed.iter().any(|typed| as_number(typed) == Some(value));
+    // A number that was entered for an item is the test's own data, as long as it is that item's.
+    let owner =
+        step.row.as_ref().filter(|_| matches!(&facts.numbers[..], [one] if is_entered(one)));
     let likenesses = matcher.compare(&source, &widgets(&survey.labels));
     let mut carried = Vec::new();
     for (candidate, likeness) in survey.labels.iter().zip(likenesses) {
@@ -92,6 +97,9 @@ pub(super) fn presences(
         let is_echo = node.is_editable() && is_typed(label.trim_end_matches('\n'));
         let quotes = expected.filter(|expected| label.contains(expected));
         if !facts.are_in(label) || (is_echo && !checks_field) || (is_known && quotes.is_none()) {
+            continue;
+        }
+        if owner.is_some_and(|item| survey.is_apart(candidate, item)) {
             continue;
         }
         let is_literal =
@@ -108,6 +116,9 @@ pub(super) fn presences(
             }
             true if node.short_id().contains("snackbar") && !source.id.contains("snackbar") => 0.5,
             true => 0.6 + 0.4 * meaning,
+            false if owner.is_some() && item_of(&step.items, &candidate.widget)[1] == owner => {
+                0.6 + 0.4 * meaning
+            }
             // A button's label offers to do what a message says has been done.
             false if candidate.clickable && step.event.get("clickable") == "false" => meaning * 0.6,
             false if facts.numbers.is_empty() => meaning,
@@ -198,15 +209,15 @@ pub(super) fn absence<'a>(
 /// Whether `oracle` holds `now`, and not only because the place of what has gone is out of sight.
 /// A search's results are such a place, even on a screen of their own.
 pub(super) fn holds(step: &Step, oracle: &Oracle, earlier: &[&Shown], now: &Shown) -> bool {
-    let shows_results = step.query.as_ref().is_some_and(|query| {
-        now.view
-            .front()
-            .any(|at| now.view.node(at).is_editable() && now.view.node(at).text == *query)
-    });
+    let shows_results = step.query.as_ref().is_some_and(|query| now.has_in_field(query));
+    // While its name stands in a field, an item may be shown only as a suggestion.
+    let is_echo =
+        |shown: &Shown| oracle.selector.label().is_some_and(|label| shown.has_in_field(label));
     let showed_it = |shown: &&Shown| {
         let mut witnesses = shown.view.witnesses(oracle);
         let witness = witnesses.find(|&node| !shown.view.node(node).is_editable());
-        witness.is_some_and(|witness| shows_results || is_same_place(shown, witness, now))
+        !is_echo(shown)
+            && witness.is_some_and(|witness| shows_results || is_same_place(shown, witness, now))
     };
     now.view.satisfies(oracle) && (oracle.present || earlier.iter().any(showed_it))
 }

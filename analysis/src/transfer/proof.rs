@@ -5,7 +5,7 @@
 
 use std::rc::Rc;
 
-use tandem_shared::gui_test::{Act, Oracle};
+use tandem_shared::gui_test::{Act, AfterTyping, Event, Oracle};
 
 use super::{
     oracles::holds,
@@ -77,6 +77,9 @@ impl Search<'_> {
             })
         };
         let (last_false, last_cause) = (false_before(&|_| true), causes.last().copied());
+        if last_false.is_some_and(|at| self.is_suggested(&links[at].0, position, now)) {
+            return Grounds { proof: Proof::None, is_indirect: false, causes: Vec::new() };
+        }
         let source: Vec<_> = self.steps.iter().map(|step| &step.event).collect();
         let is_plain = !claim.is_reworded && step.shown_by.is_none();
         let before = |at: Option<usize>| at.map_or(Proof::None, Proof::Before);
@@ -99,6 +102,18 @@ impl Search<'_> {
             },
         };
         Grounds { proof, is_indirect, causes }
+    }
+
+    /// Whether the oracle at `position` expects the text that `link` types, which the source goes on
+    /// to submit and which is `now` still in its field. If typing alone shows it, that is a suggestion.
+    fn is_suggested(&self, link: &Link, position: usize, now: &Shown) -> bool {
+        let only_types = |event: &Event| matches!(event.action, Some(Act::Type { then, .. }) if then != AfterTyping::Enter);
+        let expected = self.steps[position].event.oracle().filter(|oracle| oracle.present);
+        let typed = link.action().filter(|event| only_types(event)).and_then(Event::typed);
+        let last = self.steps[..position].iter().rfind(|step| step.event.is_action());
+        typed.is_some_and(|typed| now.has_in_field(typed))
+            && typed == expected.and_then(|oracle| oracle.selector.label())
+            && last.is_some_and(|last| !only_types(&last.event))
     }
 
     /// Whether `links` tie the oracle at `position` to the feature that the source tests. If the

@@ -1,6 +1,6 @@
 //! Takes out of a finished trial what the test can do without.
 
-use std::rc::Rc;
+use std::{ops::Range, rc::Rc};
 
 use tandem_shared::{
     gui_test::{Event, EventType},
@@ -15,58 +15,45 @@ use super::{
 
 /// A touch whose score is no further than this above the threshold must also be needed.
 const DOUBTFUL: f32 = 0.15;
+const NEEDLESS: &str = "Its best candidate is doubtful, and the test does not need it.";
+const WEAK: &str = "A weak match, kept because the test or its form is not complete without it.";
 
 impl Search<'_> {
-    pub fn prune(&mut self, mut trial: Trial) -> Result<Vec<Row>, Ended> {
+    pub fn prune(&mut self, mut trial: Trial) -> Result<Trial, Ended> {
         for position in (0..trial.links.len()).rev() {
-            let link = trial.links[position].0.clone();
-            if !self.is_doubtful(&trial, &link) {
-                continue;
-            }
-            match self.without(&trial, position)? {
-                Some(shorter) => trial = shorter,
-                None if link.step.is_some() && link.score < self.threshold => {
-                    let note =
-                        Some("A weak match, kept because the test fails without it.".to_owned());
-                    let score = link.score + link.bonus;
-                    trial.links[position].0 = Rc::new(Link { score, note, ..Link::clone(&link) });
+            let alone = position..position + 1;
+            let alone = self.is_doubtful(&trial, position).then_some(alone);
+            for needless in alone.into_iter().chain(self.round_trip(&trial, position)) {
+                if let Some(shorter) = self.without(&trial, needless)? {
+                    trial = shorter;
+                    break;
                 }
-                None => {}
             }
         }
-        for position in 0..trial.links.len() {
-            if let Some(paired) = self.paired(&trial, position)
-                && self.standing(&paired)? >= self.standing(&trial)?
-            {
-                trial = paired;
-            }
-        }
-        self.rows(&trial)
+        Ok(trial)
     }
 
-    /// If the step at `position` was dropped too early, and a stepping event after it is a clear
-    /// match: the trial in which that event answers it.
-    fn paired(&self, trial: &Trial, position: usize) -> Option<Trial> {
-        let (dropped, _) = trial.links.get(position).filter(|(link, _)| link.event.is_none())?;
-        let step = Some(&self.steps[dropped.step?]).filter(|step| step.is_touch())?;
-        let is_added = |&at: &usize| trial.links[at].0.step.or(trial.links[at].0.ahead).is_none();
-        let (at, link) = (position + 1..trial.links.len()).take_while(is_added).find_map(|at| {
-            let (link, spot) = &trial.links[at];
-            let (event, survey) = (link.action()?, self.survey(*spot)?);
-            let node = survey.shown.view.locate(event)?;
-            let control = survey.controls.iter().position(|control| control.node == node)?;
-            let score = survey.control_scores(step, false, self.matcher)[control];
-            let event = Some(Event { event_type: EventType::Gui, ..event.clone() });
-            let link = Link { step: dropped.step, event, score, ..Link::default() };
-            (!self.is_weak(&link)).then_some((at, link))
-        })?;
-        let mut paired = trial.clone();
-        paired.links[at].0 = Rc::new(link);
-        paired.links.remove(position);
-        Some(paired)
+    /// The links from `start` on that come back to the same screen, if they enter and assert nothing
+    /// and one is doubtful. None of them could be left out alone.
+    fn round_trip(&self, trial: &Trial, start: usize) -> Option<Range<usize>> {
+        let is_command = |&at: &usize| {
+            let link = &trial.links[at].0;
+            let step = link.step.or(link.ahead).map(|step| &self.steps[step]);
+            link.event.is_none() || step.is_none_or(|step| step.is_touch() && !step.enters())
+        };
+        let mut later = (start..trial.links.len()).take_while(is_command);
+        let last = later.find(|&at| self.is_unchanged(trial, start..at + 1))?;
+        let is_doubtful = (start..=last).any(|at| self.is_doubtful(trial, at));
+        (last > start && is_doubtful).then_some(start..last + 1)
     }
 
-    fn rows(&mut self, trial: &Trial) -> Result<Vec<Row>, Ended> {
+    /// Whether the screen after the `links` is the one before them.
+    fn is_unchanged(&self, trial: &Trial, links: Range<usize>) -> bool {
+        let spot = |at: usize| trial.links.get(at).map_or(trial.spot, |(_, spot)| *spot);
+        self.name_of(spot(links.start)) == self.name_of(spot(links.end))
+    }
+
+    pub fn rows(&mut self, trial: &Trial) -> Result<Vec<Row>, Ended> {
         // An oracle, and the search for a widget, wait by themselves.
         let is_kept = |link: &&Link| link.step.is_some() || link.acts();
         let row_of = |position| trial.links().take(position).filter(is_kept).count();
@@ -87,11 +74,15 @@ impl Search<'_> {
         link.score < self.threshold + DOUBTFUL
     }
 
-    fn is_doubtful(&self, trial: &Trial, link: &Link) -> bool {
+    fn is_doubtful(&self, trial: &Trial, position: usize) -> bool {
+        let link = &trial.links[position].0;
         let Some(event) = link.action() else { return false };
         let Some(step) = link.step.map(|step| &self.steps[step]) else {
             return link.ahead.is_none();
         };
+        if step.names_an_item() || self.completes_form(trial, position) {
+            return false;
+        }
         // Two different widgets of the source seldom have one counterpart.
         let is_shared = trial.links().any(|other| {
             other.step.is_some_and(|other| {
@@ -101,13 +92,29 @@ impl Search<'_> {
         let is_command = step.is_touch()
             && step.value.is_none()
             && event.get("class") != "android.widget.EditText";
-        link.score < self.threshold || (is_command && (is_shared || self.is_weak(link)))
+        let is_idle = self.is_unchanged(trial, position..position + 1);
+        link.score < self.threshold || (is_command && (is_shared || is_idle || self.is_weak(link)))
     }
 
-    /// The trial without the link at `position`, if its oracles then do as well.
-    fn without(&mut self, trial: &Trial, position: usize) -> Result<Option<Trial>, Ended> {
+    /// Whether the link at `position` is nearly a match, and types into the only field of a form that
+    /// the source's other values leave over.
+    fn completes_form(&self, trial: &Trial, position: usize) -> bool {
         let (link, spot) = &trial.links[position];
-        let next = trial.links().skip(position + 1).find_map(|link| link.event.as_ref());
+        let types = |link: &Link| link.action().is_some_and(|event| event.typed().is_some());
+        let is_near = types(link) && link.score + DOUBTFUL > self.threshold;
+        let Some(form) = self.survey(*spot).filter(|_| is_near) else { return false };
+        let filled = trial.links.iter().filter(|(other, spot)| {
+            types(other)
+                && other.step.or(other.ahead).is_some()
+                && self.survey(*spot).is_some_and(|own| own.is_same_form(&form))
+        });
+        form.fields.len() > 2 && filled.count() == form.fields.len()
+    }
+
+    /// The trial without the events of the `needless` links, if its oracles then do as well.
+    fn without(&mut self, trial: &Trial, needless: Range<usize>) -> Result<Option<Trial>, Ended> {
+        let spot = &trial.links[needless.start].1;
+        let next = trial.links().skip(needless.end).find_map(|link| link.event.as_ref());
         let can_go_on =
             self.survey(*spot).zip(next).is_none_or(|(survey, next)| match next.oracle() {
                 Some(oracle) => survey.shown.view.satisfies(oracle),
@@ -116,24 +123,27 @@ impl Search<'_> {
         if !can_go_on {
             return Ok(None);
         }
-        let note = Some(
-            "Its best candidate is not enough like it, and the test does not need it.".to_owned(),
-        );
-        let dropped = link.step.map(|_| Rc::new(Link { event: None, note, ..Link::clone(link) }));
+        let dropped = |(link, _): &(Rc<Link>, usize)| match link.event {
+            Some(_) => {
+                let link = Link { event: None, note: Some(NEEDLESS.into()), ..Link::clone(link) };
+                link.step.map(|_| Rc::new(link))
+            }
+            None => Some(link.clone()),
+        };
         let mut links: Vec<_> = trial.links.iter().map(|(link, _)| link.clone()).collect();
-        links.splice(position..=position, dropped);
-        let shorter =
-            links.into_iter().fold(Trial::default(), |trial, link| self.extended(&trial, link));
+        links.splice(needless.clone(), trial.links[needless].iter().filter_map(dropped));
+        let shorter = self.retraced(trial, links);
         let is_as_good =
             self.reach(shorter.spot)? && self.standing(&shorter)? >= self.standing(trial)?;
         Ok(is_as_good.then_some(shorter))
     }
 
-    /// How many of its oracles hold, and how many of those can fail.
-    fn standing(&mut self, trial: &Trial) -> Result<(usize, usize), Ended> {
+    /// How many of its oracles hold, how many of those can fail, and how many are of the same feature.
+    pub fn standing(&mut self, trial: &Trial) -> Result<(usize, usize, usize), Ended> {
         let proofs = (0..trial.links.len()).map(|position| self.prove(trial, position).transpose());
         let proofs = proofs.flatten().collect::<Result<Vec<_>, _>>()?;
-        Ok((proofs.len(), proofs.iter().filter(|&&proof| proof != Proof::None).count()))
+        let proven = proofs.iter().filter(|&&proof| proof != Proof::None).count();
+        Ok((proofs.len(), proven, proofs.len().saturating_sub(self.other_removals(trial).len())))
     }
 
     fn row(&self, link: &Link) -> Row {
@@ -141,12 +151,14 @@ impl Search<'_> {
         let event_type = source.as_ref().map_or(EventType::Stepping, |source| source.event_type);
         let mut target = link.event.clone().unwrap_or_else(|| Event::empty(event_type));
         let is_scored = source.is_some() && event_type != EventType::System && link.score > 0.0;
-        let score = is_scored.then(|| (f64::from(link.score.min(1.0)) * 100.0).round() / 100.0);
+        let is_weak = source.is_some() && link.acts() && link.score < self.threshold;
+        let score = link.score + if is_weak { link.bonus } else { 0.0 };
+        let score = is_scored.then(|| (f64::from(score.min(1.0)) * 100.0).round() / 100.0);
         if let Some(score) = score.filter(|_| link.event.is_some()) {
             target.keys.insert("score".into(), score.into());
         }
         let score = score.map(|score| score as f32);
-        let note = link.note.clone();
+        let note = if is_weak { Some(WEAK.to_owned()) } else { link.note.clone() };
         Row { source, target, score, note, false_before: None, false_without: None, frame: None }
     }
 }

@@ -203,6 +203,19 @@ impl View {
         labels.chain([self.nearby(node)]).filter(|label| !label.is_empty()).collect()
     }
 
+    /// Whether `node` is the label of a check box or a switch, which its own class does not tell.
+    fn labels_a_box(&self, node: usize) -> bool {
+        self.control_of(node).is_some_and(|control| {
+            control != node
+                && self.node(control).checkable
+                && !self
+                    .screen()
+                    .subtree(control)
+                    .iter()
+                    .any(|node| node.class.ends_with("RadioButton"))
+        })
+    }
+
     /// Compose puts a field's hint in a label inside it.
     fn hint(&self, node: usize) -> &str {
         if self.node(node).is_editable() { self.caption(node) } else { "" }
@@ -268,6 +281,12 @@ impl Shown {
         view.front().filter(|&node| wanted(node)).map(name).collect()
     }
 
+    /// Whether a field holds just `text`.
+    pub(super) fn has_in_field(&self, text: &str) -> bool {
+        let mut nodes = self.view.front().map(|at| self.view.node(at));
+        nodes.any(|node| node.is_editable() && node.text == text)
+    }
+
     /// The words of the label in the bar at the top. Nothing else tells apart the screens of an app
     /// that has one activity.
     fn title(&self) -> Option<Vec<String>> {
@@ -307,7 +326,7 @@ impl Shown {
             (node, _) => node,
         };
         let mut recorded = event.clone();
-        for stale in ["id-prefix", "hint", "nearby", "instance"] {
+        for stale in ["id-prefix", "hint", "nearby", "checkable", "instance"] {
             recorded.keys.remove(stale);
         }
         recorded.keys.extend(self.event(node, event.event_type, act).keys);
@@ -347,7 +366,11 @@ impl Shown {
             ("package", package.to_owned()),
             ("activity", activity.unwrap_or(&self.activity).to_owned()),
         ];
-        let optional = [("hint", text(View::hint)), ("nearby", text(View::nearby))];
+        let optional = [
+            ("hint", text(View::hint)),
+            ("nearby", text(View::nearby)),
+            ("checkable", text(|view, node| if view.labels_a_box(node) { "true" } else { "" })),
+        ];
         let keys =
             keys.into_iter().chain(optional.into_iter().filter(|(_, text)| !text.is_empty()));
         let keys = keys.map(|(key, value)| (key.to_owned(), value.into())).collect();

@@ -42,6 +42,8 @@ pub trait Devices {
 pub struct Draft {
     pub rows: Vec<Row>,
     pub tries: u32,
+    /// A sentence for each reason to think that it tests another feature than the source.
+    pub doubts: Vec<String>,
 }
 
 /// The devices gave up.
@@ -89,7 +91,7 @@ pub(super) struct Trial {
     /// Each with the spot where it is played.
     pub links: Vec<(Rc<Link>, usize)>,
     pub spot: usize,
-    regret: f32,
+    pub regret: f32,
 }
 
 pub(super) struct Search<'a> {
@@ -101,9 +103,11 @@ pub(super) struct Search<'a> {
     pub leads: FnvHashMap<usize, Vec<Lead>>,
     pub model: AppModel,
     pub states: FnvHashMap<StateId, Rc<Survey>>,
+    /// Steps, each with a form that its field's values are not to be entered in.
+    pub barred: Vec<(usize, Rc<Survey>)>,
+    pub tries: u32,
     devices: &'a mut dyn Devices,
     spots: Vec<Spot>,
-    tries: u32,
 }
 
 /// Carries `source` over to the app on `devices`; none if they gave up, or cannot open the app.
@@ -123,13 +127,19 @@ pub fn transfer(
         leads: FnvHashMap::default(),
         model: AppModel::default(),
         states: FnvHashMap::default(),
+        barred: Vec::new(),
         devices,
         spots: vec![Spot { came_by: None, next: Vec::new(), seen: None, is_counted: false }],
         tries: 0,
     };
-    let trial = search.run(settings.tries).ok()?;
-    let rows = search.prune(trial).ok()?;
-    Some(Draft { rows, tries: search.tries })
+    // Any step can be dropped without a device, so only an app that never opened has no trial.
+    let trial = search.run(settings.tries, None).ok()??;
+    let trial = search.prune(trial).ok()?;
+    let (trial, mut doubts) = search.challenge(trial, settings.tries).ok()?;
+    let trial = search.align(trial).ok()?;
+    doubts.extend(search.other_removals(&trial));
+    let rows = search.rows(&trial).ok()?;
+    Some(Draft { rows, tries: search.tries, doubts })
 }
 
 impl Link {
@@ -173,46 +183,61 @@ impl Queue {
 }
 
 impl Search<'_> {
-    fn run(&mut self, most_tries: u32) -> Result<Trial, Ended> {
+    /// The first trial that answers every step. With `most_regret`, it gives up there or when the
+    /// tries are spent; without, it then drops the steps that are left.
+    pub fn run(
+        &mut self,
+        most_tries: u32,
+        most_regret: Option<f32>,
+    ) -> Result<Option<Trial>, Ended> {
         let (mut queue, mut met) = (Queue::default(), FnvHashSet::default());
         let mut trial = Trial::default();
         loop {
             let is_affordable = self.spots[trial.spot].is_counted || self.tries < most_tries;
+            if most_regret.is_some_and(|most| trial.regret > most || !is_affordable) {
+                return Ok(None);
+            }
             if is_affordable && self.spots[trial.spot].seen.is_none() {
                 let ahead = self.unplayed(&queue, trial.spot);
                 self.play(&ahead)?;
             }
             if is_affordable && self.count(trial.spot) && self.is_new(&trial, &mut met) {
                 if trial.pending() == self.steps.len() {
-                    return Ok(trial);
+                    return Ok(Some(trial));
                 }
                 let parent = Rc::new(trial);
                 for Move { link, regret } in self.moves(&parent).into_iter().rev() {
                     queue.push(parent.clone(), link, parent.regret + regret);
                 }
             }
-            trial = self.next_trial(&mut queue, most_tries)?;
+            let Some(next) = self.next_trial(&mut queue, most_tries)? else { return Ok(None) };
+            trial = next;
         }
     }
 
-    fn next_trial(&mut self, queue: &mut Queue, most_tries: u32) -> Result<Trial, Ended> {
-        loop {
-            // Any step can be dropped without a device, so only an app that never opened ends here.
-            let (_, next) = queue.order.pop().ok_or(Ended)?;
+    fn next_trial(&mut self, queue: &mut Queue, most_tries: u32) -> Result<Option<Trial>, Ended> {
+        while let Some((_, next)) = queue.order.pop() {
             let (parent, link, regret) = queue.waiting[next].clone();
             let trial = Trial { regret, ..self.extended(&parent, link.clone()) };
             let is_borne_out = !link.awaits_control
                 || (self.tries < most_tries
                     && self.prove(&trial, parent.links.len())? != Some(Proof::None));
             if is_borne_out {
-                return Ok(trial);
+                return Ok(Some(trial));
             }
             let link = Link { awaits_control: false, ..Link::clone(&link) };
             queue.push(parent, link, regret + UNPROVEN);
         }
+        Ok(None)
     }
 
-    pub fn extended(&mut self, trial: &Trial, link: Rc<Link>) -> Trial {
+    /// The trial that plays `links` in place of those of `trial`.
+    pub fn retraced(&mut self, trial: &Trial, links: Vec<Rc<Link>>) -> Trial {
+        let start = Trial { regret: trial.regret, ..Trial::default() };
+        links.into_iter().fold(start, |trial, link| self.extended(&trial, link))
+    }
+
+    fn extended(&mut self, trial: &Trial, link: Rc<Link>) -> Trial {
         let spot = self.after(trial.spot, &link);
         let links = trial.links.iter().cloned().chain([(link, trial.spot)]).collect();
         Trial { links, spot, regret: trial.regret }
@@ -309,11 +334,14 @@ impl Search<'_> {
         self.spots[spot].seen.clone().flatten()
     }
 
+    /// Tells the screen at `spot` from any other.
+    pub fn name_of(&self, spot: usize) -> Option<u64> {
+        self.survey(spot).map(|survey| mix(survey.shown.view.exact(), &survey.shown.activity))
+    }
+
     /// Whether the last event had an effect, and no better trial has got as far on this screen.
     fn is_new(&self, trial: &Trial, met: &mut FnvHashSet<u64>) -> bool {
-        let name = |spot| {
-            self.survey(spot).map(|survey| mix(survey.shown.view.exact(), &survey.shown.activity))
-        };
+        let name = |spot| self.name_of(spot);
         let is_idle = |(link, from): &(Rc<Link>, usize)| {
             link.action().is_some() && !link.may_idle && name(*from) == name(trial.spot)
         };

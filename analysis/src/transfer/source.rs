@@ -4,7 +4,7 @@ use tandem_shared::gui_test::{Act, Event, EventType, Test};
 
 use super::{
     matcher::Widget,
-    words::{Role, Roles, only_number, tokens},
+    words::{Role, Roles, as_number, is_about_marked, only_number, tokens},
 };
 
 /// A step of the source test.
@@ -37,6 +37,12 @@ pub(super) struct Step {
     pub ends_form: bool,
     /// The next oracle is that something has gone, and nothing is typed on the way to it.
     pub removes: bool,
+    /// And it goes because it is ticked, or with all that are.
+    pub sweeps: bool,
+    /// It taps the text that was just typed, as on a suggestion.
+    pub picks: bool,
+    /// It types what a later oracle expects.
+    pub is_echoed: bool,
 }
 
 /// How many steps before and after a step may name the row that it is about.
@@ -48,6 +54,14 @@ const BESIDE: [&str; 2] = ["nearby", "sibling_text"];
 /// Numbers and single letters turn up by chance.
 pub(super) fn is_distinct(text: &str) -> bool {
     text.chars().count() >= 3 && text.contains(char::is_alphabetic)
+}
+
+/// Whether `label` shows what was `typed`: a text as it is, and a number as its only one.
+fn echoes(label: &str, typed: &str) -> bool {
+    match as_number(typed) {
+        Some(number) => only_number(label).is_some_and(|(_, own)| own == number),
+        None => is_distinct(typed) && label.contains(typed),
+    }
 }
 
 /// The longest of the `items` that `label` shows.
@@ -99,7 +113,22 @@ impl Step {
     }
 
     pub fn is_toggle(&self) -> bool {
-        ["CheckBox", "Switch"].iter().any(|name| self.widget.class.contains(name))
+        is_toggle(&self.event) || (self.sweeps && self.content.is_some())
+    }
+
+    /// Whether it is the command that removes what was ticked, or confirms that.
+    pub fn clears(&self) -> bool {
+        self.sweeps && !self.is_toggle() && !self.roles.has(Role::Menu)
+    }
+
+    /// Whether it types a name that an oracle expects, so that the test is lost without it.
+    pub fn names_an_item(&self) -> bool {
+        self.is_echoed && self.value.as_deref().is_some_and(is_distinct)
+    }
+
+    /// Whether its widget is `item`, or stands in the row of that.
+    pub fn is_about(&self, item: &str) -> bool {
+        self.content.iter().chain(&self.row).any(|own| own.contains(item))
     }
 
     /// Whether both steps are on one widget of the source app.
@@ -117,6 +146,11 @@ pub(super) fn is_same_widget(a: &Event, b: &Event) -> bool {
     keys[..keys.len() - usize::from(is_named_field)].iter().all(|key| a.get(key) == b.get(key))
         && (is_named || a.get("nearby") == b.get("nearby"))
         && a.keys.get("instance") == b.keys.get("instance")
+}
+
+fn is_toggle(event: &Event) -> bool {
+    ["CheckBox", "Switch"].iter().any(|name| event.get("class").contains(name))
+        || event.get("checkable") == "true"
 }
 
 fn expected(event: &Event) -> Option<&str> {
@@ -181,12 +215,29 @@ fn causes(events: &[&Event], position: usize) -> (usize, Option<usize>) {
     (since, shown_by)
 }
 
-/// Whether the step at `position` is on the way to an oracle that something has gone.
-fn removes(events: &[&Event], position: usize) -> bool {
-    let is_turn = |event: &&&Event| event.typed().is_some() || event.oracle().is_some();
-    let next = events[position..].iter().find(is_turn).and_then(|event| event.oracle());
-    next.is_some_and(|oracle| !oracle.present)
-        && events[..position].iter().rfind(is_turn).is_none_or(|event| event.typed().is_none())
+/// The steps on the way to an oracle that something has gone, if that at `position` is one. After
+/// typing, the way begins with a touch on the item, since a new name or a search makes it go too.
+fn removal<'a>(events: &'a [&'a Event], position: usize) -> Option<&'a [&'a Event]> {
+    let is_turn = |event: &&Event| event.typed().is_some() || event.oracle().is_some();
+    let end = position + events[position..].iter().position(is_turn).filter(|&ahead| ahead > 0)?;
+    let mut oracles = events[end..].iter().map_while(|event| event.oracle());
+    let gone = oracles.find(|oracle| !oracle.present)?.selector.label();
+    let is_on_it = |&at: &usize| {
+        gone.is_some_and(|item| touches(events[at], OWN, item) || touches(events[at], BESIDE, item))
+    };
+    let start = match events[..position].iter().rposition(is_turn) {
+        Some(turn) if events[turn].typed().is_some() => (turn + 2..=position).find(is_on_it)?,
+        turn => turn.map_or(0, |turn| turn + 1),
+    };
+    Some(&events[start..end])
+}
+
+/// Whether the `way` to remove an item is to tick it.
+fn sweeps(way: &[&Event]) -> bool {
+    let is_for_marked = |event: &&Event| OWN.iter().any(|key| is_about_marked(event.get(key)));
+    // A row that is a check box is also held or swiped, and a dialog may have a box of its own.
+    let ticks = |event: &&Event| event.action == Some(Act::Click) && is_toggle(event);
+    way.first().is_some_and(ticks) || way.iter().skip(1).any(is_for_marked)
 }
 
 /// The steps of `test`, without those that an earlier transfer left empty.
@@ -207,9 +258,22 @@ pub(super) fn steps(test: &Test) -> Vec<Step> {
         let is_tap = event.action == Some(Act::Click) && usage == Widget::CLICKABLE;
         let is_option = is_tap && content.is_none() && tokens(&label).len() <= 2;
         let number = only_number(&label).filter(|_| is_option).map(|(written, _)| written);
-        let removes = removes(&events, position)
-            && !(event.oracle().is_some() && steps.last().is_some_and(|last| !last.removes));
+        let way = removal(&events, position);
+        let last = steps.last();
+        let is_gone = event.oracle().is_some_and(|oracle| !oracle.present);
+        let removes = way.is_some() || (is_gone && last.is_some_and(|last| last.removes));
+        let picks = is_tap && content.is_some() && last.is_some_and(|last| last.value == content);
+        let is_echoed = event.typed().is_some_and(|typed| {
+            let mut labels =
+                events[position..].iter().filter_map(|later| later.oracle()?.selector.label());
+            // A search finds what was there already.
+            let is_query = widget.roles().has(Role::Search);
+            labels.any(|label| label == typed || (!is_query && echoes(label, typed)))
+        });
         let mut roles = if content.is_some() { Roles::default() } else { widget.roles() };
+        if picks {
+            roles.add(Role::Confirm, 1.0);
+        }
         let next = events.get(position + 1);
         if removes && next.is_some_and(|next| next.oracle().is_some()) && roles.is_empty() {
             roles.add(Role::Delete, 1.0);
@@ -244,8 +308,79 @@ pub(super) fn steps(test: &Test) -> Vec<Step> {
             shown_by,
             query,
             removes,
+            sweeps: way.is_some_and(sweeps),
+            picks,
+            is_echoed,
         });
         typed.extend(event.typed().map(str::to_owned));
     }
     steps
+}
+
+#[cfg(test)]
+pub(super) mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    /// Reads a test whose events have no `event_type`.
+    pub fn events(mut test: Value) -> Vec<Event> {
+        for event in test.as_array_mut().unwrap() {
+            let waits = event["action"][0].as_str().unwrap().starts_with("wait");
+            event["event_type"] = if waits { "oracle" } else { "gui" }.into();
+        }
+        Test::read(test.to_string().as_bytes()).unwrap().events
+    }
+
+    fn tap(text: &str) -> Value {
+        json!({"text": text, "action": ["click"]})
+    }
+
+    fn typing(hint: &str, text: &str) -> Value {
+        json!({"hint": hint, "action": ["send_keys", text]})
+    }
+
+    fn wait(until: &str, text: &str) -> Value {
+        json!({"action": [format!("wait_until_text_{until}"), 1, "text", text]})
+    }
+
+    fn which(test: &Value, is_so: fn(&Step) -> bool) -> Vec<usize> {
+        let steps = steps(&Test { events: events(test.clone()) });
+        (0..steps.len()).filter(|&at| is_so(&steps[at])).collect()
+    }
+
+    #[test]
+    fn a_removal_after_typing_begins_with_a_touch_on_the_item() {
+        let test = |touch: Value, command| {
+            let (kept, gone) = (wait("presence", "Porto"), wait("invisible", "Lisbon"));
+            json!([typing("City", "Lisbon"), tap("Lisbon"), touch, tap(command), kept, gone])
+        };
+        let plain = test(tap("Lisbon"), "Delete");
+        assert_eq!(which(&plain, |step| step.picks), [1]);
+        assert_eq!(which(&plain, |step| step.removes), [2, 3]);
+        assert!(which(&plain, |step| step.sweeps).is_empty());
+
+        let tick = json!({"text": "Lisbon", "checkable": "true", "action": ["click"]});
+        for swept in [test(tick, "Delete"), test(tap("Lisbon"), "Clear completed")] {
+            assert_eq!(which(&swept, Step::is_toggle), [2]);
+            assert_eq!(which(&swept, Step::clears), [3]);
+        }
+        let renames = json!([typing("City", "Porto"), tap("Save"), wait("invisible", "Lisbon")]);
+        assert!(which(&renames, |step| step.removes).is_empty());
+    }
+
+    #[test]
+    fn an_oracle_echoes_a_name_or_a_number_but_not_a_query() {
+        let test = json!([
+            typing("Search", "port"),
+            typing("City", "Lisbon"),
+            typing("Nights", "4"),
+            typing("Guests", "2"),
+            wait("presence", "Lisbon airport"),
+            wait("presence", "4 nights"),
+            wait("presence", "240"),
+        ]);
+        assert_eq!(which(&test, |step| step.is_echoed), [1, 2]);
+        assert_eq!(which(&test, Step::names_an_item), [1]);
+    }
 }

@@ -10,7 +10,7 @@ use super::{
     matcher::{Matcher, Widget},
     screen::Shown,
     source::{Step, is_distinct, item_of},
-    words::{Role, Roles, as_number, only_number},
+    words::{Role, Roles, as_number, is_about_marked, only_number},
 };
 use crate::policy::StateId;
 
@@ -19,6 +19,8 @@ const MOST_CANDIDATES: usize = 150;
 /// The score of two widgets that show the same typed text, and of an option that is a value.
 const SAME_CONTENT: f32 = 0.9;
 const SAME_VALUE: f32 = 0.75;
+/// The score of widgets that do one job in different ways, as a row and its own menu button do.
+const SAME_JOB: f32 = 0.6;
 
 /// A widget of the target.
 pub(super) struct Candidate {
@@ -115,6 +117,26 @@ impl Survey {
         self.shown.event(Some(candidate.node), event_type, act)
     }
 
+    /// Whether both show the same fields, whatever is in them.
+    pub fn is_same_form(&self, other: &Self) -> bool {
+        let [ours, theirs] = [self, other].map(|survey| {
+            let fields = survey.fields.iter().map(|field| &field.widget);
+            fields.map(|field| (&field.activity, &field.id, &field.parent_text))
+        });
+        ours.eq(theirs)
+    }
+
+    /// Whether `label` is in a row of a list that shows `item` in another.
+    pub fn is_apart(&self, label: &Candidate, item: &str) -> bool {
+        let view = &self.shown.view;
+        let bounds = |node| view.control_of(node).map(|control| view.node(control).bounds);
+        let named = self.labels.iter().filter(|other| other.label().contains(item));
+        let rows: Vec<_> = named.filter_map(|other| bounds(other.node)).collect();
+        bounds(label.node).is_some_and(|own| {
+            !rows.is_empty() && rows.iter().all(|row| row.intersection(&own).height() == 0)
+        })
+    }
+
     /// How well each field takes the value of `step`.
     pub fn field_scores(&self, step: &Step, matcher: &Matcher) -> Vec<f32> {
         let source = Widget { usage: Widget::FILLABLE.into(), ..step.widget.clone() };
@@ -138,22 +160,28 @@ impl Survey {
     /// How well each control answers `step`. `in_form` is whether a value was just entered here.
     pub fn control_scores(&self, step: &Step, in_form: bool, matcher: &Matcher) -> Vec<f32> {
         let likenesses = matcher.compare(&step.widget, &widgets(&self.controls));
-        let was_checkable = step.is_toggle();
+        let (was_checkable, submits) = (step.is_toggle(), step.ends_form && in_form);
+        let lists_ours = step.row.is_some()
+            && self
+                .controls
+                .iter()
+                .any(|control| control.clickable && control.content(step) == step.row.as_ref());
         let score = |(control, likeness): (&Candidate, super::Likeness)| {
             let [content, row] = item_of(&step.items, &control.widget);
             let roles = if content.is_some() { Roles::default() } else { control.roles };
-            let role = step.roles.likeness(&roles, step.ends_form && in_form);
+            let role = step.roles.likeness(&roles, submits);
             let is_at_odds = role == 0.0 && !roles.is_empty() && !step.roles.is_empty();
             let score = likeness.meaning(role) * if is_at_odds { 0.6 } else { 1.0 };
             let ours = step.content.as_ref().or(step.row.as_ref());
             let theirs = content.or(row);
+            let is_menu = |roles: &Roles| roles.has(Role::Menu);
+            let is_own_row = ours.is_some() && ours == theirs;
             match &step.value {
                 Some(value) if control.offers(value) && content.is_none() => score.max(SAME_VALUE),
                 Some(_) if step.is_typing() => 0.0,
                 Some(_) if only_number(control.label()).is_some() => score * 0.3,
-                _ if was_checkable && control.checkable && ours.is_some() && ours == theirs => {
-                    SAME_CONTENT
-                }
+                _ if was_checkable && control.checkable && is_own_row => SAME_CONTENT,
+                _ if was_checkable && step.sweeps && content.is_some() && is_own_row => SAME_JOB,
                 _ if content.is_some() && content == step.content.as_ref() => {
                     // Touching a check box ticks it, and does not choose its row.
                     if control.checkable == was_checkable {
@@ -162,6 +190,24 @@ impl Survey {
                         0.3
                     }
                 }
+                _ if step.clears() && is_about_marked(control.label()) => score.max(SAME_VALUE),
+                // A suggestion submits the field that it completes.
+                _ if submits
+                    && control.clickable
+                    && content.is_some_and(|own| self.shown.has_in_field(own)) =>
+                {
+                    SAME_JOB
+                }
+                _ if step.picks && submits && content.is_none() && role > 0.0 => SAME_JOB,
+                // What can be done with a row comes up by a touch on it, or by its own menu button.
+                _ if is_own_row && content.is_some() && is_menu(&step.roles) => {
+                    if control.checkable { 0.3 } else { SAME_JOB }
+                }
+                _ if is_own_row && step.content.is_some() && is_menu(&roles) && !was_checkable => {
+                    SAME_JOB
+                }
+                _ if is_menu(&step.roles) && theirs.is_none() && lists_ours => score * 0.4,
+                _ if is_menu(&step.roles) && theirs.is_some() && step.sweeps => score * 0.3,
                 _ if content.is_some() => score * 0.5,
                 // Such as "Remove Milk" for "Remove Tea".
                 _ if ours.is_some() && row.is_some() && ours != row => score * 0.5,

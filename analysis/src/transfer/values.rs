@@ -47,6 +47,9 @@ impl Search<'_> {
             .map(|later| survey.field_scores(&steps[later], self.matcher))
             .collect();
         let mut prospects = Vec::new();
+        if self.is_barred(survey, step) {
+            return prospects;
+        }
         let (scores, mut is_first_free) = (survey.field_scores(step, self.matcher), true);
         for (at, (field, score)) in survey.fields.iter().zip(scores).enumerate() {
             let typing = |clear, then| {
@@ -86,11 +89,13 @@ impl Search<'_> {
                 prospects.push((link, appeal - 0.3));
             }
         }
+        // A name is typed where it can be, since the source goes on to submit it.
+        let is_second_best = step.names_an_item() && !prospects.is_empty();
         let scores = survey.control_scores(step, here.in_form, self.matcher);
         for (control, score) in survey.controls.iter().zip(scores) {
             if control.clickable && control.offers(value) {
                 let event = survey.event(control, EventType::Gui, Act::Click);
-                prospects.push((link(event, score, 0.0), score));
+                prospects.push((link(event, score, 0.0), if is_second_best { 0.2 } else { score }));
             }
         }
         prospects

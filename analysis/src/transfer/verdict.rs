@@ -5,7 +5,7 @@ use tandem_shared::{
     kinds::transfer::{Row, Verdict},
 };
 
-use super::{screen::Shown, source::is_about_opening};
+use super::{screen::Shown, search::Draft, source::is_about_opening};
 
 const GUARDS: &str = "It was not seen to be false, but stands beside an oracle that was.";
 
@@ -32,7 +32,12 @@ fn is_guard(rows: &[Row], at: usize) -> bool {
 /// the replay does not bear out is taken away.
 ///
 /// `screens` are those that the events were played on, and `failure` is why the next one failed.
-pub fn judge(rows: &mut [Row], screens: &[Shown], failure: Option<&str>) -> (Verdict, Vec<String>) {
+pub fn judge(
+    draft: &mut Draft,
+    screens: &[Shown],
+    failure: Option<&str>,
+) -> (Verdict, Vec<String>) {
+    let Draft { rows, doubts, .. } = draft;
     for (at, row) in rows.iter_mut().enumerate() {
         let oracle = row.target.oracle().filter(|_| at < screens.len());
         let was_false = |&before: &usize| {
@@ -62,6 +67,7 @@ pub fn judge(rows: &mut [Row], screens: &[Shown], failure: Option<&str>) -> (Ver
         };
         problems.push(format!("Step {} ({}) {problem}.", step + 1, source[step]));
     }
+    problems.append(doubts);
     let verdict = match failure {
         Some(_) => Verdict::Failed,
         None if rows.iter().all(|row| source_oracle(row).is_none()) => {

@@ -140,6 +140,11 @@ pub(super) fn telling(text: &str) -> impl Iterator<Item = String> {
     words.map(|word| if is_among(&word, "fab plus") { "add".to_owned() } else { word })
 }
 
+/// The telling words that say what a command is done to, and not what it does.
+pub(super) fn subject(text: &str) -> impl Iterator<Item = String> {
+    telling(text).filter(|word| !ROLES.iter().any(|(_, names)| is_among(word, names)))
+}
+
 /// The numbers in `text`, each as it is written there and with its value.
 pub(super) fn numbers(text: &str) -> impl Iterator<Item = (&str, f64)> {
     let runs = text.split(|c: char| !c.is_ascii_digit() && c != '.' && c != ',');
@@ -160,6 +165,12 @@ pub(super) fn as_number(text: &str) -> Option<f64> {
 pub(super) fn only_number(text: &str) -> Option<(&str, f64)> {
     let mut numbers = numbers(text);
     numbers.next().filter(|_| numbers.next().is_none())
+}
+
+/// Whether `command` is for the rows that were ticked.
+pub(super) fn is_about_marked(command: &str) -> bool {
+    const MARKED: &str = "checked ticked crossed marked completed finished";
+    tokens(command).iter().any(|word| is_among(word, MARKED))
 }
 
 /// Whether `text` says that something is not so, or went wrong.

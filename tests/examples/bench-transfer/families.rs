@@ -230,6 +230,9 @@ fn print_steps(result: &TransferResult, args: &Args) {
         let source = row.source.as_ref().map(ToString::to_string).unwrap_or_default();
         println!("      {source:60} {:.2} {}", row.score.unwrap_or(0.0), row.target);
     }
+    for problem in result.problems.iter().filter(|_| args.verbose) {
+        println!("      {problem}");
+    }
 }
 
 async fn fails_at_an_oracle(lab: &Lab, test: &Test) -> anyhow::Result<bool> {

@@ -258,6 +258,66 @@ fn a_transfer_finds_enter_and_scrolls_and_reports_a_crash_on_its_way() -> Result
     Ok(())
 }
 
+/// Two forms keep any name, the second suggests it first, and a city goes only with all the others.
+const ATLAS: &str = r#"
+format = 1
+package = "org.example.atlas"
+launcher = "main"
+strings.en.app_name = "Atlas"
+disk = { trips = [], cities = [] }
+[screens.main]
+title = "'Atlas'"
+actions = [{ label = "'Delete all'", icon = "'delete'", tap = "cities = []" }]
+views = [
+  { button = "'New trip'", tap = "open('trip')" },
+  { button = "'Cities'", tap = "open('city')" },
+  { each = "trips + cities", tile = "item", tap = "snack('Nothing planned')" },
+]
+[screens.trip]
+saved = { name = "" }
+views = [
+  { input = "'Heading'", id = "heading", bind = "name" },
+  { button = "'Save'", tap = "trips += [name]; finish()" },
+]
+[screens.city]
+saved = { name = "" }
+views = [
+  { input = "'Which city?'", id = "which", bind = "name" },
+  { when = "name", tile = "name", tap = "cities += [name]; finish()" },
+]"#;
+
+#[test]
+fn a_way_that_may_be_another_feature_is_replaced_or_is_no_success() -> Result<()> {
+    let (desk, devices) = (Desk::new()?, devices(1, vec![App::parse(ATLAS, "the atlas")?])?);
+    let gui = |text, action| json!({"event_type": "gui", "text": text, "action": [action]});
+    let wait = |until| json!({"event_type": "oracle", "action": [until, 1, "text", "Lisbon"]});
+    let carry = |opener, more: &[Value]| -> Result<_> {
+        let typing =
+            json!({"event_type": "gui", "hint": "Name", "action": ["send_keys", "Lisbon"]});
+        let adds =
+            [gui(opener, "click"), typing, gui("Save", "click"), wait("wait_until_text_presence")];
+        fs::write(desk.0.path().join("test.json"), json!([&adds, more].concat()).to_string())?;
+        desk.run(&campaign(Path::new("test.json"), &["org.example.atlas"], ""), &devices, &[])?;
+        let transfer = desk.report()?["transfer"]["transfers"][0].take();
+        let rows = transfer["rows"].as_array().unwrap().iter();
+        let taps = rows.map(|row| &row["target"]).filter(|event| event["action"][0] == "click");
+        let taps: Vec<_> = taps.map(|tap| tap["text"].clone()).collect();
+        Ok((transfer["verdict"].clone(), transfer["problems"].to_string(), taps))
+    };
+    let (verdict, problems, taps) = carry("New city", &[])?;
+    assert_eq!(verdict, "success", "{problems}");
+    assert_eq!(taps, ["Cities", "Lisbon"]);
+
+    let (verdict, problems, _) = carry("New place", &[])?;
+    assert!(verdict == "partial" && problems.contains("in another form as well"), "{problems}");
+
+    let removes =
+        [gui("Lisbon", "long_press"), gui("Delete", "click"), wait("wait_until_text_invisible")];
+    let (verdict, problems, _) = carry("New city", &removes)?;
+    assert!(verdict == "partial" && problems.contains("not about that item"), "{problems}");
+    Ok(())
+}
+
 #[test]
 fn a_transfer_is_the_same_on_one_device_and_on_three_and_can_be_scored() -> Result<()> {
     let (desk, apps) = (Desk::new()?, ["quill", "chores"].map(|name| app(name).unwrap().fixed()));

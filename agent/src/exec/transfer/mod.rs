@@ -76,7 +76,8 @@ async fn carry_over(job: &Job) -> Result<Outcome, ExecError> {
     ledger.begin_run(job.runs.start);
     let mut shard = Shard { ledger, players, crashes: Vec::new() };
 
-    let (Draft { mut rows, tries }, matcher) = shard.search(source, cell.app).await?;
+    let (mut draft, matcher) = shard.search(source, cell.app).await?;
+    let rows = &mut draft.rows;
     let test = Test { events: rows.iter().map(|row| row.target.clone()).collect() };
     let player = &mut shard.players[0];
     player.pictures = Pictures::All;
@@ -92,7 +93,7 @@ async fn carry_over(job: &Job) -> Result<Outcome, ExecError> {
         row.frame = Some(Frame { acted_on, ..shard.ledger.archive.frame(0, sight).await? });
     }
     let screens: Vec<_> = player.sights.iter().map(shown).collect();
-    let (verdict, problems) = judge(&mut rows, &screens, failure.as_deref());
+    let (verdict, problems) = judge(&mut draft, &screens, failure.as_deref());
 
     shard.record(true).await?;
     let Shard { mut ledger, crashes, .. } = shard;
@@ -107,9 +108,9 @@ async fn carry_over(job: &Job) -> Result<Outcome, ExecError> {
         cell: job.cell,
         verdict,
         problems,
-        rows,
+        rows: draft.rows,
         matcher,
-        tries,
+        tries: draft.tries,
     });
     ledger.end_run().await?;
     Ok(ledger.finish().await)
