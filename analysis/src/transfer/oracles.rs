@@ -189,13 +189,20 @@ pub(super) fn absence<'a>(
     };
     let own =
         oracle.selector.label().into_iter().flat_map(containing).map(|selector| (selector, 1.0));
-    let counterparts =
-        matches.rev().filter(|(source, ..)| is_about(source)).flat_map(|(_, target, score)| {
-            let id = Some(target.resource_id()).filter(|id| !id.is_empty()).map(Selector::Id);
-            let labels =
-                ["text", "content-desc"].into_iter().flat_map(|key| containing(target.get(key)));
-            labels.chain(id).map(move |selector| (selector, score))
-        });
+    // What the test typed is its own data, and nothing else can stand for it.
+    let typed = oracle.selector.label().filter(|label| step.typed.iter().any(|own| own == label));
+    let shows_typed = |target: &Event| {
+        let labels = ["text", "content-desc"].map(|key| target.get(key).to_lowercase());
+        typed.is_none_or(|typed| labels.iter().any(|label| label.contains(&typed.to_lowercase())))
+    };
+    let matches =
+        matches.rev().filter(|(source, target, _)| is_about(source) && shows_typed(target));
+    let counterparts = matches.flat_map(|(_, target, score)| {
+        let id = Some(target.resource_id()).filter(|id| !id.is_empty()).map(Selector::Id);
+        let labels =
+            ["text", "content-desc"].into_iter().flat_map(|key| containing(target.get(key)));
+        labels.chain(id).map(move |selector| (selector, score))
+    });
     own.chain(counterparts).find_map(|(selector, score)| {
         let oracle = Oracle { selector, ..oracle.clone() };
         holds(step, &oracle, earlier, now).then(|| Carried {

@@ -112,7 +112,7 @@ impl Search<'_> {
             && trial.links().filter_map(Link::action).any(made_it)
     }
 
-    /// Whether the step at `position` names a new item, and `field` would rename an old one instead.
+    /// Whether the step at `position` fills in a blank, and `field` would change an old item instead.
     fn replaces_another(&self, here: &Position<'_>, position: usize, field: &Candidate) -> bool {
         let Step { event, widget, .. } = &self.steps[position];
         let before = self.steps[..position].iter().rev().take_while(|step| !step.is_oracle());
@@ -121,10 +121,25 @@ impl Search<'_> {
         let lists_it = |survey: Rc<Survey>| {
             survey.controls.iter().any(|control| control.label().lines().next() == Some(held))
         };
+        let adds = before.chain(after).any(|step| step.roles.has(Role::Add));
+        let mut earlier = here.trial.links.iter().filter_map(|(_, spot)| self.survey(*spot));
         (widget.text.is_empty() || widget.text == event.get("hint"))
-            && before.chain(after).any(|step| step.roles.has(Role::Add))
-            && is_distinct(held)
-            && here.trial.links.iter().filter_map(|(_, spot)| self.survey(*spot)).any(lists_it)
+            && !held.is_empty()
+            && ((adds && is_distinct(held) && earlier.any(lists_it)) || self.edits_stranger(here))
+    }
+
+    /// Whether the form holds an item that the trial has touched, and that the source never names.
+    fn edits_stranger(&self, here: &Position<'_>) -> bool {
+        let names = |event: &Event, item: &str| {
+            let labels = ["text", "content-desc"].map(|key| event.get(key).lines().next());
+            labels.contains(&Some(item)) || event.typed() == Some(item)
+        };
+        let (fields, view) = (here.survey.fields.iter(), &here.survey.shown.view);
+        fields.map(|field| view.content(field.node)).filter(|held| is_distinct(held)).any(|item| {
+            let mut events = here.trial.links().filter_map(Link::action);
+            events.any(|event| event.typed().is_none() && names(event, item))
+                && !self.steps.iter().any(|step| names(&step.event, item))
+        })
     }
 
     /// The source's steps that have typed into the field of `event` since the last oracle.

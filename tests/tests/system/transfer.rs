@@ -318,6 +318,42 @@ fn a_way_that_may_be_another_feature_is_replaced_or_is_no_success() -> Result<()
     Ok(())
 }
 
+/// The only form is that of an entry which is there already.
+const LOGBOOK: &str = r#"
+format = 1
+package = "org.example.logbook"
+launcher = "main"
+strings.en.app_name = "Logbook"
+disk = { kept = "Morning run" }
+[screens.main]
+title = "'Logbook'"
+views = [{ tile = "kept", tap = "open('entry')" }]
+[screens.entry]
+views = [
+  { input = "'Name'", id = "name", bind = "kept" },
+  { button = "'Save'", tap = "finish()" },
+]"#;
+
+#[test]
+fn a_blank_that_the_source_fills_in_is_not_answered_by_overwriting_an_item() -> Result<()> {
+    let (desk, devices) = (Desk::new()?, devices(1, vec![App::parse(LOGBOOK, "the logbook")?])?);
+    let verdict = |held: &str| -> Result<_> {
+        let typing = ["clear_and_send_keys", "Evening swim"];
+        let test = json!([
+            {"event_type": "gui", "text": "Workout", "action": ["click"]},
+            {"event_type": "gui", "hint": "Name", "text": held, "action": typing},
+            {"event_type": "gui", "text": "Save", "action": ["click"]},
+            {"event_type": "oracle", "action": ["wait_until_text_presence", 1, "text", typing[1]]},
+        ]);
+        fs::write(desk.0.path().join("test.json"), test.to_string())?;
+        desk.run(&campaign(Path::new("test.json"), &["org.example.logbook"], ""), &devices, &[])?;
+        Ok(desk.report()?["transfer"]["transfers"][0]["verdict"].take())
+    };
+    assert_eq!(verdict("Workout")?, "success");
+    assert_eq!(verdict("")?, "failed");
+    Ok(())
+}
+
 #[test]
 fn a_transfer_is_the_same_on_one_device_and_on_three_and_can_be_scored() -> Result<()> {
     let (desk, apps) = (Desk::new()?, ["quill", "chores"].map(|name| app(name).unwrap().fixed()));
