@@ -174,18 +174,16 @@ async fn sample<T>(lab: &Lab, package: &str, drawn: &mut HashMap<BlobId, BTreeSe
         labels.insert(if node.text.is_empty() { &node.description } else { &node.text }.clone());
         node.children.iter().for_each(|child| collect(child, labels));
     }
-    let mut last = vec![Bytes::new(); lab.farm.devices().len()];
     loop {
-        for (device, last) in lab.farm.devices().iter().zip(&mut last) {
+        for device in lab.farm.devices() {
+            // The labels are noted even if the picture is as before, since an icon's is not drawn.
             let (windows, png) = device.picture();
-            if std::mem::replace(last, png.clone()) != png {
-                let mut labels = Labels::new();
-                windows
-                    .iter()
-                    .filter(|window| window.package == package)
-                    .for_each(|window| collect(&window.root, &mut labels));
-                drawn.entry(BlobId::of(&png)).or_default().insert(labels);
-            }
+            let mut labels = Labels::new();
+            windows
+                .iter()
+                .filter(|window| window.package == package)
+                .for_each(|window| collect(&window.root, &mut labels));
+            drawn.entry(BlobId::of(&png)).or_default().insert(labels);
         }
         tokio::time::sleep(SAMPLING).await;
     }
