@@ -29,7 +29,8 @@ impl Manner {
     fn wording(self) -> &'static str {
         match self {
             Self::Own => "by a command for that item alone",
-            Self::Marked => "by ticking it",
+            // A dump does not show whether a tap has struck a row through.
+            Self::Marked => "by a tick or a tap before a command for many items",
             Self::Wholesale => "by a command that is not about that item",
         }
     }

@@ -267,7 +267,8 @@ pub(super) fn steps(test: &Test) -> Vec<Step> {
             let mut labels =
                 events[position..].iter().filter_map(|later| later.oracle()?.selector.label());
             // A search finds what was there already.
-            let is_query = widget.roles().has(Role::Search);
+            let hint = Widget { text: event.get("hint").to_owned(), ..Widget::default() };
+            let is_query = [&widget, &hint].iter().any(|own| own.roles().has(Role::Search));
             labels.any(|label| label == typed || (!is_query && echoes(label, typed)))
         });
         let mut roles = if content.is_some() { Roles::default() } else { widget.roles() };
