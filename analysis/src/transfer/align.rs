@@ -59,9 +59,8 @@ impl Search<'_> {
         while end > 0 {
             let fixed = trial.links[..end].iter().rposition(|(link, _)| !self.is_movable(link));
             let run = fixed.map_or(0, |at| at + 1)..end;
-            let mut links: Vec<_> = trial.links.iter().map(|(link, _)| link.clone()).collect();
-            links.splice(run.clone(), self.aligned(&trial, run));
-            let aligned = self.retraced(&trial, links);
+            let links = self.aligned(&trial, run.clone());
+            let aligned = self.retraced(&trial, run, links);
             if self.standing(&aligned)? >= self.standing(&trial)? {
                 trial = aligned;
             }
@@ -71,8 +70,7 @@ impl Search<'_> {
     }
 
     fn is_movable(&self, link: &Link) -> bool {
-        let is_command = |step: usize| self.steps[step].is_touch() && !self.steps[step].enters();
-        link.ahead.is_none() && link.step.is_none_or(is_command)
+        link.ahead.is_none() && link.step.is_none_or(|step| self.steps[step].is_command())
     }
 
     /// A dropped step comes before the stepping events beside it, as they lead to the next answer.

@@ -125,8 +125,7 @@ impl Search<'_> {
 
     fn is_in_form(&self, trial: &Trial) -> bool {
         let enters = |link: &Link| {
-            link.action().is_some_and(|event| event.typed().is_some())
-                || link.step.or(link.ahead).is_some_and(|step| self.steps[step].enters())
+            link.types() || link.source_step().is_some_and(|step| self.steps[step].enters())
         };
         let activity = |spot| self.survey(spot).map(|survey| survey.shown.activity.clone());
         let done = trial.links.iter().rev().filter(|(link, _)| link.event.is_some());

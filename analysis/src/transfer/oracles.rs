@@ -5,7 +5,7 @@ use tandem_shared::gui_test::{Act, Attribute, Event, EventType, Oracle, Selector
 use super::{
     matcher::{Matcher, Widget},
     screen::Shown,
-    source::{Step, is_distinct, item_of, named_in},
+    source::{OWN, Step, is_distinct, item_of, named_in},
     survey::{Candidate, Survey, widgets},
     words::{as_number, is_negative, numbers},
 };
@@ -192,15 +192,14 @@ pub(super) fn absence<'a>(
     // What the test typed is its own data, and nothing else can stand for it.
     let typed = oracle.selector.label().filter(|label| step.typed.iter().any(|own| own == label));
     let shows_typed = |target: &Event| {
-        let labels = ["text", "content-desc"].map(|key| target.get(key).to_lowercase());
+        let labels = OWN.map(|key| target.get(key).to_lowercase());
         typed.is_none_or(|typed| labels.iter().any(|label| label.contains(&typed.to_lowercase())))
     };
     let matches =
         matches.rev().filter(|(source, target, _)| is_about(source) && shows_typed(target));
     let counterparts = matches.flat_map(|(_, target, score)| {
         let id = Some(target.resource_id()).filter(|id| !id.is_empty()).map(Selector::Id);
-        let labels =
-            ["text", "content-desc"].into_iter().flat_map(|key| containing(target.get(key)));
+        let labels = OWN.into_iter().flat_map(|key| containing(target.get(key)));
         labels.chain(id).map(move |selector| (selector, score))
     });
     own.chain(counterparts).find_map(|(selector, score)| {

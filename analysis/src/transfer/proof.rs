@@ -64,7 +64,7 @@ impl Search<'_> {
             return Grounds { proof: Proof::None, is_indirect: false, causes: Vec::new() };
         }
         let step = &self.steps[position];
-        let answered = |at: usize| links[at].0.step.or(links[at].0.ahead);
+        let answered = |at: usize| links[at].0.source_step();
         let earlier = |(link, _): &(Rc<Link>, _)| link.step.is_some_and(|at| at < step.since);
         let start = links.iter().rposition(earlier).map_or(0, |at| at + 1);
         let actions = || (start..links.len()).filter(|&at| links[at].0.acts());
@@ -123,7 +123,7 @@ impl Search<'_> {
         let Step { shown_by, since, .. } = self.steps[position];
         let first = shown_by.unwrap_or(since);
         let mut answers = links.iter().filter(|(link, _)| link.acts()).filter_map(|(link, _)| {
-            let step = link.step.or(link.ahead).filter(|&step| step >= first)?;
+            let step = link.source_step().filter(|&step| step >= first)?;
             Some((link.score, &self.steps[step]))
         });
         if self.steps[first..position].iter().any(Step::is_typing) {

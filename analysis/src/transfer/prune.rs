@@ -10,7 +10,7 @@ use tandem_shared::{
 use super::{
     proof::Proof,
     search::{Ended, Link, Search, Trial},
-    source::is_same_widget,
+    source::{Step, is_same_widget},
 };
 
 /// A touch whose score is no further than this above the threshold must also be needed.
@@ -38,8 +38,8 @@ impl Search<'_> {
     fn round_trip(&self, trial: &Trial, start: usize) -> Option<Range<usize>> {
         let is_command = |&at: &usize| {
             let link = &trial.links[at].0;
-            let step = link.step.or(link.ahead).map(|step| &self.steps[step]);
-            link.event.is_none() || step.is_none_or(|step| step.is_touch() && !step.enters())
+            let step = link.source_step().map(|step| &self.steps[step]);
+            link.event.is_none() || step.is_none_or(Step::is_command)
         };
         let mut later = (start..trial.links.len()).take_while(is_command);
         let last = later.find(|&at| self.is_unchanged(trial, start..at + 1))?;
@@ -100,12 +100,11 @@ impl Search<'_> {
     /// the source's other values leave over.
     fn completes_form(&self, trial: &Trial, position: usize) -> bool {
         let (link, spot) = &trial.links[position];
-        let types = |link: &Link| link.action().is_some_and(|event| event.typed().is_some());
-        let is_near = types(link) && link.score + DOUBTFUL > self.threshold;
+        let is_near = link.types() && link.score + DOUBTFUL > self.threshold;
         let Some(form) = self.survey(*spot).filter(|_| is_near) else { return false };
         let filled = trial.links.iter().filter(|(other, spot)| {
-            types(other)
-                && other.step.or(other.ahead).is_some()
+            other.types()
+                && other.source_step().is_some()
                 && self.survey(*spot).is_some_and(|own| own.is_same_form(&form))
         });
         form.fields.len() > 2 && filled.count() == form.fields.len()
@@ -130,9 +129,8 @@ impl Search<'_> {
             }
             None => Some(link.clone()),
         };
-        let mut links: Vec<_> = trial.links.iter().map(|(link, _)| link.clone()).collect();
-        links.splice(needless.clone(), trial.links[needless].iter().filter_map(dropped));
-        let shorter = self.retraced(trial, links);
+        let left = trial.links[needless.clone()].iter().filter_map(dropped).collect();
+        let shorter = self.retraced(trial, needless, left);
         let is_as_good =
             self.reach(shorter.spot)? && self.standing(&shorter)? >= self.standing(trial)?;
         Ok(is_as_good.then_some(shorter))

@@ -112,7 +112,7 @@ impl Search<'_> {
         let played: Vec<_> = trial.links().filter(|link| link.event.is_some()).collect();
         let target: Vec<_> = played.iter().filter_map(|link| link.event.as_ref()).collect();
         let fit = |(at, link): (usize, &&Link)| {
-            let step = link.step.or(link.ahead).filter(|&step| wanted(step))?;
+            let step = link.source_step().filter(|&step| wanted(step))?;
             Some(likeness(&topic(&source, step), &topic(&target, at), self.matcher))
         };
         played.iter().enumerate().filter_map(fit).sum()
@@ -122,9 +122,7 @@ impl Search<'_> {
 /// The link that types the value of `step`, and its spot.
 fn entry(trial: &Trial, step: usize) -> Option<(&Link, usize)> {
     let mut links = trial.links.iter().map(|(link, spot)| (&**link, *spot));
-    links.find(|(link, _)| {
-        link.step.or(link.ahead) == Some(step) && link.action().and_then(Event::typed).is_some()
-    })
+    links.find(|(link, _)| link.source_step() == Some(step) && link.types())
 }
 
 #[cfg(test)]

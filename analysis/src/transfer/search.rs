@@ -4,7 +4,7 @@
 //! than the best way from there. The trial with the least regret goes on next, so the search takes
 //! the best-looking way until that comes to nothing, and then backs up to the nearest miss.
 
-use std::{cmp::Reverse, collections::BinaryHeap, rc::Rc};
+use std::{cmp::Reverse, collections::BinaryHeap, ops::Range, rc::Rc};
 
 use fnv::{FnvHashMap, FnvHashSet};
 use tandem_shared::{
@@ -152,6 +152,15 @@ impl Link {
         self.event.as_ref().is_some_and(Event::is_action)
     }
 
+    pub fn types(&self) -> bool {
+        self.action().and_then(Event::typed).is_some()
+    }
+
+    /// The source's step that it answers, in its turn or ahead of that.
+    pub fn source_step(&self) -> Option<usize> {
+        self.step.or(self.ahead)
+    }
+
     pub fn oracle(&self) -> Option<&Oracle> {
         self.event.as_ref()?.oracle()
     }
@@ -231,8 +240,10 @@ impl Search<'_> {
         Ok(None)
     }
 
-    /// The trial that plays `links` in place of those of `trial`.
-    pub fn retraced(&mut self, trial: &Trial, links: Vec<Rc<Link>>) -> Trial {
+    /// The trial that plays the `new` links in place of the `old` ones of `trial`.
+    pub fn retraced(&mut self, trial: &Trial, old: Range<usize>, new: Vec<Rc<Link>>) -> Trial {
+        let mut links: Vec<_> = trial.links.iter().map(|(link, _)| link.clone()).collect();
+        links.splice(old, new);
         let start = Trial { regret: trial.regret, ..Trial::default() };
         links.into_iter().fold(start, |trial, link| self.extended(&trial, link))
     }
@@ -348,7 +359,7 @@ impl Search<'_> {
         // What was entered, done and asserted need not show on the screen.
         let done = trial.links().filter(|link| link.step.is_some() && link.acts()).count();
         let unseen = trial.links().fold(join(trial.pending() as u64, done as u64), |hash, link| {
-            let step = link.step.or(link.ahead).map(|step| &self.steps[step]);
+            let step = link.source_step().map(|step| &self.steps[step]);
             match link.event.as_ref().zip(step) {
                 Some((_, step)) if step.is_oracle() => join(hash, 1),
                 Some((event, Step { value: Some(value), .. })) => {

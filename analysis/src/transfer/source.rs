@@ -48,7 +48,7 @@ pub(super) struct Step {
 /// How many steps before and after a step may name the row that it is about.
 const MENTIONS: usize = 4;
 /// The keys of a widget's own labels, and of those beside it.
-const OWN: [&str; 2] = ["text", "content-desc"];
+pub(super) const OWN: [&str; 2] = ["text", "content-desc"];
 const BESIDE: [&str; 2] = ["nearby", "sibling_text"];
 
 /// Numbers and single letters turn up by chance.
@@ -110,6 +110,11 @@ impl Step {
     /// Whether it types, picks or counts up to a value.
     pub fn enters(&self) -> bool {
         self.value.is_some() || self.counts.is_some()
+    }
+
+    /// Whether it is a touch that enters no value.
+    pub fn is_command(&self) -> bool {
+        self.is_touch() && !self.enters()
     }
 
     pub fn is_toggle(&self) -> bool {

@@ -7,7 +7,7 @@ use tandem_shared::gui_test::{Act, AfterTyping, Event, EventType};
 use super::{
     moves::{NEEDED_AS_FIELD, Position, Prospect},
     search::{Link, Search, Trial},
-    source::{Step, is_distinct, is_same_widget},
+    source::{OWN, Step, is_distinct, is_same_widget},
     survey::{Candidate, Survey},
     words::{Role, as_number},
 };
@@ -131,7 +131,7 @@ impl Search<'_> {
     /// Whether the form holds an item that the trial has touched, and that the source never names.
     fn edits_stranger(&self, here: &Position<'_>) -> bool {
         let names = |event: &Event, item: &str| {
-            let labels = ["text", "content-desc"].map(|key| event.get(key).lines().next());
+            let labels = OWN.map(|key| event.get(key).lines().next());
             labels.contains(&Some(item)) || event.typed() == Some(item)
         };
         let (fields, view) = (here.survey.fields.iter(), &here.survey.shown.view);
@@ -154,7 +154,7 @@ impl Search<'_> {
             link.action().is_some_and(|own| own.typed().is_some() && is_same_widget(own, event))
         };
         let links = trial.links().rev().take_while(is_open).filter(typed_there);
-        links.filter_map(|link| link.step.or(link.ahead))
+        links.filter_map(Link::source_step)
     }
 
     /// Values of later steps that the target asks for now. `best` is the pending step's best score.
@@ -180,7 +180,7 @@ impl Search<'_> {
     /// tapped, where that makes the number.
     pub fn counted_up(&self, here: &Position<'_>) -> Vec<Prospect> {
         let wanted = here.step.value.as_deref().and_then(as_number);
-        let last = here.trial.links.last().filter(|(link, _)| link.step.or(link.ahead).is_none());
+        let last = here.trial.links.last().filter(|(link, _)| link.source_step().is_none());
         let Some((wanted, (link, spot))) = wanted.zip(last) else { return Vec::new() };
         let (Some(before), Some(event)) = (self.survey(*spot), link.action()) else {
             return Vec::new();

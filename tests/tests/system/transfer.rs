@@ -235,6 +235,13 @@ fn campaign(test: &Path, packages: &[&str], keys: &str) -> String {
     )
 }
 
+/// The report's entry for `test`, carried to `package`.
+fn carried(desk: &Desk, devices: &Devices, test: &Value, package: &str) -> Result<Value> {
+    fs::write(desk.0.path().join("test.json"), test.to_string())?;
+    desk.run(&campaign(Path::new("test.json"), &[package], ""), devices, &[])?;
+    Ok(desk.report()?["transfer"]["transfers"][0].take())
+}
+
 #[test]
 fn a_transfer_finds_enter_and_scrolls_and_reports_a_crash_on_its_way() -> Result<()> {
     let (desk, devices) = (Desk::new()?, devices(1, vec![App::parse(RELAY, "the relay")?])?);
@@ -296,9 +303,8 @@ fn a_way_that_may_be_another_feature_is_replaced_or_is_no_success() -> Result<()
             json!({"event_type": "gui", "hint": "Name", "action": ["send_keys", "Lisbon"]});
         let adds =
             [gui(opener, "click"), typing, gui("Save", "click"), wait("wait_until_text_presence")];
-        fs::write(desk.0.path().join("test.json"), json!([&adds, more].concat()).to_string())?;
-        desk.run(&campaign(Path::new("test.json"), &["org.example.atlas"], ""), &devices, &[])?;
-        let transfer = desk.report()?["transfer"]["transfers"][0].take();
+        let test = json!([&adds, more].concat());
+        let transfer = carried(&desk, &devices, &test, "org.example.atlas")?;
         let rows = transfer["rows"].as_array().unwrap().iter();
         let taps = rows.map(|row| &row["target"]).filter(|event| event["action"][0] == "click");
         let taps: Vec<_> = taps.map(|tap| tap["text"].clone()).collect();
@@ -345,9 +351,7 @@ fn a_blank_that_the_source_fills_in_is_not_answered_by_overwriting_an_item() -> 
             {"event_type": "gui", "text": "Save", "action": ["click"]},
             {"event_type": "oracle", "action": ["wait_until_text_presence", 1, "text", typing[1]]},
         ]);
-        fs::write(desk.0.path().join("test.json"), test.to_string())?;
-        desk.run(&campaign(Path::new("test.json"), &["org.example.logbook"], ""), &devices, &[])?;
-        Ok(desk.report()?["transfer"]["transfers"][0]["verdict"].take())
+        Ok(carried(&desk, &devices, &test, "org.example.logbook")?["verdict"].take())
     };
     assert_eq!(verdict("Workout")?, "success");
     assert_eq!(verdict("")?, "failed");
