@@ -135,10 +135,15 @@ pub fn prepare(campaign: &mut Campaign) -> anyhow::Result<()> {
     }
     let apks = campaign.all_apps().flat_map(|app| app.apk.iter().chain(&app.splits));
     for path in apks.filter_map(FileRef::path) {
-        let apk = Apk::read(BufReader::new(File::open(path)?));
-        apk.with_context(|| format!("cannot use {}", path.display())).or_bad_input()?;
+        package_in(path)?;
     }
     Ok(())
+}
+
+/// The package of an APK that the user has named.
+pub fn package_in(apk: &Path) -> anyhow::Result<String> {
+    let read = || anyhow::Ok(Apk::read(BufReader::new(File::open(apk)?))?.package);
+    read().with_context(|| format!("cannot use {}", apk.display())).or_bad_input()
 }
 
 fn check_file(path: &Path) -> anyhow::Result<()> {

@@ -17,24 +17,34 @@ use tandem_agent::{
     helpers::Helpers,
     pool::{self, Health, Pool, Slots},
 };
-use tandem_shared::{device::DeviceSelector, kinds::benchmark::Offer, suggest};
+use tandem_shared::{campaign::Campaign, device::DeviceSelector, kinds::benchmark::Offer, suggest};
+use tokio::sync::OnceCell;
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
 use crate::{
     failure::{OrBadInput, bad_input},
     interrupt::Interrupts,
+    jvm::{JvmArgs, JvmFarm},
     output, units,
 };
 
 /// How long devices may take to answer before the user is told what is being waited for.
 const QUIET_WAIT: Duration = Duration::from_secs(3);
+const JVM_OFFER: &str = "; or give --jvm, which runs an APK with no emulator";
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Devices (with none named: every emulator)")]
 pub struct DeviceArgs {
-    /// The adb server's address
-    #[arg(long, env = "TANDEM_ADB_SERVER", value_name = "HOST:PORT", default_value = "127.0.0.1:5037", value_parser = units::address)]
-    adb_server: String,
+    /// Use JVM devices, which run an APK with no emulator. They are started, unless --adb-server has them
+    #[arg(long, env = "TANDEM_JVM", conflicts_with_all = ["avd"])]
+    jvm: bool,
+    /// How many JVM devices to start; implies --jvm [default: 2]
+    #[arg(long, env = "TANDEM_JVM_DEVICES", value_name = "N", value_parser = clap::value_parser!(u8).range(1..=64))]
+    #[arg(conflicts_with_all = ["adb_server", "device", "connect", "avd"])]
+    jvm_devices: Option<u8>,
+    /// The adb server's address [default: 127.0.0.1:5037]
+    #[arg(long, env = "TANDEM_ADB_SERVER", value_name = "HOST:PORT", value_parser = units::address)]
+    adb_server: Option<String>,
     /// A device to use, by its serial; repeatable. A physical device is used only when named
     #[arg(long, env = "TANDEM_DEVICE", value_name = "SERIAL", value_delimiter = ',')]
     device: Vec<String>,
@@ -65,6 +75,10 @@ pub struct DeviceArgs {
     /// Where this host's Tandem processes lock devices [default: the temporary folder]
     #[arg(long, env = "TANDEM_LOCK_DIR", value_name = "DIR")]
     lock_dir: Option<PathBuf>,
+    #[command(flatten)]
+    jvm_options: JvmArgs,
+    #[arg(skip)]
+    jvm_farm: OnceCell<JvmFarm>,
 }
 
 /// A pool, with the emulators and connections that feed it.
@@ -78,7 +92,9 @@ impl DeviceArgs {
     /// These devices of this adb server, or all its emulators if there are no `serials`.
     pub fn named(adb_server: String, serials: Vec<String>) -> Self {
         Self {
-            adb_server,
+            jvm: false,
+            jvm_devices: None,
+            adb_server: Some(adb_server),
             device: serials,
             connect: Vec::new(),
             avd: None,
@@ -89,12 +105,39 @@ impl DeviceArgs {
             health_interval: None,
             data_dir: None,
             lock_dir: None,
+            jvm_options: JvmArgs::default(),
+            jvm_farm: OnceCell::new(),
         }
     }
 
     /// Keeps journals and locks in `dir`, for devices that end with this process.
     pub fn private_to(self, dir: &Path) -> Self {
         Self { data_dir: Some(dir.into()), lock_dir: Some(dir.into()), ..self }
+    }
+
+    /// Uses JVM devices if either the flags or `campaign` ask for them.
+    pub fn agree_with(&mut self, campaign: &mut Campaign) {
+        campaign.jvm |= self.uses_jvm();
+        self.jvm = campaign.jvm;
+    }
+
+    pub fn uses_jvm(&self) -> bool {
+        self.jvm || self.jvm_devices.is_some()
+    }
+
+    /// The JVM devices of this process, which the first call starts, if it is to have any.
+    pub async fn jvm_farm(&self) -> anyhow::Result<Option<&JvmFarm>> {
+        let are_named = self.adb_server.is_some() || self.replaces_devices() || !self.device.is_empty();
+        if are_named || !self.uses_jvm() {
+            return Ok(None);
+        }
+        let start = || self.jvm_options.start(self.jvm_devices.unwrap_or(2).into());
+        self.jvm_farm.get_or_try_init(start).await.map(Some)
+    }
+
+    async fn adb(&self) -> anyhow::Result<Adb> {
+        let own = self.jvm_farm().await?.map(|farm| farm.adb_server.as_str());
+        Ok(Adb::new(own.or(self.adb_server.as_deref()).unwrap_or("127.0.0.1:5037")))
     }
 
     /// Whether devices that fail are started or attached again, which takes time.
@@ -127,8 +170,9 @@ impl DeviceArgs {
 
     /// Fails at once, as bad input, unless the adb server and every named device are there.
     pub async fn check(&self) -> anyhow::Result<()> {
-        let (serials, adb) = (self.serials()?, Adb::new(&self.adb_server));
-        adb.version().await.or_bad_input()?;
+        let (serials, adb) = (self.serials()?, self.adb().await?);
+        let offer = if self.adb_server.is_none() { JVM_OFFER } else { "" };
+        adb.version().await.map_err(|error| bad_input(format!("{error}{offer}")))?;
         for address in &self.connect {
             adb.connect(address.trim()).await.or_bad_input()?;
         }
@@ -147,24 +191,26 @@ impl DeviceArgs {
     }
 
     /// The adb server, and how its devices are to be opened.
-    pub fn config(&self) -> anyhow::Result<(Adb, pool::Config)> {
-        let adb = Adb::new(&self.adb_server);
-        let mut options = Options::new(self.data_dir()?);
-        options.helpers = Helpers::find();
+    pub async fn config(&self) -> anyhow::Result<(Adb, pool::Config)> {
+        let adb = self.adb().await?;
+        let scratch = self.jvm_farm().await?.map(|farm| farm.scratch.path().to_owned());
+        let mut options = Options::new(scratch.clone().map_or_else(|| self.data_dir(), Ok)?);
+        // JVM devices have their helpers built in.
+        options.helpers = if scratch.is_some() { Helpers::default() } else { Helpers::find() };
         options.labels = self.label.iter().cloned().collect();
         options.tools =
             self.tools.as_deref().map(Tools::read).transpose().or_bad_input()?.unwrap_or_default();
         options.call_timeout = self.call_timeout.unwrap_or(options.call_timeout);
         let mut config = pool::Config::new(options);
         config.serials = self.serials()?;
-        config.lock_dir = self.lock_dir.clone().unwrap_or(config.lock_dir);
+        config.lock_dir = scratch.or(self.lock_dir.clone()).unwrap_or(config.lock_dir);
         config.health_interval = self.health_interval.unwrap_or(config.health_interval);
         Ok((adb, config))
     }
 
     /// Starts the emulators and the pool. Devices join it as they become ready.
     pub async fn attach(&self) -> anyhow::Result<Attached> {
-        let (adb, mut config) = self.config()?;
+        let (adb, mut config) = self.config().await?;
         let emulators = self.start_emulators(&adb).await?;
         config.serials.extend(emulators.iter().flat_map(Emulators::serials));
         let addresses = self.connect.iter().map(|address| address.trim().to_owned()).collect();
@@ -197,7 +243,8 @@ impl DeviceArgs {
         let lent = async {
             let size_for =
                 async |selector| attached.group_size(std::slice::from_ref(selector), 2).await;
-            let any = DeviceSelector::default();
+            let any = DeviceSelector { jvm: self.uses_jvm(), ..DeviceSelector::default() };
+            let preferred = &DeviceSelector { jvm: any.jvm, ..preferred.clone() };
             let choose = async {
                 match size_for(preferred).await {
                     Ok(size) => Ok((preferred, size)),
@@ -250,11 +297,21 @@ impl Attached {
         let slots = slots.wait_for(decided).await?;
         match selectors.iter().find(|selector| largest_group(&slots, selector).is_empty()) {
             None => Ok(size(&slots)),
-            Some(_) if slots.is_empty() => Err(bad_input(
-                "the adb server has no devices; start an emulator, or let Tandem start them with --avd NAME",
-            )),
+            Some(selector) if selector.jvm && !slots.values().any(|slot| slot.info.jvm) => {
+                Err(bad_input(format!(
+                    "the adb server has no JVM devices; name no server and no device, and Tandem \
+                     starts them{}",
+                    list(&slots)
+                )))
+            }
+            Some(_) if slots.is_empty() => Err(bad_input(format!(
+                "the adb server has no devices; start an emulator, or let Tandem start them with \
+                 --avd NAME{JVM_OFFER}"
+            ))),
             Some(selector) if *selector == DeviceSelector::default() => {
-                Err(bad_input(format!("no device can be used:{}", list(&slots))))
+                let advice = selector.jvm_advice(slots.values().map(|slot| &slot.info));
+                let advice = if advice.is_empty() { JVM_OFFER } else { advice };
+                Err(bad_input(format!("no device can be used{advice}:{}", list(&slots))))
             }
             Some(selector) => {
                 let has = |label: &String| {
@@ -265,7 +322,7 @@ impl Attached {
                     true => {
                         "; declare its tool or login script in a file, and give that with --tools"
                     }
-                    false => "",
+                    false => selector.jvm_advice(slots.values().map(|slot| &slot.info)),
                 };
                 Err(bad_input(format!(
                     "no usable device matches {selector}{hint}:{}",

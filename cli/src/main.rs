@@ -6,6 +6,7 @@ mod commands;
 mod devices;
 mod failure;
 mod interrupt;
+mod jvm;
 mod kinds;
 mod local;
 mod output;

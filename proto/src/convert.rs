@@ -20,6 +20,7 @@ impl From<DeviceInfo> for v1::DeviceInfo {
             density: info.density,
             emulator: info.emulator,
             simulated: info.simulated,
+            jvm: info.jvm,
             labels: info.labels,
         }
     }
@@ -37,6 +38,7 @@ impl From<v1::DeviceInfo> for DeviceInfo {
             density: info.density,
             emulator: info.emulator,
             simulated: info.simulated,
+            jvm: info.jvm,
             labels: info.labels,
         }
     }

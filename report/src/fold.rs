@@ -69,6 +69,7 @@ impl Fold {
                 kind: campaign.kind,
                 ending: Ending::Running,
                 simulated: false,
+                jvm: campaign.jvm,
                 runs: 0,
                 steps: 0,
                 replayed_steps: 0,
@@ -150,6 +151,7 @@ impl Fold {
         add_capped(screens, result.screens, MOST_SCREENS);
         app.screens = screens.len() as u64;
         add_capped(&mut app.activities, result.activities, MOST_ACTIVITIES);
+        app.limits.merge(result.limits);
         for (name, used) in result.strategies {
             let total = app.strategies.entry(name).or_default();
             total.injections = total.injections.saturating_add(used.injections);

@@ -66,14 +66,17 @@ fn retries(report: &Report) -> Vec<String> {
 
 fn suites(report: &Report) -> Vec<(&str, Vec<Case>)> {
     let simulated = report.campaign.simulated.then_some("The devices were simulated.");
-    let retries = retries(report);
+    let jvm = report.campaign.jvm.then_some("The app ran on JVM devices.");
+    let limits = report.apps.values().flat_map(|app| app.limit_lines());
+    let mut remarks = retries(report);
+    remarks.extend(limits.map(|line| format!("Not supported on JVM devices: {line}")));
     let notes =
-        report.incomplete.iter().chain(&report.warnings).chain(&retries).map(String::as_str);
+        report.incomplete.iter().chain(&report.warnings).chain(&remarks).map(String::as_str);
     let completion = Case {
         name: "The campaign is complete".to_owned(),
         result: if report.incomplete.is_empty() { Outcome::Passed } else { Outcome::Error },
         message: report.incomplete.first().cloned().unwrap_or_default(),
-        detail: notes.chain(simulated).collect::<Vec<_>>().join("\n"),
+        detail: notes.chain(simulated).chain(jvm).collect::<Vec<_>>().join("\n"),
     };
     let mut suites = std::collections::BTreeMap::<&str, Vec<Case>>::new();
     for finding in report.everything_seen() {

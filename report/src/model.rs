@@ -10,6 +10,7 @@ use tandem_shared::{
     blob::BlobId,
     campaign::{Campaign, Kind},
     finding::Finding,
+    limit::{Effect, Limit, Limits},
     outcome::Exit,
     stored::Stored,
 };
@@ -46,6 +47,9 @@ pub struct Overview {
     pub ending: Ending,
     /// Whether any device was simulated.
     pub simulated: bool,
+    /// Whether it ran on JVM devices.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub jvm: bool,
     pub runs: u64,
     /// Fuzzing events, counted once however many devices played them.
     pub steps: u64,
@@ -120,6 +124,9 @@ pub struct Coverage {
     pub activities: BTreeSet<String>,
     /// By the name that the campaign uses.
     pub strategies: BTreeMap<String, StrategyCoverage>,
+    /// What it wanted and JVM devices lack.
+    #[serde(default, skip_serializing_if = "Limits::is_empty")]
+    pub limits: Limits,
 }
 
 /// What became of one strategy on one app.
@@ -220,6 +227,23 @@ impl Report {
         } else {
             Exit::Clean
         }
+    }
+}
+
+impl Coverage {
+    /// A sentence for each limit, gravest first.
+    pub(crate) fn limit_lines(&self) -> Vec<String> {
+        let mut limits: Vec<_> = self.limits.0.iter().collect();
+        limits.sort_by_key(|(_, limit)| std::cmp::Reverse(limit.effect));
+        let line = |(what, limit): (&String, &Limit)| {
+            let names: Vec<_> = limit.activities.iter().filter_map(|it| it.rsplit('.').next()).collect();
+            let place = if names.is_empty() { String::new() } else { format!(" on {}", names.join(", ")) };
+            match limit.effect {
+                Effect::LeftOut => format!("{what}. The app went without it{place}."),
+                _ => format!("{what}. It ended the app{place}, so what comes after was not reached."),
+            }
+        };
+        limits.into_iter().map(line).collect()
     }
 }
 

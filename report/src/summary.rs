@@ -4,7 +4,7 @@ use std::fmt;
 
 use tandem_shared::{finding::Finding, outcome::Exit};
 
-use crate::{Report, kinds::intents::needs};
+use crate::{Coverage, Report, kinds::intents::needs};
 
 /// `12345` as `12,345`.
 pub(crate) fn grouped(number: impl fmt::Display) -> String {
@@ -40,7 +40,7 @@ pub(crate) fn cause(finding: &Finding) -> String {
 /// The command that replays a finding from the report in `folder`. Safe to paste, whatever the id.
 pub(crate) fn replay_command(folder: &str, finding: &Finding) -> String {
     let id = finding.id.replace(|c: char| !c.is_ascii_alphanumeric(), "");
-    format!("tandem replay {folder} {id}")
+    format!("tandem replay {folder} {id}{}", if finding.device.jvm { " --jvm" } else { "" })
 }
 
 /// A finding in plain text, ready for an issue tracker.
@@ -129,6 +129,9 @@ impl fmt::Display for Report {
         for warning in &self.warnings {
             writeln!(f, "warning: {}", one_line(warning))?;
         }
+        for line in self.apps.values().flat_map(Coverage::limit_lines) {
+            writeln!(f, "not supported on JVM devices: {}", one_line(&line))?;
+        }
         for reason in &self.incomplete {
             writeln!(f, "incomplete: {}", one_line(reason))?;
         }
@@ -138,7 +141,11 @@ impl fmt::Display for Report {
             let steps = counted(self.campaign.steps, "step");
             write!(f, ", {steps} and {}", counted(screens, "screen"))?;
         }
-        f.write_str(if self.campaign.simulated { ", on simulated devices." } else { "." })?;
+        f.write_str(match (self.campaign.jvm, self.campaign.simulated) {
+            (true, _) => ", on JVM devices.",
+            (_, true) => ", on simulated devices.",
+            _ => ".",
+        })?;
         let known = self.baseline.as_ref().map_or(0, |baseline| baseline.known.len());
         let apart = [
             (known, "known finding"),

@@ -1,8 +1,8 @@
 //! Decides whether a campaign did the work that was asked of it.
 
-use tandem_shared::campaign::Kind;
+use tandem_shared::{campaign::Kind, limit::Effect};
 
-use crate::{Ending, Report, ShardOutcome, summary::counted};
+use crate::{Coverage, Ending, Report, ShardOutcome, summary::counted};
 
 /// Why the campaign is incomplete, a sentence for each reason.
 pub(crate) fn undone(report: &Report) -> Vec<String> {
@@ -23,6 +23,7 @@ pub(crate) fn undone(report: &Report) -> Vec<String> {
         reasons.push("No step was played.".to_owned());
     }
     reasons.extend(untested_apps(report).filter(|_| report.counts_steps()));
+    reasons.extend(report.apps.iter().filter_map(|(package, app)| kept_out(report, package, app)));
     if report.campaign.kind == Kind::Settings {
         reasons.extend(missing_injections(report));
     }
@@ -54,6 +55,24 @@ fn untested_apps(report: &Report) -> Option<String> {
         .filter(|package| report.apps.get(*package).is_none_or(|app| app.steps == 0))
         .collect();
     (!untested.is_empty()).then(|| format!("No step was played on {}.", untested.join(", ")))
+}
+
+/// Whether JVM devices could not get into an app, which must not pass for a clean result.
+fn kept_out(report: &Report, package: &str, app: &Coverage) -> Option<String> {
+    let with = |effect| app.limits.0.iter().find(move |(_, limit)| limit.effect == effect);
+    let is_shallow = report.counts_steps() && app.screens <= 2;
+    let never_opened = report.campaign.jvm
+        && report.counts_steps()
+        && app.steps > 0
+        && app.activities.is_empty()
+        && !report.findings.iter().any(|finding| finding.package == package);
+    let cause = match (with(Effect::NativeCode), with(Effect::EndsApp).filter(|_| is_shallow)) {
+        (Some((what, _)), _) => format!("needs {what}, and JVM devices run no native code"),
+        (_, Some((what, _))) => format!("never got far, since JVM devices do not support {what}"),
+        _ if never_opened => "never showed a screen on JVM devices".to_owned(),
+        _ => return None,
+    };
+    Some(format!("{package} {cause}. Test it on an emulator."))
 }
 
 fn injections(report: &Report, strategy: &str) -> u64 {

@@ -5,6 +5,8 @@ use std::{collections::BTreeMap, fmt, ops::AddAssign};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::kinds::is_default;
+
 /// What a device is.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct DeviceInfo {
@@ -20,6 +22,9 @@ pub struct DeviceInfo {
     pub emulator: bool,
     /// Only for labelling reports: nothing may behave differently on a simulated device.
     pub simulated: bool,
+    /// It runs apps on Android's framework in a JVM.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub jvm: bool,
     /// Given by the device's agent.
     pub labels: BTreeMap<String, String>,
 }
@@ -50,12 +55,25 @@ pub struct DeviceSelector {
     pub labels: BTreeMap<String, String>,
     /// Only devices with one of these serials.
     pub serials: Vec<String>,
+    /// JVM devices, and no others. It comes from the campaign's own key.
+    #[serde(skip)]
+    pub jvm: bool,
 }
 
 impl DeviceSelector {
+    /// What to tell a user if one of `devices` is passed over only for being a JVM device.
+    pub fn jvm_advice<'a>(&self, devices: impl IntoIterator<Item = &'a DeviceInfo>) -> &'static str {
+        let asking = Self { jvm: true, ..self.clone() };
+        match !self.jvm && devices.into_iter().any(|device| asking.matches(device)) {
+            true => "; JVM devices take only a campaign that asks for them, with --jvm or `jvm = true`",
+            false => "",
+        }
+    }
+
     /// Whether `device` will do.
     pub fn matches(&self, device: &DeviceInfo) -> bool {
-        self.api.is_none_or(|api| device.api == api)
+        self.jvm == device.jvm
+            && self.api.is_none_or(|api| device.api == api)
             && self.min_api.is_none_or(|api| device.api >= api)
             && self.max_api.is_none_or(|api| device.api <= api)
             && self.abi.as_ref().is_none_or(|abi| abi.eq_ignore_ascii_case(&device.abi))
@@ -68,6 +86,7 @@ impl DeviceSelector {
 impl fmt::Display for DeviceSelector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut parts = Vec::new();
+        parts.extend(self.jvm.then(|| "JVM devices".to_owned()));
         parts.extend(self.api.map(|api| format!("API {api}")));
         parts.extend(self.min_api.map(|api| format!("API {api} or later")));
         parts.extend(self.max_api.map(|api| format!("API {api} or earlier")));

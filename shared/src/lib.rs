@@ -8,6 +8,7 @@ pub mod device;
 pub mod finding;
 pub mod gui_test;
 pub mod kinds;
+pub mod limit;
 pub mod outcome;
 pub mod result;
 pub mod rules;

@@ -12,6 +12,7 @@ use crate::{
         benchmark::BenchmarkResult, explore::ExploreResult, intents::IntentsResult,
         transfer::TransferResult,
     },
+    limit::Limits,
     stored::Stored,
 };
 
@@ -74,6 +75,9 @@ pub struct ShardResult {
     pub activities: BTreeSet<String>,
     /// What limits the result and what was recovered from, in plain words, such as a missing helper.
     pub warnings: BTreeSet<String>,
+    /// What the app wanted and JVM devices lack.
+    #[serde(default, skip_serializing_if = "Limits::is_empty")]
+    pub limits: Limits,
     /// For each step, the operations of the busier device, summed.
     pub operations: Operations,
     pub milestones: Vec<Milestone>,

@@ -2,11 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::str::FromStr;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use rand::Rng;
 use tokio::time::Instant;
+
+use crate::locked;
 
 /// Whether the cost of an operation is waited for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -90,10 +93,22 @@ impl Operation {
     }
 }
 
+/// A steady clock counts a pause between two calls only from this length on.
+const SHORTEST_PAUSE: Duration = Duration::from_secs(3);
+
+/// How much of real time a clock counts.
+enum RealTime {
+    /// All of it, since then.
+    All(Instant),
+    /// Only long pauses, so that a busy host does not change what an app does. It holds when the
+    /// last call ended, and the pauses before that.
+    Pauses(Mutex<(Instant, Duration)>),
+}
+
 /// The time since the device was made: what really passed, plus what was skipped.
 pub(crate) struct Clock {
     latency: Latency,
-    started: Instant,
+    real: RealTime,
     spent_micros: AtomicU64,
     costs: [Duration; Operation::ALL.len()],
     counts: [AtomicU64; Operation::ALL.len()],
@@ -103,7 +118,7 @@ impl Clock {
     pub fn new(latency: Latency, random: &mut impl Rng) -> Self {
         Self {
             latency,
-            started: Instant::now(),
+            real: RealTime::All(Instant::now()),
             spent_micros: AtomicU64::new(0),
             costs: Operation::ALL
                 .map(|op| op.nominal_cost().mul_f64(random.random_range(0.8..=1.2))),
@@ -111,9 +126,38 @@ impl Clock {
         }
     }
 
+    /// One that reads the same on every device that is given the same calls.
+    pub fn steady() -> Self {
+        Self {
+            latency: Latency::Instant,
+            real: RealTime::Pauses(Mutex::new((Instant::now(), Duration::ZERO))),
+            spent_micros: AtomicU64::new(0),
+            costs: Operation::ALL.map(Operation::nominal_cost),
+            counts: Default::default(),
+        }
+    }
+
+    /// The device begins to work on a call.
+    pub fn resume(&self) {
+        if let RealTime::Pauses(pauses) = &self.real {
+            let (rested_at, total) = &mut *locked(pauses);
+            *total += Some(rested_at.elapsed()).filter(|it| *it >= SHORTEST_PAUSE).unwrap_or_default();
+        }
+    }
+
+    /// It has done so.
+    pub fn rest(&self) {
+        if let RealTime::Pauses(pauses) = &self.real {
+            locked(pauses).0 = Instant::now();
+        }
+    }
+
     pub fn now(&self) -> Duration {
-        self.started.elapsed()
-            + if self.latency == Latency::Instant { self.spent() } else { Duration::ZERO }
+        let real = match &self.real {
+            RealTime::All(started) => started.elapsed(),
+            RealTime::Pauses(pauses) => locked(pauses).1,
+        };
+        real + if self.latency == Latency::Instant { self.spent() } else { Duration::ZERO }
     }
 
     /// All the time that calls have waited, or would have.

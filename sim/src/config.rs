@@ -2,8 +2,9 @@
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
-use crate::{App, Latency, RandomFaults};
+use crate::{App, Latency, RandomFaults, jvm};
 
 /// The API levels a device can have.
 pub const API_LEVELS: RangeInclusive<u32> = 25..=36;
@@ -34,6 +35,8 @@ pub struct DeviceConfig {
     pub seed: u64,
     /// Faults to draw at random.
     pub random_faults: Option<RandomFaults>,
+    /// Makes it a JVM device, which runs the code of the APKs that it is given.
+    pub jvm: Option<Arc<jvm::Runtime>>,
 }
 
 impl DeviceConfig {
@@ -51,10 +54,16 @@ impl DeviceConfig {
             preinstalled: true,
             seed: 0,
             random_faults: None,
+            jvm: None,
         }
     }
 
-    /// The same with nothing pushed or installed.
+    /// A JVM device, with the helpers and no app.
+    pub fn jvm(runtime: Arc<jvm::Runtime>) -> Self {
+        Self { apps: Vec::new(), jvm: Some(runtime), ..Self::new(jvm::API) }
+    }
+
+    /// An emulator with nothing pushed or installed.
     pub fn bare(api: u32) -> Self {
         Self { helpers: false, preinstalled: false, ..Self::new(api) }
     }

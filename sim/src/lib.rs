@@ -25,6 +25,7 @@ mod device;
 mod farm;
 mod faults;
 mod generated;
+pub mod jvm;
 mod shell;
 mod u2;
 pub mod ui;

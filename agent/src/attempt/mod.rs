@@ -79,7 +79,7 @@ impl From<ExecError> for v1::AttemptFailure {
     fn from(error: ExecError) -> Self {
         let (kind, serial) = match &error {
             ExecError::Input(_) => (FailureKind::Input, None),
-            ExecError::Setup { .. } => (FailureKind::Setup, None),
+            ExecError::Setup { .. } | ExecError::NotSupported(_) => (FailureKind::Setup, None),
             ExecError::Device { serial, .. } => (FailureKind::Device, Some(serial.clone())),
             ExecError::Sink(_) => (FailureKind::Host, None),
         };

@@ -24,7 +24,7 @@ const FAILURES: [(&str, bool, &str); 12] = [
     ("UPDATE_INCOMPATIBLE", true, "; a copy with another signature is there: uninstall it first"),
     ("VERSION_DOWNGRADE", true, "; a later version is there: uninstall it first"),
     ("NO_MATCHING_ABIS", true, "; it has no code for this processor: select devices by `abi`"),
-    ("OLDER_SDK", true, "; it needs a later Android: select devices by `min_api`"),
+    ("OLDER_SDK", true, "; it needs a later Android than this device has: select devices by `min_api`"),
     ("MISSING_SPLIT", true, "; list its split APKs under `splits`"),
     ("NO_CERTIFICATES", true, "; sign it with `apksigner`"),
     ("INSUFFICIENT_STORAGE", false, "; free some space on the device"),
@@ -45,9 +45,13 @@ fn verdict(answer: &str) -> Result<()> {
     let Some(code) = words().find(is_code) else {
         return Err(DeviceError::Install { code: gist(answer), advice: "", permanent: false });
     };
+    // Android explains these two after the code, and a JVM device does too.
+    let detail = answer.split_once(&format!("{code}: ")).map(|(_, detail)| gist(detail));
+    let detail = detail.filter(|_| code.ends_with("INVALID_APK") || code.ends_with("INTERNAL_ERROR"));
+    let detail = detail.map(|it| format!(" ({})", it.trim_end_matches(']'))).unwrap_or_default();
     let known = FAILURES.iter().find(|(end, ..)| code.ends_with(end));
     let (_, permanent, advice) = known.copied().unwrap_or(("", true, ""));
-    Err(DeviceError::Install { code: code.to_owned(), advice, permanent })
+    Err(DeviceError::Install { code: format!("{code}{detail}"), advice, permanent })
 }
 
 fn unreadable(path: &Path) -> impl FnOnce(io::Error) -> DeviceError {

@@ -2,8 +2,11 @@
 
 use std::{collections::HashSet, time::Duration};
 
-use tandem_analysis::logcat::{self, Log};
-use tandem_shared::crash::{Crash, CrashKind};
+use tandem_analysis::logcat::{self, GAP_TAG, Gap, Log};
+use tandem_shared::{
+    crash::{Crash, CrashKind},
+    limit::{Effect, Limit, Limits},
+};
 
 use super::{
     Activity, Device, DeviceError, Result,
@@ -24,6 +27,8 @@ pub struct Glance {
     pub foreground: Option<Activity>,
     /// Those of every process that were not reported before.
     pub crashes: Vec<Crash>,
+    /// What a JVM device lacks, if that has ended an app's process since the last look.
+    pub unsupported: Option<String>,
 }
 
 /// How far the log has been read. It is never cleared: that can fail, and it is not ours.
@@ -33,6 +38,9 @@ pub(super) struct Cursor {
     since: Option<u64>,
     /// The crashes of the last read, which the next may repeat.
     seen: HashSet<(String, Option<u32>, CrashKind)>,
+    seen_gaps: HashSet<Gap>,
+    /// All that were met since they were last taken.
+    limits: Limits,
 }
 
 impl Cursor {
@@ -40,12 +48,23 @@ impl Cursor {
         let since = self.since.map(|time| format!(" -T {time}.000")).unwrap_or_default();
         format!(
             "logcat -d -b crash -b system -v threadtime -v epoch{since} \
-             -s AndroidRuntime:E DEBUG:F ActivityManager:E"
+             -s AndroidRuntime:E DEBUG:F ActivityManager:E {GAP_TAG}:E"
         )
     }
 
     fn has_news(&self, log: &Log) -> bool {
         log.crashes.iter().any(|logged| !self.seen.contains(&key(logged)))
+    }
+
+    /// Notes the gaps that are new, and gives the first that ended a process.
+    fn note(&mut self, gaps: &[Gap]) -> Option<String> {
+        let seen = std::mem::replace(&mut self.seen_gaps, gaps.iter().cloned().collect());
+        let fresh = || gaps.iter().filter(|gap| !seen.contains(gap));
+        for Gap { what, effect, activity, .. } in fresh().cloned() {
+            let activities = [activity].into_iter().filter(|it| !it.is_empty()).collect();
+            self.limits.add(what, Limit { effect, activities });
+        }
+        fresh().find(|gap| gap.effect > Effect::LeftOut).map(|gap| gap.what.clone())
     }
 
     /// `log` was read at `now` by the device's clock, or later.
@@ -86,7 +105,13 @@ impl Device {
                 }
             }
         }
-        Ok(Glance { foreground, crashes: cursor.advance(log, now) })
+        let unsupported = cursor.note(&log.gaps);
+        Ok(Glance { foreground, unsupported, crashes: cursor.advance(log, now) })
+    }
+
+    /// What the looks since the last call have shown a JVM device to lack.
+    pub async fn take_limits(&self) -> Limits {
+        std::mem::take(&mut self.log.lock().await.limits)
     }
 
     /// The resumed activity. There is none between two activities, or while the screen is off.

@@ -91,7 +91,7 @@ impl Device {
     /// Learns what the device is. Changes nothing, but to undo what a killed agent left changed.
     #[tracing::instrument(level = "debug", skip_all, fields(serial))]
     pub async fn open(adb: &Adb, serial: &str, options: &Options) -> Result<Arc<Self>> {
-        let link = Link::new(adb.clone(), serial, options.call_timeout);
+        let mut link = Link::new(adb.clone(), serial, options.call_timeout);
         let properties = Properties::parse(&link.text("`getprop`", "getprop").await?);
         if !properties.booted() {
             return Err(DeviceError::NotBooted);
@@ -99,6 +99,11 @@ impl Device {
         let api = properties.get("ro.build.version.sdk").parse().unwrap_or(0);
         if api < OLDEST_API {
             return Err(DeviceError::TooOld { api });
+        }
+        let jvm = properties.get("ro.tandem.jvm") == "1";
+        if jvm {
+            // An app that hangs holds up the call, until the device gives up on it.
+            link.timeout *= 4;
         }
         let survey = [
             "wm size",
@@ -127,7 +132,8 @@ impl Device {
             height,
             density: density.physical,
             emulator: properties.is_virtual(),
-            simulated: properties.get("ro.product.manufacturer") == "Tandem",
+            simulated: !jvm && properties.get("ro.product.manufacturer") == "Tandem",
+            jvm,
             labels: options.labels.clone().into_iter().chain(options.tools.labels()).collect(),
         };
         let host_has = |helper| options.helpers.path(helper).is_some();
@@ -136,6 +142,7 @@ impl Device {
             density: density.physical,
             root: root.trim() == "0",
             adb_over_radio: parse::is_network_serial(serial) && !properties.is_virtual(),
+            offline: jvm && properties.get("ro.tandem.network") != "1",
             settings_app: settings_app.contains("package:") || host_has(Helper::SettingsApp),
         };
         // Two adb servers can each have an `emulator-5554`.

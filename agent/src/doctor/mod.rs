@@ -20,6 +20,12 @@ use crate::{
 /// Every Android has it, it rotates and resizes, and it holds nothing of the user's.
 const DEFAULT_APP: &str = "com.android.settings";
 
+const JVM_LIMITS: [(&str, &str); 3] = [
+    ("drawing", "a WebView, SurfaceView or TextureView stays empty"),
+    ("native code", "an app that needs its own cannot be tested"),
+    ("keyboard", "text is typed, but no keyboard covers the screen"),
+];
+
 /// How a check ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -46,7 +52,7 @@ pub struct Check {
 type Verdict = (Status, String);
 
 impl Check {
-    fn new(name: &str, (status, detail): Verdict) -> Self {
+    pub fn new(name: &str, (status, detail): (Status, String)) -> Self {
         Self { name: name.to_owned(), status, detail }
     }
 
@@ -86,6 +92,8 @@ pub struct Doctor {
     pub config: pool::Config,
     /// The app to try the recipes on, if not Settings.
     pub package: Option<String>,
+    /// Its APK, to install first.
+    pub apk: Option<std::path::PathBuf>,
 }
 
 impl Doctor {
@@ -144,12 +152,20 @@ impl Doctor {
         let ready = format!("awake and unlocked; testing with {}", app.package.name);
         found.checks.push(Check::new("prepare", (Status::Ok, ready)));
         basics::check(&self.adb, &app, &mut found.checks).await;
+        if device.info().jvm {
+            let absent = JVM_LIMITS.map(|(name, why)| Check::new(name, (Status::Unavailable, why.into())));
+            found.checks.extend(absent);
+        }
         strategies::check(&app, &mut found.strategies).await;
         found.checks.push(Check::of("crash log", basics::crash(&app).await));
     }
 
     async fn ready<'a>(&self, device: &'a Device) -> Result<App<'a>, String> {
         let name = self.package();
+        if let Some(apk) = &self.apk {
+            let installed = device.install(name, std::slice::from_ref(apk)).await;
+            installed.map_err(|error| error.to_string())?;
+        }
         let package = device.package(name).await.map_err(|error| error.to_string())?;
         let Some((launcher, package)) = package.and_then(|p| Some((p.launcher.clone()?, p))) else {
             return Err(format!(

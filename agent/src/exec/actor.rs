@@ -85,6 +85,7 @@ impl From<ExecError> for Stop {
                 source: source @ (DeviceError::Interrupted | DeviceError::NeverIdle),
                 ..
             } => Self::Disturbed(source.to_string()),
+            ExecError::NotSupported(_) => Self::Derailed(error.to_string()),
             error => Self::Fault(error),
         }
     }
@@ -260,6 +261,9 @@ impl Actor {
             Ok((screen?, glance?, screenshot?, toast?))
         };
         let (screen, glance, screenshot, toast) = read.await.map_err(blame(device))?;
+        if let Some(what) = glance.unsupported {
+            return Err(ExecError::NotSupported(self.secrets.blank_text(&what)));
+        }
         let screen = self.secrets.blank_screen(screen);
         let view = match self.last_view.take() {
             Some(view) if Arc::ptr_eq(view.screen(), &screen) => view,

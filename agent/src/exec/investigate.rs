@@ -7,7 +7,7 @@ use tandem_analysis::{
     oracle::{Comparison, Difference, Noise, Pairing},
 };
 use tandem_shared::{
-    action::Step,
+    action::{Action, Step},
     finding::{Site, Symptom},
     strategy::{Strategy, Topic},
 };
@@ -33,10 +33,15 @@ const MOST_OTHER_ROWS: usize = 24;
 /// After this many inquiries, a difference that the app has announced is taken at its word.
 const MOST_EXCUSES: u8 = 3;
 
+pub(super) const UNATTRIBUTED: &str = "It needs no change of a setting or an Intent, so the JVM \
+    device may be its cause. Replay it on an emulator.";
+
 /// What a difference turned out to be.
 pub(super) enum Conclusion {
     /// With the play that is its evidence, and the topics that were found to cause it.
     Confirmed(Play, BTreeSet<Topic>),
+    /// A crash that recurs on a JVM device whatever the settings, with its minimal play.
+    Unattributed(Play),
     Doubted(&'static str),
     /// It varies without any setting, or the app had announced it.
     Harmless,
@@ -145,6 +150,12 @@ impl Inquiry<'_> {
         let minimal = self.reduce_settings(minimal).await?;
         let causes = topics(&minimal);
         let plainest = self.simplify(&minimal).await?;
+        // Minimising has shown that the crash needs whichever changes are left.
+        let is_change = |step: &Step| {
+            step.injected().is_some() || matches!(step, Step::Event(Action::Rotate { .. }))
+        };
+        let is_unattributed = !plainest.iter().any(is_change)
+            && self.rig.actors.iter().any(|actor| actor.device.info().jvm);
         let mut candidates = vec![plainest, minimal, script];
         candidates.dedup();
         for script in candidates {
@@ -164,7 +175,9 @@ impl Inquiry<'_> {
             if self.follows_from_another_row(&evidence).await? {
                 return Ok(doubt("The mutant shows what a tap on another row leads to."));
             }
-            if !control.shows(&self.site) {
+            if is_unattributed {
+                return Ok(Conclusion::Unattributed(evidence));
+            } else if !control.shows(&self.site) {
                 return Ok(Conclusion::Confirmed(evidence, causes));
             }
         }

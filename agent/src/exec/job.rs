@@ -82,6 +82,9 @@ pub enum ExecError {
     /// A set-up step failed. Another attempt may work, and no device is to blame.
     #[error("set-up failed on {serial}: {problem}")]
     Setup { serial: String, problem: String },
+    /// The app's process ended for want of something that is no fault of the app or the device.
+    #[error("JVM devices do not support {0}")]
+    NotSupported(String),
     /// A device failed. Another pair may do.
     #[error("device {serial} failed: {source}")]
     Device { serial: String, source: DeviceError },

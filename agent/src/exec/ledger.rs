@@ -18,7 +18,7 @@ use super::{
     ExecError, Job, Outcome,
     actor::Stop,
     evidence::{Archive, finding},
-    investigate::{Conclusion, Inquiry, topics},
+    investigate::{Conclusion, Inquiry, UNATTRIBUTED, topics},
     knowledge::Knowledge,
     rig::{Play, Rig},
     stage::Played,
@@ -201,13 +201,14 @@ impl<'a> Ledger<'a> {
     ) -> Result<Option<String>, ExecError> {
         let mut inquiry = Inquiry { rig: &mut self.rig, site: site.clone(), summary, usable };
         let conclusion = inquiry.run(seen, asked).await?;
-        let shown = if matches!(conclusion, Conclusion::Confirmed(..)) {
+        let shown = if matches!(conclusion, Conclusion::Confirmed(..) | Conclusion::Unattributed(_)) {
             inquiry.site
         } else {
             site.clone()
         };
         let (steps, doubt) = match &conclusion {
             Conclusion::Confirmed(evidence, _) => (&evidence.steps[..], None),
+            Conclusion::Unattributed(evidence) => (&evidence.steps[..], Some(UNATTRIBUTED)),
             Conclusion::Doubted(doubt) => (seen, Some(*doubt)),
             Conclusion::Harmless => {
                 // What an ask excused says nothing about the same difference without one.
@@ -243,7 +244,9 @@ impl<'a> Ledger<'a> {
             });
         } else {
             let (inquiries, suspicion) = self.fruitless.entry(site.clone()).or_default();
-            (*inquiries, *suspicion) = (*inquiries + 1, Some(id.clone()));
+            let is_final = matches!(conclusion, Conclusion::Unattributed(_));
+            *inquiries = if is_final { MOST_INQUIRIES } else { *inquiries + 1 };
+            *suspicion = Some(id.clone());
         }
         match self.result.findings.iter_mut().find(|other| other.id == id) {
             Some(earlier) => earlier.merge(found),
@@ -258,6 +261,11 @@ impl<'a> Ledger<'a> {
         self.summary.screens = self.screens.len() as u64;
         self.result.runs.push(self.summary.clone());
         self.result.warnings.clone_from(&self.rig.warnings);
+        for actor in &self.rig.actors {
+            for (what, limit) in actor.device.take_limits().await.0 {
+                self.result.limits.add(actor.secrets.blank_text(&what), limit);
+            }
+        }
         self.result.operations = self.rig.operations();
         let serial = |side: usize| {
             self.result

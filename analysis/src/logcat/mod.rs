@@ -7,7 +7,10 @@ mod native;
 
 use std::collections::HashMap;
 
-use tandem_shared::crash::{Crash, CrashKind};
+use tandem_shared::{
+    crash::{Crash, CrashKind},
+    limit::Effect,
+};
 
 use line::Line;
 
@@ -19,11 +22,28 @@ pub struct Logged {
     pub crash: Crash,
 }
 
+/// The tag under which a JVM device logs what it lacks.
+pub const GAP_TAG: &str = "TandemLimit";
+
+/// Something that an app wanted and a JVM device lacks.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Deserialize)]
+pub struct Gap {
+    /// Of its line, as printed.
+    #[serde(skip)]
+    pub time: String,
+    pub what: String,
+    pub effect: Effect,
+    /// The one that was on top, if any was.
+    pub activity: String,
+}
+
 /// What a log holds.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Log {
     /// In the order in which they began.
     pub crashes: Vec<Logged>,
+    /// What a JVM device has told of its limits.
+    pub gaps: Vec<Gap>,
     /// How many lines were in one of logcat's formats.
     pub lines: usize,
 }
@@ -40,11 +60,14 @@ pub fn parse(text: &str) -> Log {
     let mut reports: Vec<Report> = Vec::new();
     // Processes that crash at once interleave their lines, so each writer has its own open report.
     let mut open = HashMap::new();
-    let mut lines = 0;
+    let (mut lines, mut gaps) = (0, Vec::new());
     for line in text.trim_start_matches('\u{feff}').lines().filter_map(Line::parse) {
         lines += 1;
         let writer = (line.tag, line.pid, line.tid);
-        if let Some(kind) = begins(&line) {
+        if line.tag == GAP_TAG {
+            let gap = serde_json::from_str(line.text).ok();
+            gaps.extend(gap.map(|gap| Gap { time: line.time.to_owned(), ..gap }));
+        } else if let Some(kind) = begins(&line) {
             open.insert(writer, reports.len());
             reports.push(Report { kind, first: line, texts: vec![line.text] });
         } else if let Some(&at) = open.get(&writer) {
@@ -56,7 +79,7 @@ pub fn parse(text: &str) -> Log {
         }
     }
     let crashes = reports.iter().filter_map(Report::read).collect();
-    Log { crashes, lines }
+    Log { crashes, gaps, lines }
 }
 
 fn begins(line: &Line) -> Option<CrashKind> {

@@ -17,6 +17,9 @@ pub struct Args {
     /// Android's Settings]
     #[arg(long, env = "TANDEM_PACKAGE")]
     package: Option<String>,
+    /// An app to install and test with
+    #[arg(long, value_name = "FILE", conflicts_with = "package")]
+    apk: Option<PathBuf>,
     /// Save every command and its answer, scrubbed, for a bug report
     #[arg(long, env = "TANDEM_SAVE", value_name = "FILE")]
     save: Option<PathBuf>,
@@ -28,14 +31,18 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
-    let (adb, config) = args.devices.config()?;
+    let in_apk = args.apk.as_deref().map(crate::campaign::package_in).transpose()?;
+    let (adb, config) = args.devices.config().await?;
     // A path that cannot be written is better refused before the suite than after it.
     save(&args, &[]).or_bad_input()?;
-    let host = examine_host(&adb, &config.options.helpers).await;
+    let host = match args.devices.jvm_farm().await? {
+        Some(farm) => farm.examine_host().await?,
+        None => examine_host(&adb, &config.options.helpers).await,
+    };
     if !args.json {
         print_checks("HOST", &host)?;
     }
-    let doctor = Doctor { adb, config, package: args.package.clone() };
+    let doctor = Doctor { adb, config, package: in_apk.or(args.package.clone()), apk: args.apk.clone() };
     let examined = examine(&doctor, &args.devices).await;
     let devices = examined.as_deref().unwrap_or_default();
     if args.json {
@@ -46,7 +53,8 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     save(&args, devices)?;
 
     let devices = examined?;
-    if devices.iter().any(Examination::has_failures) {
+    let has_failed = |check: &Check| check.status == Status::Failed;
+    if host.iter().any(has_failed) || devices.iter().any(Examination::has_failures) {
         return Ok(Exit::Incomplete);
     }
     if !devices.iter().any(Examination::was_tested) {

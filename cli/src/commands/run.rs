@@ -17,8 +17,9 @@ pub struct Args {
     devices: DeviceArgs,
 }
 
-pub async fn run(args: Args) -> anyhow::Result<Exit> {
-    let campaign = args.campaign.load()?;
+pub async fn run(mut args: Args) -> anyhow::Result<Exit> {
+    let mut campaign = args.campaign.load()?;
+    args.devices.agree_with(&mut campaign);
     let baseline = args.report.read_baseline()?;
     let written = local::run(campaign, &args.devices, &args.report.out, baseline.as_ref()).await?;
     written.print(args.json)?;

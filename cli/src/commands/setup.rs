@@ -1,4 +1,4 @@
-//! `tandem setup`: fetches the on-device helpers.
+//! `tandem setup`: fetches the on-device helpers, and builds the runtime of JVM devices.
 
 use std::path::PathBuf;
 
@@ -8,6 +8,7 @@ use tandem_shared::outcome::Exit;
 
 use crate::{
     failure::{OrBadInput, bad_input},
+    jvm::CacheArgs,
     output,
 };
 
@@ -21,6 +22,14 @@ pub struct Args {
     /// ~/.local/share/tandem/helpers]
     #[arg(long, env = "TANDEM_HELPERS")]
     dir: Option<PathBuf>,
+    /// Set up only JVM devices, and fail if the JDK or Maven is missing
+    #[arg(long, conflicts_with_all = ["from", "no_jvm"])]
+    jvm: bool,
+    /// Leave JVM devices out
+    #[arg(long)]
+    no_jvm: bool,
+    #[command(flatten)]
+    cache: CacheArgs,
     /// Print the result as JSON
     #[arg(long, env = "TANDEM_JSON")]
     json: bool,
@@ -34,13 +43,24 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     }
     let mut exit = Exit::Clean;
     let present = Helpers::in_dir(&dir);
-    let wanted = |helper: &Helper| args.from.is_empty() && present.path(*helper).is_none();
+    let wanted = |helper: &Helper| args.from.is_empty() && !args.jvm && present.path(*helper).is_none();
     for helper in Helper::ALL.into_iter().filter(wanted) {
         output::note(format_args!("Fetching {}", helper.package()));
         // Either helper is of use without the other.
         if let Err(error) = helper.fetch(&dir).await {
             output::note(format_args!("error: {}", output::plain(&error.to_string())));
             exit = Exit::Incomplete;
+        }
+    }
+
+    let mut runtime = None;
+    if args.from.is_empty() && !args.no_jvm {
+        match args.cache.build().await? {
+            Ok(folder) => runtime = Some(folder.display().to_string()),
+            Err(error) if error.is_bad_input() && args.jvm => return Err(error).or_bad_input(),
+            // The helpers are all that a host with emulators needs.
+            Err(error) if !args.jvm => output::note(format_args!("JVM devices are left out: {error}")),
+            Err(error) => return Err(error.into()),
         }
     }
 
@@ -53,13 +73,14 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
                 "path": helpers.path(helper).map(|path| path.to_string_lossy()),
             })
         });
-        output::json(&json!({"helpers": list}))?;
+        output::json(&json!({"helpers": list, "jvm_runtime": runtime}))?;
     } else {
         let rows = Helper::ALL.map(|helper| {
             let path = helpers.path(helper).map(|path| path.display().to_string());
             [helper.package().to_owned(), path.unwrap_or_else(|| "missing".to_owned())]
         });
-        output::table(["HELPER", "FILE"], rows)?;
+        let runtime = runtime.map(|folder| ["JVM runtime".to_owned(), folder]);
+        output::table(["HELPER", "FILE"], rows.into_iter().filter(|_| !args.jvm).chain(runtime))?;
     }
     Ok(exit)
 }

@@ -9,6 +9,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{
     failure::{OrBadInput, bad_input},
+    jvm::JvmArgs,
     output,
 };
 
@@ -60,6 +61,11 @@ pub struct Args {
     /// Fixes each device's costs, noise and faults
     #[arg(long, env = "TANDEM_SEED", value_name = "N", default_value = "0")]
     seed: u64,
+    /// Serve JVM devices, which run the code of the APKs that are installed on them
+    #[arg(long, env = "TANDEM_JVM", conflicts_with_all = ["api", "latency", "apps", "generated", "fixed"])]
+    jvm: bool,
+    #[command(flatten)]
+    jvm_options: JvmArgs,
 }
 
 fn address(text: &str) -> Result<SocketAddr, String> {
@@ -76,9 +82,10 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         let levels = args.api.len();
         return Err(bad_input(format!("{levels} API levels need --devices {levels} or more")));
     }
-    let apps = load_apps(&args)?;
+    let runtime = if args.jvm { Some(args.jvm_options.runtime().await?) } else { None };
+    let apps = if args.jvm { Vec::new() } else { load_apps(&args)? };
     let levels = args.api.iter().cycle().take(args.devices.into());
-    let devices = levels.map(|api| device(&args, *api, &apps)).collect();
+    let devices = levels.map(|api| DeviceConfig { jvm: runtime.clone(), ..device(&args, *api, &apps) }).collect();
     let config = FarmConfig { devices, adb_server: args.adb_server, adbd: args.adbd };
     let farm = Farm::start(config).await.or_bad_input()?;
 
@@ -115,7 +122,7 @@ fn device(args: &Args, api: u32, apps: &[App]) -> DeviceConfig {
     let kinds = if args.faults.is_empty() { Fault::all() } else { args.faults.clone() };
     DeviceConfig {
         latency: args.latency,
-        helpers: args.helpers,
+        helpers: args.helpers || args.jvm,
         rooted: !args.no_root,
         apps: apps.to_vec(),
         preinstalled: !args.no_install,

@@ -13,6 +13,9 @@ pub struct Args {
     /// Submitting again with the same key prints the first campaign's id and adds nothing
     #[arg(long, env = "TANDEM_REQUEST_KEY", value_name = "TEXT")]
     request_key: Option<String>,
+    /// Run on the farm's JVM devices, and on no others
+    #[arg(long, env = "TANDEM_JVM")]
+    jvm: bool,
     #[command(flatten)]
     client: ClientArgs,
     #[command(flatten)]
@@ -21,6 +24,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let mut campaign = args.campaign.load()?;
+    campaign.jvm |= args.jvm;
     campaign::prepare(&mut campaign)?;
     let (campaign, created) = args.client.connect()?.submit(campaign, args.request_key).await?;
     if !created {

@@ -158,7 +158,7 @@ fn card(device: &Device, screen: Option<&str>, now: SystemTime) -> Markup {
             }
             div {
                 h2 { (info.serial) }
-                p { span class={ "badge " (tone) } { (state) } @if info.simulated { " " span.badge.warn { "simulated" } } }
+                p { span class={ "badge " (tone) } { (state) } @if info.simulated { " " span.badge.warn { "simulated" } } @if info.jvm { " " span.badge { "JVM" } } }
                 p.quiet { (info.model) ", API " (info.api) br; (device.agent) }
                 @for (key, value) in info.labels.iter().collect::<BTreeMap<_, _>>() { code.quiet { (key) "=" (value) " " } }
                 @if let Some(attempt) = &device.attempt {

@@ -47,6 +47,7 @@ fn lack(agents: &BTreeMap<Name, Agent>, need: &Need) -> Option<String> {
         let (serial, host) = (&device.info.serial, agent.name());
         Some(format!("{serial} on {host} cannot be used: {}", agent.unusable(device)?))
     });
+    let advice = need.selector.jvm_advice(devices.clone().map(|(_, device)| &device.info));
     let cause = match (devices.count(), candidates.count(), unusable) {
         (0, ..) if agents.values().all(|agent| agent.session.is_none()) => {
             "no agent is connected".to_owned()
@@ -63,5 +64,5 @@ fn lack(agents: &BTreeMap<Name, Agent>, need: &Need) -> Option<String> {
         1 => "a device".to_owned(),
         size => format!("{size} like devices on one host"),
     };
-    Some(format!("{group} ({}); {cause}", need.selector))
+    Some(format!("{group} ({}); {cause}{advice}", need.selector))
 }

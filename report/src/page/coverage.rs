@@ -18,6 +18,15 @@ pub(super) fn sections(report: &Report) -> Markup {
                 ul.notice { @for warning in &report.warnings { li { (warning) } } }
             }
         }
+        @if report.apps.values().any(|app| !app.limits.is_empty()) {
+            section #limits {
+                h2 { "Not supported on JVM devices" }
+                p.quiet { "These are no defects of the app. An emulator can test what they kept out of reach." }
+                ul.card { @for (package, app) in &report.apps { @for line in app.limit_lines() {
+                    li { code { (package) } " wanted " (line) }
+                } } }
+            }
+        }
         @if let Some(baseline) = report.baseline.as_ref().filter(|old| !old.not_seen.is_empty()) {
             section {
                 h2 { "In the baseline, and not seen this time" }

@@ -48,6 +48,7 @@ pub(crate) fn index(report: &Report, links: &Links<'_>) -> Markup {
     let bar = html! {
         code.quiet { (report.campaign.id) }
         @if report.campaign.simulated { span.badge.warn title="No real Android ran the app" { "Simulated devices" } }
+        @if report.campaign.jvm { span.badge title="The app ran on Android's framework in a JVM" { "JVM devices" } }
         nav aria-label="Report" {
             @if report.counts_steps() { a href="#coverage" { "Coverage" } }
             a href="#farm" { "Devices" }

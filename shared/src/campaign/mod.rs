@@ -41,6 +41,9 @@ pub struct Campaign {
     pub separate_strategies: bool,
     /// Device selectors, each with the whole budget of runs. Left out: any devices.
     pub devices: Vec<DeviceSelector>,
+    /// Run on JVM devices, and on no others. Left out: never on them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub jvm: bool,
     /// Play the reference and then the mutant on one device, rather than on a pair at once.
     pub single_device: bool,
     /// Runs for each app and selector. Left out: 10, or no limit if there is a `time`.
@@ -212,6 +215,7 @@ impl Default for Campaign {
             strategies: Vec::new(),
             separate_strategies: false,
             devices: Vec::new(),
+            jvm: false,
             single_device: false,
             runs: None,
             time: None,
@@ -327,7 +331,7 @@ impl Campaign {
                 cells.extend(selectors.iter().map(|selector| Cell {
                     app,
                     strategies: strategies.to_vec(),
-                    selector: selector.clone(),
+                    selector: DeviceSelector { jvm: self.jvm, ..selector.clone() },
                     group_size: self.group_size(),
                     variant: 0,
                 }));

@@ -67,6 +67,8 @@ pub(crate) struct Files {
     pub full: bool,
     /// The modification time given to what is written next.
     pub time: i64,
+    /// Whether anything has been written since [`Self::take_shared`].
+    changed: bool,
 }
 
 /// Makes a path absolute and plain, following the links that lead to `/sdcard`.
@@ -98,11 +100,20 @@ impl Files {
     pub fn new(time: i64) -> Self {
         let entries = DIRECTORIES
             .map(|path| (path.to_owned(), Entry { data: None, mode: 0o771, modified: time }));
-        Self { entries: entries.into(), full: false, time }
+        Self { entries: entries.into(), full: false, time, changed: false }
+    }
+
+    /// The files of the shared storage by their paths in it, if any file may have changed.
+    pub fn take_shared(&mut self) -> Option<BTreeMap<String, Bytes>> {
+        let shared = |(path, entry): (&String, &Entry)| {
+            Some((path.strip_prefix("/sdcard/")?.to_owned(), entry.data.clone()?))
+        };
+        std::mem::take(&mut self.changed).then(|| self.entries.iter().filter_map(shared).collect())
     }
 
     /// Stores a file as the system would, with no checks, and makes its directory.
     pub fn place(&mut self, path: &str, data: Bytes) {
+        self.changed = true;
         self.entries.entry(resolve(path, "..")).or_insert(Entry {
             data: None,
             mode: 0o771,
@@ -130,6 +141,7 @@ impl Files {
     pub fn entry_mut(&mut self, path: &str, root: bool) -> Result<&mut Entry, FileError> {
         self.entry(path, root)?;
         check_writable(path, root)?;
+        self.changed = true;
         self.entries.get_mut(path).ok_or(FileError::Missing)
     }
 

@@ -3,6 +3,7 @@
 pub(crate) mod apk;
 pub(crate) mod automation;
 pub(crate) mod files;
+pub(crate) mod hosting;
 pub(crate) mod log;
 pub(crate) mod packages;
 pub(crate) mod properties;
@@ -66,7 +67,16 @@ impl Android {
             recreation: millis(Operation::Recreation),
             launch: millis(Operation::Launch),
         };
-        let environment = Environment { timing, ..Environment::new(config.api, seed) };
+        let mut environment = Environment { timing, ..Environment::new(config.api, seed) };
+        let is_online = config.jvm.as_ref().map(|runtime| runtime.allows_network());
+        if is_online.is_some() {
+            // An app that really runs makes its own transitions.
+            environment.timing = Timing { transition: 0, recreation: 0, launch: 0 };
+        }
+        if is_online == Some(true) {
+            // Servers' certificates are valid only around today's date.
+            environment.boot_time_ms = Timestamp::now().as_millisecond();
+        }
         let mut android = Self {
             api: config.api,
             now: 0,
@@ -99,6 +109,10 @@ impl Android {
         };
         android.log_boot();
         android.preinstall(config);
+        if is_online == Some(false) {
+            android.set_wifi(false);
+            android.set_mobile_data(false);
+        }
         android
     }
 
@@ -110,6 +124,9 @@ impl Android {
         }
         self.now = self.now.max(now);
         self.files.time = self.wall_time(self.now) / 1000;
+        if let Some(files) = self.files.take_shared() {
+            self.display.share(files);
+        }
         self.display.advance(self.now);
         self.record_effects();
     }

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
 
-use super::Android;
+use super::{Android, hosting};
 use super::apk::Manifest;
 use super::automation::FOREIGN_PACKAGE;
 use super::properties::ABIS;
+use crate::jvm::JvmApp;
 use crate::ui::{Intent, LAUNCHER, SETTINGS};
 use crate::{App, DeviceConfig, app};
 
@@ -163,23 +164,14 @@ impl Android {
     }
 
     /// Installs a session's files, or gives what goes between the brackets of `Failure [...]`.
-    pub fn install(&mut self, session: Session) -> Result<(), String> {
+    /// `code` is theirs, if it is to run.
+    pub fn install(&mut self, session: Session, code: Option<JvmApp>) -> Result<(), String> {
         let (base, splits) = assemble(session.files)?;
         self.check_installable(&base, &splits, session.options)?;
-        let app =
-            self.catalog.iter().find(|app| app.package() == base.package).cloned().unwrap_or_else(
-                || {
-                    if base.package != LOCALE_HELPER {
-                        tracing::warn!(
-                            package = base.package,
-                            "the simulator does not run an APK's \
-                    code: give it an app file for this package"
-                        );
-                    }
-                    App::placeholder(&base.package, base.launcher.as_deref(), &base.permissions)
-                },
-            );
-        self.display.install(self.now, app);
+        match code {
+            Some(app) => self.host(&base, app).map_err(|error| hosting::install_failure(&error))?,
+            None => self.display.install(self.now, self.scripted_app(&base)),
+        }
         let (name, permissions) = (base.package.clone(), base.permissions.clone());
         self.register(base, splits);
         for permission in permissions.iter().filter(|_| session.options.grant) {
@@ -188,7 +180,20 @@ impl Android {
         Ok(())
     }
 
-    fn check_installable(
+    fn scripted_app(&self, Manifest { package, launcher, permissions, .. }: &Manifest) -> App {
+        self.catalog.iter().find(|app| app.package() == package).cloned().unwrap_or_else(|| {
+            if package != LOCALE_HELPER {
+                tracing::warn!(
+                    package,
+                    "the simulator does not run an APK's code: give it an app file for this \
+                     package, or use --jvm"
+                );
+            }
+            App::placeholder(package, launcher.as_deref(), permissions)
+        })
+    }
+
+    pub(super) fn check_installable(
         &self,
         base: &Manifest,
         splits: &[Manifest],
@@ -289,7 +294,7 @@ impl Android {
 }
 
 /// The base APK among a session's files, and its splits.
-fn assemble(
+pub(super) fn assemble(
     files: BTreeMap<String, Option<Manifest>>,
 ) -> Result<(Manifest, Vec<Manifest>), String> {
     let invalid = |reason: &str| format!("INSTALL_FAILED_INVALID_APK: {reason}");

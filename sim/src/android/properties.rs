@@ -49,7 +49,11 @@ pub(super) fn defaults(
     ];
     let emulator = [(if config.api >= 31 { "ro.boot.qemu" } else { "ro.kernel.qemu" }, "1")];
     let all = everywhere.into_iter().chain(emulator.into_iter().filter(|_| !config.physical));
-    all.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
+    let jvm = config.jvm.iter().flat_map(|runtime| {
+        let network = if runtime.allows_network() { "1" } else { "0" };
+        [("ro.product.model", "Tandem JVM"), ("ro.tandem.jvm", "1"), ("ro.tandem.network", network)]
+    });
+    all.chain(jvm).map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
 }
 
 impl Android {

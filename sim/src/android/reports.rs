@@ -51,9 +51,9 @@ impl Android {
                 );
                 self.event(time, &format!("{activity_events}_relaunch_resume_activity"), &text);
             }
-            EffectKind::Log { tag, message } => {
+            EffectKind::Log { level, tag, message } => {
                 self.log.write(
-                    Origin { buffer: Buffer::Main, time, pid, tid: pid, level: 'I' },
+                    Origin { buffer: Buffer::Main, time, pid, tid: pid, level },
                     &tag,
                     &message,
                 );
@@ -86,6 +86,14 @@ impl Android {
                 self.store("global/always_finish_activities", u8::from(on))
             }
             EffectKind::Toast(text) => self.last_toast = Some(text),
+            EffectKind::Unsupported { what, shortfall, activity } => {
+                let line = serde_json::json!({
+                    "what": what, "effect": shortfall, "activity": activity,
+                });
+                // No app can write to this buffer.
+                let origin = Self::system_origin(Buffer::System, time, 'E');
+                self.log.write(origin, "TandemLimit", &line.to_string());
+            }
             EffectKind::Permission { .. } => {}
         }
     }

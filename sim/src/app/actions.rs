@@ -36,7 +36,7 @@ pub(super) const SYSTEM_ACTIONS: &[(&str, RangeInclusive<usize>, usize)] =
     &[("set_always_finish", 1..=1, 0), ("set_permission", 3..=3, 0)];
 
 /// Scripts to run when something succeeds or fails later.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Callback {
     pub then: Script,
     pub otherwise: Script,

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 
 use super::{Call, Reply};
-use crate::android::apk;
+use crate::android::{apk, hosting};
 use crate::android::files::CAPACITY;
 use crate::android::packages::{InstallOptions, Session};
+use crate::jvm::{JvmApp, JvmError};
 use crate::{Fault, Operation};
 
 const MAX_SESSIONS: usize = 1024;
@@ -109,10 +110,22 @@ async fn commit(call: &Call<'_>, session: Session) -> Reply {
     if call.device.struck_by(Fault::InstallFails) {
         return failure("INSTALL_FAILED_INTERNAL_ERROR: Session relinquished");
     }
-    match call.device.android().install(session) {
+    let code = match translate(call, &session).await {
+        Ok(code) => code,
+        Err(error) => return failure(&hosting::install_failure(&error)),
+    };
+    match call.device.android().install(session, code) {
         Ok(()) => Reply::line("Success"),
         Err(reason) => failure(&reason),
     }
+}
+
+/// The session's code, if the device runs it. The device stays free while this takes its time.
+async fn translate(call: &Call<'_>, session: &Session) -> Result<Option<JvmApp>, JvmError> {
+    let Some(runtime) = call.device.config.jvm.clone() else { return Ok(None) };
+    let Some(apks) = call.device.android().code_to_host(session) else { return Ok(None) };
+    let translated = tokio::task::spawn_blocking(move || JvmApp::install(runtime, &apks)).await;
+    translated.unwrap_or_else(|error| Err(JvmError::Failed(error.to_string()))).map(Some)
 }
 
 fn failure(reason: &str) -> Reply {

@@ -18,7 +18,7 @@ use crate::android::Android;
 use crate::clock::Clock;
 use crate::farm::Hub;
 use crate::faults::Faults;
-use crate::{DeviceConfig, Fault, locked};
+use crate::{DeviceConfig, Fault, jvm, locked};
 
 /// How many calls and refusals a device remembers, and how many bytes of each.
 const HISTORY: usize = 1024;
@@ -53,9 +53,13 @@ impl Device {
     pub(crate) fn new(index: usize, config: DeviceConfig, hub: Arc<Hub>) -> Arc<Self> {
         let mut random = ChaCha8Rng::seed_from_u64(config.seed);
         random.set_stream(index as u64);
-        let clock = Clock::new(config.latency, &mut random);
+        let clock = match config.jvm {
+            Some(_) => Clock::steady(),
+            None => Clock::new(config.latency, &mut random),
+        };
         let serial = match &config.address {
             Some(address) => address.clone(),
+            None if config.jvm.is_some() => format!("jvm-{}", index + 1),
             None if config.physical => format!("TDM{:07}", index + 1),
             None => format!("emulator-{}", 5554 + 2 * index),
         };
@@ -87,7 +91,12 @@ impl Device {
 
     /// Locks the system and brings it up to the present.
     pub(crate) fn android(&self) -> AndroidGuard<'_> {
-        let mut android = locked(&self.android);
+        let mut android = match self.android.try_lock() {
+            Ok(android) => android,
+            Err(_) if self.config.jvm.is_some() => jvm::blocking(|| locked(&self.android)),
+            Err(_) => locked(&self.android),
+        };
+        self.clock.resume();
         android.advance(self.clock.now().as_millis() as u64);
         AndroidGuard { android, device: self }
     }
@@ -175,6 +184,7 @@ impl DerefMut for AndroidGuard<'_> {
 impl Drop for AndroidGuard<'_> {
     fn drop(&mut self) {
         self.android.record_effects();
+        self.device.clock.rest();
         let config = &self.device.config;
         let lost = config.physical && config.address.is_some() && !self.android.radios.wifi_is_on();
         if self.device.lost_wifi_link.swap(lost, Relaxed) != lost {

@@ -20,7 +20,7 @@ const FIELDS: [(&str, u64, Matcher); 18] = [
     ("textStartsWith", 0x8, |wanted, _, node| {
         text_is(wanted, |start| node.text.starts_with(start))
     }),
-    ("className", 0x10, |wanted, _, node| *wanted == node.class),
+    ("className", 0x10, |wanted, _, node| *wanted == *node.class),
     ("description", 0x40, |wanted, _, node| *wanted == node.description),
     ("descriptionContains", 0x80, |wanted, _, node| {
         text_is(wanted, |part| node.description.contains(part))

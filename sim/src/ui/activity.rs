@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Intent;
 use super::element::FieldKey;
+use super::hosted::Hosted;
 use super::permission::Request;
 use crate::app::App;
 use crate::app::format::{Change, Scope};
@@ -20,6 +21,8 @@ pub(super) struct Installed {
     /// How often the user refused each permission.
     pub refusals: BTreeMap<String, u32>,
     pub crashed_at: Option<u64>,
+    /// If its own code runs, in which case `app` only lists it.
+    pub hosted: Option<Hosted>,
 }
 
 impl Installed {
@@ -30,6 +33,7 @@ impl Installed {
             process: None,
             refusals: BTreeMap::new(),
             crashed_at: None,
+            hosted: None,
         }
     }
 }

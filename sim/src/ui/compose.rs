@@ -4,7 +4,7 @@ use super::element::{Element, Field, Gravity, Target, class};
 use super::inflate::Inflater;
 use super::scene::{Layer, Scene, SceneBuilder};
 use super::system::{self, KEYBOARD, SYSTEM_UI};
-use super::theme::{BLACK, Color};
+use super::theme::{BLACK, Color, Theme};
 use super::widgets::Look;
 use super::{Display, Rect, chance};
 use crate::app::facts::instant;
@@ -15,6 +15,7 @@ use crate::app::syntax::Script;
 
 const STATUS_BAR_DP: i32 = 24;
 const NAVIGATION_BAR_DP: i32 = 16;
+const SYSTEM_COLOR: &str = "#4A5F82";
 const MINUTE_MS: i64 = 60_000;
 
 /// How far the front activity has got with appearing.
@@ -39,6 +40,9 @@ struct Inflated {
 
 impl Display {
     pub(super) fn compose(&mut self, stage: Stage) -> Outcome<Scene> {
+        if let Some(scene) = self.compose_hosted() {
+            return Ok(scene);
+        }
         let Inflated { content, background, popup, focused, stale_at } = self.inflate()?;
         let package = self.tasks[0].package.as_str();
         let app = &self.installed[package].app;
@@ -79,19 +83,19 @@ impl Display {
             builder.cover(dims, Target::Choose(Script::default()));
             builder.add(layer(window, Rect { top: usable.top + 2 * slide, ..usable }), true);
         }
-        self.add_system_windows(&mut builder, keyboard, slide);
+        self.add_system_windows(&mut builder, keyboard, slide, self.env.night);
+        Ok(self.finish_scene(builder, stale_at))
+    }
 
+    /// `stale_at` is when, on the wall clock, the app's own part changes by itself.
+    pub(super) fn finish_scene(&self, mut builder: SceneBuilder, stale_at: Option<i64>) -> Scene {
         let wall_ms = self.env.boot_time_ms + self.now as i64;
         let next_minute = wall_ms - wall_ms.rem_euclid(MINUTE_MS) + MINUTE_MS;
         let stale_at =
             stale_at.map_or(next_minute, |at| at.min(next_minute)) - self.env.boot_time_ms;
         // The u2 server takes its roots from a hash set, so their order differs between devices.
         builder.windows.sort_by_key(|window| chance(self.env.seed, &window.package));
-        Ok(Scene {
-            windows: builder.windows.into(),
-            stale_at: Some(stale_at as u64),
-            ..builder.scene
-        })
+        Scene { windows: builder.windows.into(), stale_at: Some(stale_at as u64), ..builder.scene }
     }
 
     fn inflate(&mut self) -> Outcome<Inflated> {
@@ -169,9 +173,9 @@ impl Display {
         Element::frame(parts).tall().filled(background, 0)
     }
 
-    fn add_system_windows(&self, builder: &mut SceneBuilder, keyboard: Option<Rect>, slide: i32) {
+    pub(super) fn add_system_windows(&self, builder: &mut SceneBuilder, keyboard: Option<Rect>, slide: i32, has_dark_top: bool) {
         let (env, display) = (&self.env, Rect::at((0, 0), self.display_size()));
-        let look = Look::new(env, Some("#4A5F82"), &env.locale);
+        let look = Look::new(env, Some(SYSTEM_COLOR), &env.locale);
         let layer = |root, frame, package| Layer {
             root,
             frame,
@@ -203,7 +207,8 @@ impl Display {
         let hour24 = env.hour24.unwrap_or(locale::prefers_24_hours(&env.locale));
         let time = time.strftime(if hour24 { "%H:%M" } else { "%-I:%M" }).to_string();
         let bar = Rect { bottom: look.dp(STATUS_BAR_DP), ..display };
-        builder.add(layer(system::status_bar(&look, env, &time), bar, SYSTEM_UI), false);
+        let ink = Theme::new(Some(SYSTEM_COLOR), has_dark_top).text;
+        builder.add(layer(system::status_bar(&look, env, &time, ink), bar, SYSTEM_UI), false);
         if let Some((text, _)) = self.toast.as_ref().filter(|(_, until)| *until > self.now) {
             builder.add(layer(system::toast(&look, text), display, SYSTEM_UI), false);
         }

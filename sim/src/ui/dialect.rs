@@ -22,7 +22,7 @@ pub(super) fn translate(toolkit: Toolkit, node: &mut Node) {
 }
 
 fn blank(class: &'static str, like: &Node) -> Node {
-    Node { class, bounds: like.bounds, enabled: true, ..Node::default() }
+    Node { class: class.into(), bounds: like.bounds, enabled: true, ..Node::default() }
 }
 
 fn numbered(nodes: Vec<Node>) -> Vec<Node> {
@@ -43,7 +43,7 @@ fn compose(mut node: Node) -> Vec<Node> {
         return children;
     }
     let label = |text, node: &Node| Node { text, ..blank(class::TEXT, node) };
-    match node.class {
+    match &*node.class {
         class::TEXT | class::PROGRESS | class::IMAGE => {}
         class::EDIT => {
             if node.text == node.hint {
@@ -51,11 +51,7 @@ fn compose(mut node: Node) -> Vec<Node> {
             }
             children.push(label(std::mem::take(&mut node.hint), &node));
         }
-        role @ (class::BUTTON
-        | class::IMAGE_BUTTON
-        | class::SWITCH
-        | class::CHECKBOX
-        | class::RADIO) => {
+        class::BUTTON | class::IMAGE_BUTTON | class::SWITCH | class::CHECKBOX | class::RADIO => {
             if !node.description.is_empty() {
                 children.push(Node {
                     description: std::mem::take(&mut node.description),
@@ -65,11 +61,11 @@ fn compose(mut node: Node) -> Vec<Node> {
             if !node.text.is_empty() {
                 children.push(label(std::mem::take(&mut node.text), &node));
             }
-            children
-                .push(blank(if role == class::IMAGE_BUTTON { class::BUTTON } else { role }, &node));
-            node.class = class::VIEW;
+            let role = std::mem::replace(&mut node.class, class::VIEW.into());
+            let role = if role == class::IMAGE_BUTTON { class::BUTTON.into() } else { role };
+            children.push(Node { class: role, ..blank(class::VIEW, &node) });
         }
-        _ => node.class = class::VIEW,
+        _ => node.class = class::VIEW.into(),
     }
     vec![Node { resource_id: String::new(), children: numbered(children), ..node }]
 }
@@ -98,11 +94,11 @@ fn flutter(mut node: Node) -> Vec<Node> {
     } else if node.text == node.hint {
         node.text.clear();
     }
-    let class = match node.class {
-        class::IMAGE_BUTTON => class::BUTTON,
-        class::RECYCLER => class::SCROLL,
-        class::TEXT | class::LINEAR | class::FRAME => class::VIEW,
-        other => other,
+    let class = match &*node.class {
+        class::IMAGE_BUTTON => class::BUTTON.into(),
+        class::RECYCLER => class::SCROLL.into(),
+        class::TEXT | class::LINEAR | class::FRAME => class::VIEW.into(),
+        _ => node.class.clone(),
     };
     vec![Node {
         class,

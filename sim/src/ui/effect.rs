@@ -24,8 +24,8 @@ pub enum EffectKind {
     Resumed { activity: String },
     /// An activity was recreated for a configuration change.
     Relaunched { activity: String },
-    /// The app wrote a line to the main log, at level I.
-    Log { tag: String, message: String },
+    /// The app wrote a line to the main log.
+    Log { level: char, tag: String, message: String },
     /// An exception went uncaught. `trace` is what follows the `Process:` line, with frames tab-indented.
     JavaCrash { thread: String, exception: String, message: String, trace: Vec<String> },
     /// Native code received SIGSEGV. Each frame is `LIBRARY_PATH (SYMBOL+OFFSET)`, innermost first.
@@ -38,6 +38,20 @@ pub enum EffectKind {
     AlwaysFinish(bool),
     /// A toast appeared.
     Toast(String),
+    /// A JVM device lacks `what`, which the app wanted while `activity` was on top.
+    Unsupported { what: String, shortfall: Shortfall, activity: String },
+}
+
+/// What it means for an app that a JVM device lacks something.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Shortfall {
+    /// It ran on without it.
+    LeftOut,
+    /// Its process ended.
+    EndsApp,
+    /// Its process ended for want of its own native code.
+    NativeCode,
 }
 
 /// Why a process ended.

@@ -170,7 +170,7 @@ impl Element {
         shape: Shape,
         children: impl IntoIterator<Item = Element>,
     ) -> Self {
-        let node = Node { class, enabled: true, ..Node::default() };
+        let node = Node { class: class.into(), enabled: true, ..Node::default() };
         Self { node, shape, children: children.into_iter().collect(), ..Self::default() }
     }
 
@@ -191,7 +191,7 @@ impl Element {
     }
 
     pub fn class(mut self, class: &'static str) -> Self {
-        self.node.class = class;
+        self.node.class = class.into();
         self
     }
 

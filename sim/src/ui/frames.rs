@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::compose::Stage;
 use super::scene::Scene;
 use super::xml::{Dumper, Hierarchy};
-use super::{Display, Window};
+use super::{Display, Window, paint};
 
 const SLIDE_PIXELS: u64 = 48;
 
@@ -27,7 +27,8 @@ impl Display {
             self.apply(false, |display| display.fire(timer));
         }
         self.now = self.now.max(now);
-        if self.scene.stale_at.is_some_and(|at| at <= self.now) {
+        let hosted = self.installed.values().filter_map(|it| it.hosted.as_ref()?.due());
+        if hosted.chain(self.scene.stale_at).any(|at| at <= self.now) {
             self.apply(false, |_| {});
         }
     }
@@ -159,11 +160,14 @@ impl Display {
 
     /// The screen's pixels.
     pub fn picture(&mut self, now: u64) -> Arc<image::RgbImage> {
-        Arc::new(self.shown(now).drawing.picture())
+        Arc::new(self.hosted_picture(now).unwrap_or_else(|| self.shown(now).drawing.picture()))
     }
 
     /// The screen as a PNG file.
     pub fn png(&mut self, now: u64) -> bytes::Bytes {
-        self.shown(now).drawing.png()
+        match self.hosted_picture(now) {
+            Some(picture) => paint::png(&picture),
+            None => self.shown(now).drawing.png(),
+        }
     }
 }

@@ -31,6 +31,9 @@ impl Display {
 
     /// Drags a finger; `now` is when it lifts. One that barely moves is a tap or a long press.
     pub fn swipe(&mut self, now: u64, from: (i32, i32), to: (i32, i32), duration_ms: u64) {
+        if self.hosted_has_focus(now) {
+            return self.touch_hosted(from, to, duration_ms);
+        }
         if from.0.abs_diff(to.0).max(from.1.abs_diff(to.1)) <= TOUCH_SLOP {
             return self.touch(now, from, duration_ms >= LONG_PRESS_MS);
         }
@@ -57,6 +60,9 @@ impl Display {
 
     /// Presses a key, by its Android key code.
     pub fn key(&mut self, now: u64, code: u32) {
+        if self.hosted_has_focus(now) && self.press_hosted(code) {
+            return;
+        }
         self.change(now, matches!(code, KEY_HOME | KEY_BACK | KEY_MENU | KEY_ESCAPE), |display| {
             display.press(code)
         });
@@ -64,17 +70,26 @@ impl Display {
 
     /// Selects all the text of the focused field, as Ctrl+A does.
     pub fn select_all(&mut self, now: u64) {
-        self.advance(now);
+        if self.hosted_has_focus(now) {
+            return self.select_all_hosted();
+        }
         self.window().all_selected = self.scene.focused.is_some();
     }
 
     /// Types or pastes at the cursor of the focused field, if there is one.
     pub fn type_text(&mut self, now: u64, text: &str) {
+        if self.hosted_has_focus(now) {
+            self.type_hosted(text, false);
+            return;
+        }
         self.change(now, false, |display| display.edit(|current| current.push_str(text)));
     }
 
     /// Replaces the text of the focused field; false if there is none.
     pub fn set_text(&mut self, now: u64, text: &str) -> bool {
+        if self.hosted_has_focus(now) {
+            return self.type_hosted(text, true);
+        }
         self.change(now, false, |display| {
             display.edit(|current| text.clone_into(current));
             display.scene.focused.is_some()
@@ -96,6 +111,9 @@ impl Display {
 
     /// A long press on something that has no use for one is a tap.
     fn touch(&mut self, now: u64, (x, y): (i32, i32), long: bool) {
+        if self.hosted_has_focus(now) {
+            return self.touch_hosted((x, y), (x, y), if long { 2 * LONG_PRESS_MS } else { 0 });
+        }
         self.change(now, true, |display| {
             let touched =
                 display.scene.touchables.iter().rfind(|touchable| touchable.area.contains(x, y));

@@ -41,7 +41,8 @@ impl Display {
     }
 
     pub(super) fn class_of(&self, package: &str, screen: &str) -> String {
-        self.installed.get(package).map(|installed| installed.app.class(screen)).unwrap_or_default()
+        let real = self.hosted(package).and_then(|hosted| hosted.activities().first().cloned());
+        real.or_else(|| Some(self.installed.get(package)?.app.class(screen))).unwrap_or_default()
     }
 
     /// The package and screen that accept an intent.
@@ -81,6 +82,9 @@ impl Display {
 
     /// Starts an activity from outside its app. Returns whether its task only had to come to the front.
     pub(super) fn deliver(&mut self, intent: &Intent) -> Result<bool, StartError> {
+        if let Some(package) = self.hosted_for(intent) {
+            return self.start_hosted(&package, intent).map(|started| started.brought_to_front);
+        }
         let (package, screen) = self.find_screen(intent)?;
         let is_launcher = self.installed[&package].app.file.launcher.as_ref() == Some(&screen);
         let task = self.tasks.iter().position(|task| task.package == package);
@@ -136,7 +140,9 @@ impl Display {
 
     /// Ends a process. An activity that is on screen has saved no state, so Android cannot bring it back.
     pub(super) fn kill(&mut self, package: &str, cause: Death) {
-        if self.pid(package).is_none() {
+        if self.hosted(package).is_some() {
+            return self.kill_hosted(package, cause);
+        } else if self.pid(package).is_none() {
             return;
         }
         self.record(package, EffectKind::ProcessDied(cause));
@@ -222,6 +228,8 @@ impl Display {
 
     /// Works until the front activity is running, resumed, in the current configuration, and drawn.
     pub(super) fn reconcile(&mut self) {
+        self.split.take_if(|task| *task != self.tasks[0].id);
+        self.update_hosted();
         for step in 1.. {
             if step % MAX_LIFECYCLE_STEPS == 0 {
                 let (package, id) = self.front();
@@ -251,6 +259,10 @@ impl Display {
 
     /// Takes the front activity one step towards being resumed; false if it is there.
     fn bring_up_front(&mut self) -> bool {
+        if self.hosted_in_front().is_some() {
+            self.resumed = None;
+            return false;
+        }
         let (package, id) = self.front();
         let app = self.installed[&package].app.clone();
         if self.pid(&package).is_none() {

@@ -8,6 +8,7 @@ mod element;
 mod environment;
 mod font;
 mod frames;
+mod hosted;
 mod inflate;
 mod input;
 mod intent;
@@ -34,7 +35,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, LazyLock};
 
 use activity::{Installed, Task};
-pub use effect::{Death, Effect, EffectKind};
+pub use effect::{Death, Effect, EffectKind, Shortfall};
 pub use environment::{Environment, Location, Network, Timing};
 pub use intent::{Extra, Intent, LaunchState, StartError, Started};
 use jiff::tz::TimeZone;
@@ -45,6 +46,7 @@ pub use walkthrough::{Walkthrough, WalkthroughError};
 
 use crate::app::App;
 use crate::app::format::Orientation;
+use crate::app::full_class;
 use crate::app::machine::Exception;
 use crate::app::value::Value;
 
@@ -113,6 +115,8 @@ pub struct Display {
     rebuilding: Option<u64>,
     transition: Option<frames::Transition>,
     last_event: u64,
+    /// The shared storage, by the path within it.
+    shared_files: BTreeMap<String, bytes::Bytes>,
     last_dump: Option<(Arc<Scene>, xml::Dumper, Arc<str>)>,
 }
 
@@ -144,6 +148,7 @@ impl Display {
             rebuilding: None,
             transition: None,
             last_event: 0,
+            shared_files: BTreeMap::new(),
             last_dump: None,
         };
         display.list_apps();
@@ -230,6 +235,9 @@ impl Display {
 
     /// Stops an app and deletes its files.
     pub fn clear_data(&mut self, now: u64, package: &str) {
+        if self.hosted(package).is_some() {
+            return self.change(now, false, |display| display.clear_hosted(package));
+        }
         self.change_package(now, package, |old| Some(Installed::new(old?.app)));
     }
 
@@ -263,6 +271,9 @@ impl Display {
     /// Starts an activity as the shell user.
     pub fn start(&mut self, now: u64, intent: &Intent) -> Result<Started, StartError> {
         self.advance(now);
+        if let Some(package) = self.hosted_for(intent) {
+            return self.change(now, false, |display| display.start_hosted(&package, intent));
+        }
         let (package, screen) = self.find_screen(intent)?;
         let (pid, crashed_at) = (self.pid(&package), self.installed[&package].crashed_at);
         let (brought_to_front, was_alive) = self.change(now, true, |display| {
@@ -288,8 +299,14 @@ impl Display {
 
     /// The package and full class that `intent` would start.
     pub fn resolve(&self, intent: &Intent) -> Result<(String, String), StartError> {
+        let is_launch = intent.activity.is_none() && intent.is_main();
+        // Only its JVM knows the rest of a hosted app's manifest, and says so when it is started.
+        if let Some(package) = self.hosted_for(intent).filter(|_| !is_launch) {
+            let class = full_class(&package, intent.activity.as_deref().unwrap_or_default());
+            return Ok((package, class));
+        }
         let (package, screen) = self.find_screen(intent)?;
-        let class = self.class_of(&package, &screen);
+        let class = self.installed[&package].app.class(&screen);
         Ok((package, class))
     }
 
@@ -310,7 +327,9 @@ impl Display {
     /// Crashes an app's process, if it has one, as `am crash` does.
     pub fn induce_crash(&mut self, now: u64, package: &str) {
         self.change(now, false, |display| {
-            if display.pid(package).is_some() && package != LAUNCHER {
+            if display.hosted(package).is_some() {
+                display.crash_hosted(package);
+            } else if display.pid(package).is_some() && package != LAUNCHER {
                 let class = "android.app.RemoteServiceException";
                 display.crash(package, None, Exception::new(class, "shell-induced crash"));
             }
@@ -323,7 +342,12 @@ impl Display {
             let position = display
                 .tasks
                 .iter()
-                .position(|other| other.id == task && other.package != LAUNCHER);
+                .position(|other| {
+                    let hosted = display.hosted(&other.package);
+                    other.id == task
+                        && other.package != LAUNCHER
+                        && hosted.is_none_or(|hosted| hosted.is_resizable())
+                });
             let Some(position) = position else { return false };
             display.tasks[..=position].rotate_right(1);
             display.split = Some(task);
@@ -344,6 +368,9 @@ impl Display {
 
     /// The display's real rotation, in quarter turns.
     pub fn rotation(&self) -> u8 {
+        if let Some(hosted) = self.hosted_in_front() {
+            return hosted.rotation();
+        }
         match self.fixed_orientation() {
             Some(Orientation::Portrait) => 0,
             Some(Orientation::Landscape) => 1,
@@ -356,6 +383,9 @@ impl Display {
         if self.top().request.is_some() {
             let (package, classes) = system::permission_controller(self.env.api);
             return (package.into(), format!("{classes}.permission.ui.GrantPermissionsActivity"));
+        }
+        if self.hosted_in_front().is_some_and(|hosted| hosted.shows_other_app()) {
+            return (system::OTHER_APP.into(), format!("{}.OtherActivity", system::OTHER_APP));
         }
         let package = &self.tasks[0].package;
         (package.clone(), self.class_of(package, &self.top().screen))
@@ -389,12 +419,12 @@ impl Display {
         let info = |task: &Task| TaskInfo {
             id: task.id,
             package: task.package.clone(),
-            activities: task
-                .activities
-                .iter()
-                .rev()
-                .map(|it| self.class_of(&task.package, &it.screen))
-                .collect(),
+            activities: match self.hosted(&task.package).map(|hosted| hosted.activities()) {
+                Some(real @ [_, ..]) => real.to_vec(),
+                _ => (task.activities.iter().rev())
+                    .map(|it| self.class_of(&task.package, &it.screen))
+                    .collect(),
+            },
             split: self.split == Some(task.id),
         };
         self.tasks.iter().map(info).collect()

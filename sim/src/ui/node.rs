@@ -1,5 +1,7 @@
 //! The accessibility tree of a screen.
 
+use std::borrow::Cow;
+
 /// A rectangle in display pixels; `right` and `bottom` are outside it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Rect {
@@ -61,7 +63,7 @@ pub struct Node {
     pub index: usize,
     pub text: String,
     pub resource_id: String,
-    pub class: &'static str,
+    pub class: Cow<'static, str>,
     pub description: String,
     pub hint: String,
     pub checkable: bool,

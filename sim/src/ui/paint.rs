@@ -48,9 +48,13 @@ pub(super) struct Drawing {
 
 impl Drawing {
     pub fn picture(&self) -> RgbImage {
-        let (width, height) = (self.size.0 as u32, self.size.1 as u32);
-        let mut canvas =
-            Canvas { pixels: vec![0; (width * height * 3) as usize], width: self.size.0 };
+        self.picture_over(RgbImage::new(self.size.0 as u32, self.size.1 as u32))
+    }
+
+    /// `backdrop` must have the drawing's size.
+    pub fn picture_over(&self, backdrop: RgbImage) -> RgbImage {
+        let (width, height) = backdrop.dimensions();
+        let mut canvas = Canvas { pixels: backdrop.into_raw(), width: self.size.0 };
         for Stroke { figure, color, clip } in &self.strokes {
             let clip = clip.intersection(Rect::at((0, 0), self.size));
             match figure {
@@ -70,16 +74,7 @@ impl Drawing {
         if let Some(png) = cache().get(&key) {
             return png.clone();
         }
-        let (picture, mut file) = (self.picture(), Vec::new());
-        PngEncoder::new_with_quality(&mut file, CompressionType::Fast, FilterType::Up)
-            .write_image(
-                picture.as_raw(),
-                picture.width(),
-                picture.height(),
-                ExtendedColorType::Rgb8,
-            )
-            .expect("a picture of the display's size can be written to memory");
-        let png = Bytes::from(file.into_boxed_slice());
+        let png = png(&self.picture());
         let mut cache = cache();
         if cache.values().map(Bytes::len).sum::<usize>() > MAX_CACHED_BYTES {
             cache.retain(|other, _| chance(key, other).is_multiple_of(2));
@@ -87,6 +82,14 @@ impl Drawing {
         cache.insert(key, png.clone());
         png
     }
+}
+
+pub(super) fn png(picture: &RgbImage) -> Bytes {
+    let mut file = Vec::new();
+    PngEncoder::new_with_quality(&mut file, CompressionType::Fast, FilterType::Up)
+        .write_image(picture.as_raw(), picture.width(), picture.height(), ExtendedColorType::Rgb8)
+        .expect("a picture of the display's size can be written to memory");
+    file.into_boxed_slice().into()
 }
 
 struct Canvas {

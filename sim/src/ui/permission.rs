@@ -54,6 +54,12 @@ pub(super) fn group_of(permission: &str) -> Option<&'static Group> {
     })
 }
 
+/// For a runtime permission of a real app, which may be of a group that is not listed.
+pub(super) fn group_or_other(permission: &str) -> &'static Group {
+    const OTHER: Group = group("", "Other", "lock", "use another part of this device");
+    group_of(permission).unwrap_or(&OTHER)
+}
+
 /// A prompt that waits for an answer.
 pub(super) struct Request {
     pub permission: String,
@@ -91,7 +97,9 @@ impl Display {
         else {
             return;
         };
-        if allow {
+        if self.hosted(&package).is_some() {
+            return self.answer_hosted(&package, &request, allow);
+        } else if allow {
             self.set_permission(&package, &request.permission, true);
         } else if let Some(installed) = self.installed.get_mut(&package) {
             *installed.refusals.entry(request.permission).or_default() += 1;

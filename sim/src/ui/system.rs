@@ -10,6 +10,8 @@ use super::{Environment, Network};
 use crate::app::format::Style;
 
 pub(super) const SYSTEM_UI: &str = "com.android.systemui";
+/// Stands for every app that a hosted one opens, such as a browser.
+pub(super) const OTHER_APP: &str = "com.android.otherapp";
 pub(super) const KEYBOARD: &str = "com.google.android.inputmethod.latin";
 
 /// A dialog about a process that crashed or does not respond.
@@ -20,8 +22,8 @@ pub(super) struct ErrorDialog {
     pub crashed: bool,
 }
 
-pub(super) fn status_bar(look: &Look, env: &Environment, time: &str) -> Element {
-    let (id, ink) = (|name| format!("{SYSTEM_UI}:id/{name}"), look.theme.text);
+pub(super) fn status_bar(look: &Look, env: &Environment, time: &str, ink: Color) -> Element {
+    let id = |name| format!("{SYSTEM_UI}:id/{name}");
     let clock = look.text(time, Face::Regular, 12, ink).id(id("clock")).described(time).weighted();
     let icons = [
         (env.do_not_disturb, "do_not_disturb_on", "Do Not Disturb"),

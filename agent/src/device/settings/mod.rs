@@ -80,7 +80,9 @@ impl Device {
         // Another tool, a reboot or a snapshot may have undone it since.
         self.set_up_bench().await?;
         *prepared = true;
-        self.new_crashes().await.map(drop)
+        self.new_crashes().await?;
+        self.take_limits().await;
+        Ok(())
     }
 
     async fn set_up_bench(&self) -> Result<()> {

@@ -14,6 +14,8 @@ pub(in crate::device) struct Platform {
     pub root: bool,
     /// adb reaches it over a link that its own radio settings may cut.
     pub adb_over_radio: bool,
+    /// It is a JVM device whose operator allows apps no network.
+    pub offline: bool,
     /// The settings app is installed, or can be.
     pub settings_app: bool,
 }
@@ -29,6 +31,9 @@ impl Platform {
     pub fn unsupported(&self, setting: &Setting) -> Option<&'static str> {
         let api = self.api;
         Some(match setting {
+            Setting::Airplane(_) | Setting::Wifi(_) if self.offline => {
+                "apps on these JVM devices are offline; start the devices with --allow-network"
+            }
             Setting::Airplane(true) | Setting::Wifi(false) if self.adb_over_radio => {
                 "it would cut the device's own adb link; attach the device by USB"
             }
@@ -144,7 +149,7 @@ mod tests {
     use super::*;
 
     const EMULATOR: Platform =
-        Platform { api: 34, density: 420, root: true, adb_over_radio: false, settings_app: true };
+        Platform { api: 34, density: 420, root: true, adb_over_radio: false, offline: false, settings_app: true };
 
     #[test]
     fn a_change_that_would_cut_the_adb_link_is_refused_and_its_undoing_is_not() {

@@ -18,7 +18,7 @@ use tandem_shared::{
     trace::Moment,
 };
 
-use crate::{device::adb_command, exec::evidence::site_words};
+use crate::{device::adb_command, exec::{evidence::site_words, investigate::UNATTRIBUTED}};
 
 /// The body of a [`Lesson`].
 #[derive(Serialize, Deserialize)]
@@ -108,11 +108,15 @@ pub(super) fn describe(
     }
 }
 
-/// The suspicion of the cause's smallest Intent, as a confirmed finding.
+/// The suspicion of the cause's smallest Intent, as a confirmed finding. On a JVM device that
+/// takes another Intent that the activity survives.
 pub(super) fn confirm(mut found: Finding, cause: &Cause, plan: &Plan) -> Finding {
     for trigger in &mut found.triggers {
         trigger.combination = Some(cause.combination(plan));
         trigger.incidental = cause.incidental(plan);
+    }
+    if found.device.jvm && cause.combination(plan).is_empty() {
+        return Finding { doubt: Some(UNATTRIBUTED.to_owned()), ..found };
     }
     Finding { status: Status::Confirmed, doubt: None, ..found }
 }

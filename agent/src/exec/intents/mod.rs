@@ -15,7 +15,7 @@ use tandem_analysis::{
 use tandem_shared::{
     campaign::FileRef,
     crash::Crash,
-    finding::Finding,
+    finding::{Finding, Status},
     kinds::intents::{ActivityResult, Intent, RowOutcome},
     trace::Episode,
 };
@@ -122,7 +122,9 @@ impl Shard<'_> {
                 Next::Explained(cause) => {
                     let found = self.describe(&cause.signature, cause.smallest(plan), None);
                     let found = confirm(found, &cause, plan);
-                    self.ledger.job.sink.confirmed(&found);
+                    if found.status == Status::Confirmed {
+                        self.ledger.job.sink.confirmed(&found);
+                    }
                     conclude(&mut self.ledger.result.findings, found);
                     self.causes.of(plan).push(cause);
                 }

@@ -98,14 +98,20 @@ impl Actor {
         if let Delivery::Refused(why) = delivery {
             return Ok(Reception::undelivered(RowOutcome::Refused, why));
         }
-        let mut crashes = self.own_crashes(device.new_crashes().await.map_err(&fault)?)?;
+        let early = device.glance().await.map_err(&fault)?;
+        let mut crashes = self.own_crashes(early.crashes)?;
         let mut front = None;
         if crashes.is_empty() {
             device.pause(wait).await.map_err(&fault)?;
             front = device.foreground().await.map_err(&fault)?;
         }
         device.force_stop(package).await.map_err(&fault)?;
-        crashes.extend(self.own_crashes(device.new_crashes().await.map_err(&fault)?)?);
+        let late = device.glance().await.map_err(&fault)?;
+        crashes.extend(self.own_crashes(late.crashes)?);
+        if let Some(what) = early.unsupported.or(late.unsupported).filter(|_| crashes.is_empty()) {
+            let why = ExecError::NotSupported(self.secrets.blank_text(&what)).to_string();
+            return Ok(Reception::undelivered(RowOutcome::Unsendable, why));
+        }
         let outcome = match delivery {
             _ if !crashes.is_empty() => RowOutcome::Crashed,
             Delivery::TimedOut => RowOutcome::TimedOut,

@@ -4,15 +4,12 @@ mod whole_run;
 
 use std::{
     collections::BTreeMap,
-    fs::File,
-    io::BufReader,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
 use serde::Serialize;
 use tandem_agent::exec::{Discard, ExecError, Performance, Script, play_script, replay_intents};
-use tandem_analysis::apk::Apk;
 use tandem_report::Report;
 use tandem_shared::{
     blob::BlobId,
@@ -26,6 +23,7 @@ use tandem_shared::{
 use tokio_util::sync::CancellationToken;
 
 use crate::{
+    campaign::package_in,
     client::ARTIFACTS,
     devices::DeviceArgs,
     failure::{OrBadInput, bad_input},
@@ -184,8 +182,7 @@ fn app_of(
         .ok_or_else(|| bad_input(format!("the report's folder has no APK of {package}")))?;
     app.package = Some(package.to_owned());
     for (position, path) in args.apk.iter().enumerate() {
-        package_in(path)
-            .map_err(|error| bad_input(format!("cannot use {}: {error}", path.display())))?;
+        package_in(path)?;
         // The name only has to be unlike the others.
         let id = BlobId::of(&position.to_le_bytes());
         files.insert(id, path.clone());
@@ -203,8 +200,4 @@ fn app_of(
         ))),
         None => Ok((app, files)),
     }
-}
-
-fn package_in(apk: &Path) -> anyhow::Result<String> {
-    Ok(Apk::read(BufReader::new(File::open(apk)?))?.package)
 }

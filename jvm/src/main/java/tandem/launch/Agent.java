@@ -1,0 +1,51 @@
+package tandem.launch;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.lang.instrument.Instrumentation;
+import java.lang.instrument.UnmodifiableClassException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import tandem.hooks.AppThread;
+
+/** Prepares the JDK for Android's code, before {@link Main} runs. */
+public final class Agent {
+  private Agent() {}
+
+  public static void premain(String arguments, Instrumentation instrumentation)
+      throws IOException, UnmodifiableClassException {
+    openJavaBase(instrumentation);
+    // Whatever the hooks and the rewriter need must be loaded before either is first called.
+    AppThread.current();
+    JdkRewriter rewriter = new JdkRewriter();
+    try (InputStream thread = Object.class.getResourceAsStream("Thread.class")) {
+      rewriter.rewrite("java/lang/Thread", thread.readAllBytes());
+    }
+    JdkRewriter.rewrites("");
+
+    instrumentation.addTransformer(rewriter, true);
+    List<Class<?>> loaded = new ArrayList<>();
+    for (Class<?> type : instrumentation.getAllLoadedClasses()) {
+      if (JdkRewriter.rewrites(type.getName().replace('.', '/'))
+          && !type.isInterface()
+          && instrumentation.isModifiableClass(type)) {
+        loaded.add(type);
+      }
+    }
+    instrumentation.retransformClasses(loaded.toArray(new Class<?>[0]));
+  }
+
+  /** Android has no modules, and apps reflect on {@code java.*} freely. */
+  private static void openJavaBase(Instrumentation instrumentation) {
+    Module base = Object.class.getModule();
+    Set<Module> ours = Set.of(Agent.class.getModule(), AppThread.class.getModule());
+    Map<String, Set<Module>> opened = new HashMap<>();
+    for (String name : base.getPackages()) {
+      opened.put(name, ours);
+    }
+    instrumentation.redefineModule(base, ours, opened, opened, Set.of(), Map.of());
+  }
+}

@@ -1,0 +1,74 @@
+package tandem.process;
+
+import android.app.SystemServiceRegistry;
+import java.net.Authenticator;
+import java.net.CookieHandler;
+import java.net.ProxySelector;
+import java.net.ResponseCache;
+import java.net.URL;
+import java.security.Provider;
+import java.security.Security;
+import java.util.List;
+import java.util.Map;
+import java.util.Properties;
+import java.util.logging.LogManager;
+import javax.net.ssl.HttpsURLConnection;
+import org.robolectric.RuntimeEnvironment;
+import org.robolectric.res.android.Registries;
+import org.robolectric.util.ReflectionHelpers;
+
+/** What a process can leave behind that {@link Statics} does not reach. */
+public final class Leftovers {
+  private static Properties properties;
+  private static List<Provider> providers;
+  private static ProxySelector proxySelector;
+  private static Object hostnameVerifier;
+
+  private Leftovers() {}
+
+  /** Notes the JDK's settings before any app has run. */
+  public static void mark() {
+    properties = (Properties) System.getProperties().clone();
+    providers = List.of(Security.getProviders());
+    proxySelector = ProxySelector.getDefault();
+    hostnameVerifier = HttpsURLConnection.getDefaultHostnameVerifier();
+  }
+
+  @SuppressWarnings("deprecation")
+  static void clear() {
+    restoreJdk();
+    RuntimeEnvironment.application = null;
+    RuntimeEnvironment.setActivityThread(null);
+    Map<String, Object> fetchers =
+        ReflectionHelpers.getStaticField(SystemServiceRegistry.class, "SYSTEM_SERVICE_FETCHERS");
+    for (Object fetcher : fetchers.values()) {
+      if (fetcher.getClass().getSuperclass().getSimpleName().startsWith("Static")) {
+        ReflectionHelpers.setField(fetcher, "mCachedInstance", null);
+      }
+    }
+    // Nothing frees a theme when its Java object is collected.
+    synchronized (Registries.NATIVE_THEME9_REGISTRY) {
+      ReflectionHelpers.<Map<?, ?>>getField(Registries.NATIVE_THEME9_REGISTRY, "nativeObjToIdMap").clear();
+    }
+    Gaps.forget();
+  }
+
+  private static void restoreJdk() {
+    String zone = System.getProperty("user.timezone");
+    System.setProperties((Properties) properties.clone());
+    System.setProperty("user.timezone", zone);
+    if (!providers.equals(List.of(Security.getProviders()))) {
+      List.of(Security.getProviders()).forEach(it -> Security.removeProvider(it.getName()));
+      providers.forEach(Security::addProvider);
+    }
+    ProxySelector.setDefault(proxySelector);
+    CookieHandler.setDefault(null);
+    ResponseCache.setDefault(null);
+    Authenticator.setDefault(null);
+    LogManager.getLogManager().reset();
+    ReflectionHelpers.setStaticField(URL.class, "factory", null);
+    ReflectionHelpers.setStaticField(HttpsURLConnection.class, "defaultSSLSocketFactory", null);
+    ReflectionHelpers.setStaticField(HttpsURLConnection.class, "defaultHostnameVerifier", hostnameVerifier);
+    Thread.setDefaultUncaughtExceptionHandler(null);
+  }
+}

@@ -1,0 +1,214 @@
+//! What a device and its JVM say to each other: a line of JSON each way. The app can write
+//! anything in a reply, so none is trusted.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+/// The first request.
+#[derive(Serialize)]
+pub(super) struct Boot<'a> {
+    pub runtime: PathBuf,
+    /// The folder that holds `data` and `storage`.
+    pub root: PathBuf,
+    /// `None` starts only the framework.
+    pub app: Option<AppFiles>,
+    pub phone: Option<&'a Phone>,
+    pub wall_ms: i64,
+    pub stable_density: u32,
+    pub first_pid: u32,
+}
+
+#[derive(Serialize)]
+pub(super) struct AppFiles {
+    pub code: PathBuf,
+    pub apks: PathBuf,
+}
+
+/// The device's settings, as they concern one app.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub(crate) struct Phone {
+    pub width: u32,
+    pub height: u32,
+    pub density: i32,
+    pub rotation: u8,
+    pub split: bool,
+    pub locale: String,
+    pub app_locale: String,
+    pub night: bool,
+    pub font_scale: f32,
+    pub time_zone: String,
+    pub hour_format: &'static str,
+    pub network: &'static str,
+    pub location: bool,
+    pub do_not_disturb: bool,
+    pub battery_saver: bool,
+    pub exempt_from_doze: bool,
+    pub animations: bool,
+    pub always_finish: bool,
+    pub granted: BTreeSet<String>,
+    /// The permissions that the user has refused, and may be asked for again.
+    pub explainable: BTreeSet<String>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Request<'a> {
+    /// The app's time that passes first.
+    pub pass_ms: u64,
+    /// Only if it has changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub phone: Option<&'a Phone>,
+    #[serde(flatten)]
+    pub command: &'a Command,
+}
+
+#[derive(Debug, PartialEq, Serialize)]
+#[serde(tag = "do", rename_all = "snake_case")]
+pub(crate) enum Command {
+    Wait,
+    Start { intent: Intent },
+    Front { in_front: bool },
+    /// Closes the permission prompt or the other app that is on top.
+    CloseOther,
+    Touch { from: (i32, i32), to: (i32, i32), millis: u64 },
+    Key { code: u32 },
+    Type { text: String, replace: bool },
+    /// `path` starts at the shared storage.
+    Write { path: String, base64: String },
+    Crash,
+    Kill { how: Kill },
+    Screenshot { width: i32, height: i32 },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Kill {
+    /// Its tasks go too.
+    Stop,
+    /// And all that the system keeps of it.
+    Clear,
+    /// Only if Android would kill it for want of memory.
+    Background,
+    Revoked,
+}
+
+#[derive(Debug, PartialEq, Serialize)]
+pub(crate) struct Intent {
+    pub package: String,
+    pub activity: Option<String>,
+    pub action: Option<String>,
+    pub data: Option<String>,
+    pub mime_type: Option<String>,
+    pub categories: Vec<String>,
+    pub extras: Vec<Extra>,
+}
+
+#[derive(Debug, PartialEq, Serialize)]
+pub(crate) struct Extra {
+    pub key: String,
+    #[serde(rename = "type")]
+    pub java_type: String,
+    pub value: serde_json::Value,
+}
+
+/// The app's state after a request. The default is that of an app with no process and no task.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Reply {
+    /// Why Android's parser refuses the APK.
+    pub refusal: Option<String>,
+    pub outcome: Option<Outcome>,
+    /// Back to front.
+    pub windows: Vec<Window>,
+    /// Top first.
+    pub activities: Vec<String>,
+    pub in_front: bool,
+    pub rotation: u8,
+    pub resizable: bool,
+    pub light_status_bar: bool,
+    /// The action that another app was opened for.
+    pub other_app: Option<String>,
+    pub permission_request: Option<Vec<String>>,
+    /// How much of the app's time passed beyond what was asked for.
+    pub ahead_ms: u32,
+    pub due_in_ms: Option<u64>,
+    /// A thread outlived its process, so this JVM must not be used again.
+    pub worn: bool,
+    pub events: Vec<Event>,
+    /// This many bytes of RGBA follow the line.
+    pub pixel_bytes: u64,
+    #[serde(skip)]
+    pub pixels: Vec<u8>,
+}
+
+#[derive(Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Outcome {
+    Started,
+    BroughtToFront,
+    Unresolved,
+    NoSuchActivity,
+    NotExported,
+    Requires(String),
+    Typed,
+    NoField,
+}
+
+#[derive(Debug, Deserialize)]
+pub(crate) struct Window {
+    pub active: bool,
+    /// In document order.
+    pub nodes: Vec<Node>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Node {
+    pub depth: usize,
+    pub index: u16,
+    pub bounds: [i16; 4],
+    pub class: String,
+    pub text: String,
+    pub resource_id: String,
+    pub description: String,
+    pub hint: String,
+    pub checkable: bool,
+    pub checked: bool,
+    pub clickable: bool,
+    pub enabled: bool,
+    pub focusable: bool,
+    pub focused: bool,
+    pub scrollable: bool,
+    pub long_clickable: bool,
+    pub password: bool,
+    pub selected: bool,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub(crate) enum Event {
+    Log { level: char, tag: String, message: String },
+    Toast { text: String },
+    Started { pid: u32 },
+    Ended { reason: End },
+    Resumed { activity: String },
+    Relaunched { activity: String },
+    ChoseLocale { tag: String },
+    Crash { thread: String, exception: String, message: String, trace: Vec<String> },
+    NotResponding { reason: String, trace: Vec<String> },
+    /// The process failed for want of something.
+    Unsupported { what: String, native_code: bool, trace: Vec<String> },
+    /// The app went without something, and runs on.
+    Lacks { what: String },
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum End {
+    Stopped,
+    Exited,
+    Crashed,
+    NotResponding,
+    Unsupported,
+}
