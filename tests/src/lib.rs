@@ -3,6 +3,7 @@
 mod devices;
 mod etcd_member;
 mod farm;
+mod jvm;
 mod lab;
 mod planted;
 mod process;
@@ -25,6 +26,7 @@ pub use crate::{
     devices::{Devices, TALLY, tally},
     etcd_member::EtcdMember,
     farm::{Coordinator, Farm, http_get},
+    jvm::{JvmLab, own_apk, tandem_with_jvm},
     lab::{Lab, merged},
     planted::has_planted_inputs,
     process::{Finished, Process, cpu_of_children},

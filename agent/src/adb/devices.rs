@@ -45,9 +45,9 @@ impl Listed {
         self.state == "device"
     }
 
-    /// Whether the server knows it as a local emulator.
+    /// Whether the server knows it as a local emulator or a JVM device.
     pub fn is_emulator(&self) -> bool {
-        self.serial.starts_with("emulator-")
+        self.serial.starts_with("emulator-") || self.serial.starts_with("jvm-")
     }
 
     /// Why the device cannot be used, and what to do about it.

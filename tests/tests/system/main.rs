@@ -14,6 +14,7 @@ mod explore;
 mod findings;
 mod intent_summaries;
 mod intents;
+mod jvm;
 mod processes;
 mod recovery;
 mod run;

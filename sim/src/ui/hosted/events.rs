@@ -35,8 +35,11 @@ impl Display {
     /// A process that was stopped has died of `death`.
     pub(super) fn take_in(&mut self, package: &str, event: Event, death: Death) {
         tracing::debug!(package, ?event, "on a JVM device");
-        let activity = self.hosted(package).and_then(|hosted| hosted.activities().first().cloned());
-        let activity = activity.unwrap_or_default();
+        let Some(hosted) = self.hosted_mut(package) else { return };
+        if let Event::Resumed { activity } = &event {
+            hosted.resumed.clone_from(activity);
+        }
+        let activity = hosted.resumed.clone();
         let effect = match event {
             Event::Log { level, tag, message } => EffectKind::Log { level, tag, message },
             Event::Toast { text } => {

@@ -28,6 +28,8 @@ pub(super) struct Hosted {
     /// Its last reply, with the windows taken out.
     state: Reply,
     windows: Vec<Window>,
+    /// The activity that came to the front last.
+    resumed: String,
     /// The device's time that the app's clock has reached.
     reached: u64,
     /// The shared files that it has been given.
@@ -84,9 +86,9 @@ impl Display {
             if let Some(old) = old.and_then(|old| old.hosted) {
                 jvm.take_files_of(old.jvm);
             }
-            let (state, windows, shared, answered) = Default::default();
+            let (state, windows, resumed, shared, answered) = Default::default();
             let hosted =
-                Hosted { jvm, state, windows, reached: now, shared, answered, all_selected: false };
+                Hosted { jvm, state, windows, resumed, reached: now, shared, answered, all_selected: false };
             Some(Installed { hosted: Some(hosted), ..Installed::new(listing) })
         });
         Ok(())

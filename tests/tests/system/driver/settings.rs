@@ -175,7 +175,7 @@ async fn a_phone_on_the_network_keeps_its_link_and_is_examined_only_when_named()
         assert!(matches!(refused, Applied::Unsupported(why) if why.contains("adb link")));
     }
     let listed = adb.devices().await?;
-    let doctor = Doctor { adb, config: pool::Config::new(options), package: None };
+    let doctor = Doctor { adb, config: pool::Config::new(options), package: None, apk: None };
     let found = doctor.examine(&listed[0], &CancellationToken::new()).await;
     assert!(!found.was_tested() && found.checks[0].detail.contains("--device"), "{found:?}");
     assert_eq!(farm.devices()[0].settings(), before);

@@ -37,7 +37,9 @@ import tandem.launch.Redirects;
 import tandem.patch.AppPatches;
 import tandem.patch.LooperPatches;
 import tandem.patch.SystemPatches;
+import tandem.patch.ResourcePatches;
 import tandem.patch.ViewPatches;
+import tandem.patch.WebPatches;
 import tandem.process.Statics;
 
 /**
@@ -55,7 +57,7 @@ final class FrameworkRewriter {
   private final Redirects redirects = new Redirects(TimeCalls.class, LibcoreCalls.class);
   private final Patcher patcher =
       new Patcher(
-          List.of(AppPatches.class, LooperPatches.class, SystemPatches.class, ViewPatches.class));
+          List.of(AppPatches.class, LooperPatches.class, ResourcePatches.class, SystemPatches.class, ViewPatches.class, WebPatches.class));
 
   /** {@code classes} holds Android's and the shadows, by their internal names. */
   FrameworkRewriter(Map<String, byte[]> classes) {
@@ -91,8 +93,7 @@ final class FrameworkRewriter {
     new ClassReader(classes.get(internalName)).accept(type, ClassReader.SKIP_FRAMES);
     boolean isShadow = name.startsWith("org.robolectric.");
     if (isShadow) {
-      type.methods.removeIf(method -> namesLaterApi(method.desc));
-      type.fields.removeIf(field -> namesLaterApi(field.desc));
+      hideLaterApi(type);
     }
     patcher.apply(type);
     boolean needsInterceptor = redirectCalls(type) && !isShadow;
@@ -110,6 +111,19 @@ final class FrameworkRewriter {
   }
 
   /** Reflection on a class fails if any of its members names a type that is missing. */
+  private void hideLaterApi(ClassNode shadow) {
+    String anyType = Type.getDescriptor(Object.class);
+    shadow.methods.removeIf(method -> namesLaterApi(method.desc));
+    shadow.fields.stream().filter(field -> namesLaterApi(field.desc)).forEach(field -> field.desc = anyType);
+    for (MethodNode method : shadow.methods) {
+      for (AbstractInsnNode instruction : method.instructions) {
+        if (instruction instanceof org.objectweb.asm.tree.FieldInsnNode access && namesLaterApi(access.desc)) {
+          access.desc = anyType;
+        }
+      }
+    }
+  }
+
   private boolean namesLaterApi(String descriptor) {
     Matcher types = ANDROID_TYPE.matcher(descriptor);
     return types.results().anyMatch(type -> !classes.containsKey(type.group(1)));

@@ -48,6 +48,7 @@ public final class ShadowChoice {
           "android.graphics.drawable.Icon",
           "android.graphics.drawable.PaintDrawable",
           "android.graphics.drawable.StateListDrawable",
+          "android.webkit.WebView",
           "dalvik.system.CloseGuard");
 
   /** Hardware, and services of other processes. Shadows imitate them, more or less. */

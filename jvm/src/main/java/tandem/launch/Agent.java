@@ -16,8 +16,8 @@ public final class Agent {
   private Agent() {}
 
   public static void premain(String arguments, Instrumentation instrumentation)
-      throws IOException, UnmodifiableClassException {
-    openJavaBase(instrumentation);
+      throws IOException, ReflectiveOperationException, UnmodifiableClassException {
+    openJdk(instrumentation);
     // Whatever the hooks and the rewriter need must be loaded before either is first called.
     AppThread.current();
     JdkRewriter rewriter = new JdkRewriter();
@@ -39,13 +39,17 @@ public final class Agent {
   }
 
   /** Android has no modules, and apps reflect on {@code java.*} freely. */
-  private static void openJavaBase(Instrumentation instrumentation) {
+  private static void openJdk(Instrumentation instrumentation) throws ReflectiveOperationException {
     Module base = Object.class.getModule();
     Set<Module> ours = Set.of(Agent.class.getModule(), AppThread.class.getModule());
-    Map<String, Set<Module>> opened = new HashMap<>();
-    for (String name : base.getPackages()) {
-      opened.put(name, ours);
+    instrumentation.redefineModule(base, ours, Map.of(), Map.of("java.lang", ours), Set.of(), Map.of());
+    // Each process of the app has a module of its own, which no public method can open them to.
+    java.lang.reflect.Method open = Module.class.getDeclaredMethod("implAddOpensToAllUnnamed", String.class);
+    open.setAccessible(true);
+    for (Module module : ModuleLayer.boot().modules()) {
+      for (String name : module.getPackages()) {
+        open.invoke(module, name);
+      }
     }
-    instrumentation.redefineModule(base, ours, opened, opened, Set.of(), Map.of());
   }
 }

@@ -53,7 +53,7 @@ public final class Main {
     try {
       commands = boot(boot);
     } catch (PackageParser.PackageParserException refusal) {
-      write(replies, new Commands.Reply(Map.of("refusal", String.valueOf(refusal.getMessage())), null));
+      write(replies, new Commands.Reply(Map.of("refusal", refusal.getMessage() + (refusal.getCause() == null ? "" : ": " + refusal.getCause())), null));
       return;
     }
     write(replies, new Commands.Reply(Map.of(), null));

@@ -7,6 +7,7 @@ import tandem.hooks.Clock;
 import tandem.patch.LooperPatches;
 import tandem.process.Idleness;
 import tandem.process.RunningProcess;
+import tandem.system.Remote;
 import tandem.system.SystemServer;
 
 /** Runs the app: lets its threads come to rest, moves its clock to the next timer, and repeats. */
@@ -104,6 +105,11 @@ final class Scheduler {
       if (watched != system.process()) {
         watched = system.process();
         idleness = new Idleness(watched);
+      }
+      // On the main thread they cannot race with what it does about the first of them.
+      Runnable calls = Remote.takeCalls();
+      if (calls != Remote.NO_CALLS && !watched.isKilled()) {
+        watched.onMainThread(calls);
       }
       idleness.await();
       if (!watched.isKilled()) {

@@ -42,6 +42,8 @@ public final class ViewPatches {
   }
 
   @Patch({
+    "android.view.View#addFrameMetricsListener",
+    "android.view.View#removeFrameMetricsListener",
     "android.view.ViewRootImpl#createSyncIfNeeded",
     "android.view.ViewRootImpl#enableHardwareAcceleration",
     "android.view.SurfaceControl#setTransformHint",

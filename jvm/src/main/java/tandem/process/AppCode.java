@@ -5,6 +5,7 @@ import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipFile;
@@ -14,9 +15,12 @@ import org.objectweb.asm.tree.ClassNode;
 
 /** The app's translated classes. Each is made ready once, and serves every process. */
 public final class AppCode {
+  private record Outline(String parent, Set<String> methods) {}
+
   private final ZipFile jar;
   private final ZipFile framework;
   private final Map<String, byte[]> ready = new ConcurrentHashMap<>();
+  private final Map<String, Outline> outlines = new ConcurrentHashMap<>();
   private final Map<String, Boolean> interfaces = new ConcurrentHashMap<>();
 
   public AppCode(Path jar, Path framework) throws IOException {
@@ -29,8 +33,9 @@ public final class AppCode {
     return !name.startsWith("org/robolectric/") && framework.getEntry(name + ".class") != null;
   }
 
+  /** Build tools put stubs of Android's newer classes in an APK, and Android's own come first. */
   boolean has(String name) {
-    return jar.getEntry(name + ".class") != null;
+    return jar.getEntry(name + ".class") != null && !isInFramework(name) && !name.startsWith("java/");
   }
 
   /** Null if the app has no such class. */
@@ -66,14 +71,19 @@ public final class AppCode {
     String name = owner;
     // A damaged APK can have a cycle of superclasses.
     for (int depth = 0; depth < 100 && has(name); depth++) {
-      ClassNode type = new ClassNode();
-      new ClassReader(read(jar, name)).accept(type, ClassReader.SKIP_CODE);
-      if (type.methods.stream().anyMatch(it -> it.name.equals(method) && it.desc.equals(descriptor))) {
+      Outline outline = outlines.computeIfAbsent(name, this::outline);
+      if (outline.methods().contains(method + descriptor)) {
         break;
       }
-      name = type.superName;
+      name = outline.parent();
     }
     return name;
+  }
+
+  private Outline outline(String name) {
+    ClassNode type = new ClassNode();
+    new ClassReader(read(jar, name)).accept(type, ClassReader.SKIP_CODE);
+    return new Outline(type.superName, Set.copyOf(type.methods.stream().map(it -> it.name + it.desc).toList()));
   }
 
   private static byte[] read(ZipFile archive, String name) {

@@ -16,6 +16,10 @@ final class AppLoader extends URLClassLoader {
   private static final List<String> JDK_PACKAGES =
       List.of("java.", "javax.", "jdk.", "sun.", "org.w3c.dom.", "org.xml.sax.");
 
+  /** Android still gives older apps Apache's HTTP client and JUnit. */
+  private static final List<String> LEGACY_PACKAGES =
+      List.of("junit.", "org.apache.http.", "org.apache.commons.codec.", "org.apache.commons.logging.");
+
   static {
     registerAsParallelCapable();
   }
@@ -63,7 +67,9 @@ final class AppLoader extends URLClassLoader {
       }
     }
     byte[] bytes = name.startsWith("java.") ? null : code.load(internalName);
-    if (bytes == null) {
+    if (bytes == null && LEGACY_PACKAGES.stream().anyMatch(name::startsWith)) {
+      return getSystemClassLoader().loadClass(name);
+    } else if (bytes == null) {
       throw new ClassNotFoundException(name);
     }
     return defineClass(name, bytes, 0, bytes.length);

@@ -113,11 +113,19 @@ final class AppRewriter extends ClassVisitor {
       if (owner.equals("java/lang/System") && name.equals("arraycopy")) {
         type = "(Ljava/lang/Object;ILjava/lang/Object;II)V";
       }
+      if (name.equals("<init>")) {
+        // R8 may name a constructor that a class only inherits, which the JVM does not look for.
+        owner = code.resolve(owner, name, type);
+      }
       // DEX does not say whether a static or a super call names an interface, and the JVM must know.
       boolean isDirect = opcode == INVOKESTATIC || (opcode == INVOKESPECIAL && !name.equals("<init>"));
       boolean onInterface = opcode == INVOKEINTERFACE || (isDirect && code.isInterface(owner));
       super.visitMethodInsn(opcode, owner, name, type, onInterface);
-      if (hasRoom && type.endsWith(";") && ShadowChoice.isImitated(owner.replace('/', '.'))) {
+      boolean isImitated = hasRoom && ShadowChoice.isImitated(owner.replace('/', '.'));
+      if (isImitated && type.endsWith(")Ljava/util/List;")) {
+        String gaps = Type.getInternalName(Gaps.class);
+        super.visitMethodInsn(INVOKESTATIC, gaps, "orEmpty", "(Ljava/util/List;)Ljava/util/List;", false);
+      } else if (isImitated && Type.getReturnType(type).getSort() >= Type.ARRAY) {
         super.visitInsn(DUP);
         super.visitLdcInsn(owner.replace('/', '.') + "." + name);
         super.visitMethodInsn(

@@ -25,6 +25,11 @@ public final class Gaps {
     }
   }
 
+  /** Where a phone has nothing to list, such as networks nearby, an imitation may give null. */
+  public static List<?> orEmpty(List<?> answer) {
+    return answer == null ? new ArrayList<>() : answer;
+  }
+
   public static void forget() {
     unanswered = null;
   }
@@ -69,6 +74,8 @@ public final class Gaps {
       gap = "code that does not link: " + link.getClass().getSimpleName() + ": " + message;
     } else if (link instanceof ClassNotFoundException && !appHasClass.test(message)) {
       gap = "the class " + message;
+    } else if (link instanceof NoSuchFieldException || link instanceof NoSuchMethodException) {
+      gap = "reflection on " + message;
     } else if (link instanceof OutOfMemoryError) {
       gap = "more memory or threads: " + message;
     } else if (link instanceof PatternSyntaxException) {

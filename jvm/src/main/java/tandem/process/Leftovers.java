@@ -46,10 +46,6 @@ public final class Leftovers {
         ReflectionHelpers.setField(fetcher, "mCachedInstance", null);
       }
     }
-    // Nothing frees a theme when its Java object is collected.
-    synchronized (Registries.NATIVE_THEME9_REGISTRY) {
-      ReflectionHelpers.<Map<?, ?>>getField(Registries.NATIVE_THEME9_REGISTRY, "nativeObjToIdMap").clear();
-    }
     Gaps.forget();
   }
 
@@ -65,7 +61,11 @@ public final class Leftovers {
     CookieHandler.setDefault(null);
     ResponseCache.setDefault(null);
     Authenticator.setDefault(null);
-    LogManager.getLogManager().reset();
+    // Closing a handler would run the ended app's code.
+    for (String name : java.util.Collections.list(LogManager.getLogManager().getLoggerNames())) {
+      java.util.logging.Logger logger = java.util.logging.Logger.getLogger(name);
+      List.of(logger.getHandlers()).forEach(logger::removeHandler);
+    }
     ReflectionHelpers.setStaticField(URL.class, "factory", null);
     ReflectionHelpers.setStaticField(HttpsURLConnection.class, "defaultSSLSocketFactory", null);
     ReflectionHelpers.setStaticField(HttpsURLConnection.class, "defaultHostnameVerifier", hostnameVerifier);

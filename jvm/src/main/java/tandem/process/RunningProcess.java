@@ -151,6 +151,7 @@ public final class RunningProcess extends AppProcess {
 
   @Override
   protected void exited() {
+    events.log(android.util.Log.INFO, "Process", "The app ends its process\n" + String.join("\n", Traces.frames(new Throwable().getStackTrace())));
     end(reported ? End.CRASHED : End.EXITED);
   }
 
@@ -216,8 +217,12 @@ public final class RunningProcess extends AppProcess {
     } catch (IOException failure) {
       throw new UncheckedIOException(failure);
     }
-    Statics.restore();
-    Leftovers.clear();
+    try {
+      Statics.restore();
+      Leftovers.clear();
+    } catch (tandem.hooks.ProcessKilled reachedTheApp) {
+      return false;
+    }
     return true;
   }
 }

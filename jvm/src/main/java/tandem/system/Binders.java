@@ -102,6 +102,8 @@ public final class Binders {
       }
     } catch (InvocationTargetException thrown) {
       throw thrown.getCause();
+    } finally {
+      Remote.takeCalls().run();
     }
   }
 
@@ -113,7 +115,8 @@ public final class Binders {
     return answer;
   }
 
-  private static Object empty(Class<?> type) {
+  /** What stands for "nothing" in a type. */
+  public static Object empty(Class<?> type) {
     if (type == List.class) {
       return new ArrayList<>();
     } else if (type == Map.class) {

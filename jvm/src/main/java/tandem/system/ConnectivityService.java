@@ -123,7 +123,8 @@ final class ConnectivityService {
     data.putParcelable(LinkProperties.class.getSimpleName(), new LinkProperties());
     Message message = Message.obtain(null, what);
     message.setData(data);
-    Remote.call(() -> callbacks.get(request).send(message));
+    Messenger callback = callbacks.get(request);
+    Remote.call(() -> callback.send(message));
   }
 
   /** {@code old} is null at boot. */

@@ -71,7 +71,7 @@ final class DisplayService {
   void changed() {
     IDisplayManagerCallback client = callback;
     if (client != null) {
-      system.callApp(() -> client.onDisplayEvent(Display.DEFAULT_DISPLAY, DisplayManagerGlobal.EVENT_DISPLAY_CHANGED));
+      Remote.call(() -> client.onDisplayEvent(Display.DEFAULT_DISPLAY, DisplayManagerGlobal.EVENT_DISPLAY_CHANGED));
     }
   }
 

@@ -184,7 +184,6 @@ final class Lifecycle {
             null);
     activity.results.clear();
     activity.newIntents.clear();
-    activity.restorable = false;
     return item;
   }
 
@@ -218,6 +217,7 @@ final class Lifecycle {
       send(activity, DestroyActivityItem.obtain(activity.finishing, 0));
     } else if (activity.state == State.PAUSED) {
       activity.state = State.STOPPED;
+      activity.restorable = false;
       system.windows.setVisible(activity, false);
       send(activity, StopActivityItem.obtain(0));
     }
@@ -281,7 +281,8 @@ final class Lifecycle {
     List<ActivityRecord> visible = tasks.visible();
     for (ActivityRecord activity : tasks.all()) {
       boolean isBlamed = crashed && visible.indexOf(activity) == 0 && !activity.isForeign();
-      if (isBlamed || !activity.restorable) {
+      boolean needsState = (activity.info.flags & ActivityInfo.FLAG_STATE_NOT_NEEDED) == 0;
+      if (isBlamed || (needsState && !activity.restorable)) {
         tasks.finish(activity, Activity.RESULT_CANCELED, null);
       }
       tasks.destroyed(activity);

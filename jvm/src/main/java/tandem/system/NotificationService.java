@@ -29,7 +29,7 @@ final class NotificationService {
 
   /** An app for Android 10 or earlier makes the toast's view itself. */
   public void enqueueToast(String name, IBinder token, ITransientNotification toast) {
-    system.events.toast(textOf(ReflectionHelpers.getField(toast, "mNextView")).strip());
+    system.events.toast(textOf(ReflectionHelpers.<java.lang.ref.WeakReference<View>>getField(toast, "mNextView").get()).strip());
   }
 
   private static String textOf(View view) {

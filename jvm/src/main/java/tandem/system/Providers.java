@@ -108,13 +108,18 @@ final class Providers {
   /** A provider with no rows, whatever columns are asked for. */
   private static final class Empty {
     public Cursor query(AttributionSource caller, Uri uri, String[] columns) {
-      return new MatrixCursor(columns == null ? new String[] {"_id"} : columns) {
+      MatrixCursor rows = new MatrixCursor(columns == null ? new String[] {"_id"} : columns) {
         // Without a projection a real provider has all its columns, and no row is ever read.
         @Override
         public int getColumnIndex(String name) {
           return columns == null ? 0 : super.getColumnIndex(name);
         }
       };
+      // SQL gives one row for an aggregate, even of no rows.
+      if (columns != null && String.join(",", columns).matches("(?is).*\\b(count|max|min|sum)\\s*\\(.*")) {
+        rows.addRow(java.util.Arrays.stream(columns).map(it -> it.matches("(?is)\\s*count.*") ? 0 : null).toArray());
+      }
+      return rows;
     }
 
     public void getTypeAsync(AttributionSource caller, Uri uri, RemoteCallback callback) {

@@ -5,6 +5,8 @@ import android.os.Bundle;
 import android.os.Parcel;
 import android.os.Parcelable;
 import android.os.RemoteException;
+import java.util.ArrayList;
+import java.util.List;
 
 /** What crossing between two processes would do, although both sides share one JVM. */
 public final class Remote {
@@ -13,9 +15,28 @@ public final class Remote {
     void run() throws RemoteException;
   }
 
+  public static final Runnable NO_CALLS = () -> {};
+
+  private static final ThreadLocal<List<Call>> pending = ThreadLocal.withInitial(ArrayList::new);
+
   private Remote() {}
 
+  /**
+   * Makes a call once this thread has left the system server. The app's side takes locks that
+   * another of its threads may hold while it waits to get in.
+   */
   public static void call(Call call) {
+    pending.get().add(call);
+  }
+
+  /** The calls that this thread has yet to make. */
+  public static Runnable takeCalls() {
+    List<Call> calls = List.copyOf(pending.get());
+    pending.get().clear();
+    return calls.isEmpty() ? NO_CALLS : () -> calls.forEach(Remote::callNow);
+  }
+
+  static void callNow(Call call) {
     try {
       call.run();
     } catch (RemoteException impossible) {

@@ -65,6 +65,12 @@ final class SmallServices {
     return new ArrayList<>(List.of(info));
   }
 
+  // IPackageManager
+
+  public android.content.pm.IPackageInstaller getPackageInstaller() {
+    return system.binders.serve(android.content.pm.IPackageInstaller.class);
+  }
+
   // IUserManager
 
   public boolean isUserUnlocked() {

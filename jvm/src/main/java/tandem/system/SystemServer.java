@@ -86,7 +86,7 @@ public final class SystemServer {
       case "jobscheduler" -> new Object[] {jobs};
       case "location" -> new Object[] {location};
       case "notification" -> new Object[] {notifications};
-      case "package", "permissionmgr" -> new Object[] {packages, permissions};
+      case "package", "permissionmgr" -> new Object[] {packages, permissions, small};
       case "permission_checker" -> new Object[] {permissions.new Checker()};
       case "accessibility", "appops", "clipboard", "deviceidle", "input_method", "locale", "mount", "power", "uimode", "user" -> new Object[] {small};
       default -> new Object[0];
@@ -115,7 +115,8 @@ public final class SystemServer {
   /** Makes a call that may run the app's own code, and does not wait for it. */
   void callApp(Remote.Call call) {
     if (client != null) {
-      process.onBinderThread(() -> Remote.call(call));
+      RunningProcess callee = process;
+      Remote.call(() -> callee.onBinderThread(() -> Remote.callNow(call)));
     }
   }
 
@@ -133,7 +134,7 @@ public final class SystemServer {
   public void attachApplication(IApplicationThread thread) {
     client = thread;
     ProviderInfoList own = ProviderInfoList.fromList(new ArrayList<>(packages.providers(PackageManager.GET_META_DATA)));
-    Remote.call(
+    Remote.callNow(
         () ->
             thread.bindApplication(
                 app.name, packages.getApplicationInfo(app.name, 0), null, null, own, null, null, null, null, null, 0, false, false, false, false,
@@ -252,6 +253,7 @@ public final class SystemServer {
     if (process != null) {
       events.ended(end.name().toLowerCase(java.util.Locale.ROOT));
     }
+    Remote.takeCalls();
     process = null;
     client = null;
     LooperPatches.forgetQueues();

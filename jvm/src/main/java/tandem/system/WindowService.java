@@ -200,10 +200,11 @@ public final class WindowService {
             .reduce((below, above) -> above)
             .orElse(null);
     if (wanted != focused && entries.contains(focused)) {
-      focused.window.root.windowFocusChanged(false);
+      AppWindow loser = focused.window;
+      Remote.call(() -> loser.root.windowFocusChanged(false));
     }
     if (wanted != focused && wanted != null) {
-      wanted.window.root.windowFocusChanged(true);
+      Remote.call(() -> wanted.window.root.windowFocusChanged(true));
     }
     focused = wanted;
   }

@@ -39,6 +39,7 @@ final class Converter extends Dex2Asm {
     ClassNode converted = new ClassNode();
     try {
       convertClass(code, type, name -> converted, nesting);
+      converted.sourceFile = type.source;
       classes.put(converted.name, write(converted));
     } catch (RuntimeException failure) {
       // The class is left out, so the app fails to link if it ever needs it.
