@@ -127,7 +127,8 @@ impl DeviceArgs {
 
     /// The JVM devices of this process, which the first call starts, if it is to have any.
     pub async fn jvm_farm(&self) -> anyhow::Result<Option<&JvmFarm>> {
-        let are_named = self.adb_server.is_some() || self.replaces_devices() || !self.device.is_empty();
+        let are_named =
+            self.adb_server.is_some() || self.replaces_devices() || !self.device.is_empty();
         if are_named || !self.uses_jvm() {
             return Ok(None);
         }

@@ -45,7 +45,8 @@ pub struct JvmFarm {
 
 impl CacheArgs {
     fn dir(&self) -> anyhow::Result<PathBuf> {
-        let cache = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|dir| dir.is_absolute());
+        let cache =
+            env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|dir| dir.is_absolute());
         let cache = cache.or_else(|| Some(env::home_dir()?.join(".cache")));
         let dir = self.jvm_dir.clone().or(cache.map(|cache| cache.join("tandem/jvm")));
         dir.ok_or_else(|| bad_input("there is no home folder; give --jvm-dir"))
@@ -59,7 +60,9 @@ impl CacheArgs {
 }
 
 /// Runs `work` on a thread that Ctrl-C need not wait for.
-async fn detached<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> anyhow::Result<T> {
+async fn detached<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> anyhow::Result<T> {
     let (done, result) = oneshot::channel();
     std::thread::spawn(move || done.send(work()).is_ok());
     result.await.context("setting up JVM devices failed")
@@ -91,7 +94,9 @@ impl JvmFarm {
     pub async fn examine_host(&self) -> anyhow::Result<Vec<Check>> {
         let runtime = self.runtime.clone();
         let framework = match detached(move || runtime.self_test()).await? {
-            Ok(()) => (Status::Ok, format!("Android starts, from {}", self.runtime.folder().display())),
+            Ok(()) => {
+                (Status::Ok, format!("Android starts, from {}", self.runtime.folder().display()))
+            }
             Err(error) => (Status::Failed, error.to_string()),
         };
         let either = |is_there, yes: &str, no: &str| match is_there {
@@ -102,8 +107,18 @@ impl JvmFarm {
         let checks = [
             ("JDK", (Status::Ok, format!("version {}, in {}", jdk.version, jdk.home.display()))),
             ("runtime", framework),
-            ("sandbox", either(self.runtime.is_sandboxed(), "bubblewrap", "apps run with your own rights")),
-            ("network", either(self.runtime.allows_network(), "apps may use it", "apps are offline without --allow-network")),
+            (
+                "sandbox",
+                either(self.runtime.is_sandboxed(), "bubblewrap", "apps run with your own rights"),
+            ),
+            (
+                "network",
+                either(
+                    self.runtime.allows_network(),
+                    "apps may use it",
+                    "apps are offline without --allow-network",
+                ),
+            ),
         ];
         Ok(checks.map(|(name, verdict)| Check::new(name, verdict)).into())
     }

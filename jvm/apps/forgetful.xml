@@ -8,5 +8,6 @@
         <category android:name="android.intent.category.LAUNCHER" />
       </intent-filter>
     </activity>
+    <activity android:name="org.tandem.apps.Forgetful$More" />
   </application>
 </manifest>

@@ -236,11 +236,15 @@ impl Coverage {
         let mut limits: Vec<_> = self.limits.0.iter().collect();
         limits.sort_by_key(|(_, limit)| std::cmp::Reverse(limit.effect));
         let line = |(what, limit): (&String, &Limit)| {
-            let names: Vec<_> = limit.activities.iter().filter_map(|it| it.rsplit('.').next()).collect();
-            let place = if names.is_empty() { String::new() } else { format!(" on {}", names.join(", ")) };
+            let names: Vec<_> =
+                limit.activities.iter().filter_map(|it| it.rsplit('.').next()).collect();
+            let place =
+                if names.is_empty() { String::new() } else { format!(" on {}", names.join(", ")) };
             match limit.effect {
                 Effect::LeftOut => format!("{what}. The app went without it{place}."),
-                _ => format!("{what}. It ended the app{place}, so what comes after was not reached."),
+                _ => {
+                    format!("{what}. It ended the app{place}, so what comes after was not reached.")
+                }
             }
         };
         limits.into_iter().map(line).collect()

@@ -62,10 +62,15 @@ pub struct DeviceSelector {
 
 impl DeviceSelector {
     /// What to tell a user if one of `devices` is passed over only for being a JVM device.
-    pub fn jvm_advice<'a>(&self, devices: impl IntoIterator<Item = &'a DeviceInfo>) -> &'static str {
+    pub fn jvm_advice<'a>(
+        &self,
+        devices: impl IntoIterator<Item = &'a DeviceInfo>,
+    ) -> &'static str {
         let asking = Self { jvm: true, ..self.clone() };
         match !self.jvm && devices.into_iter().any(|device| asking.matches(device)) {
-            true => "; JVM devices take only a campaign that asks for them, with --jvm or `jvm = true`",
+            true => {
+                "; JVM devices take only a campaign that asks for them, with --jvm or `jvm = true`"
+            }
             false => "",
         }
     }

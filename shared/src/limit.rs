@@ -41,7 +41,8 @@ impl Limits {
         let none = Limit { effect: more.effect, activities: BTreeSet::new() };
         let limit = self.0.entry(what).or_insert(none);
         limit.effect = limit.effect.max(more.effect);
-        limit.activities = limit.activities.union(&more.activities).take(MOST_ACTIVITIES).cloned().collect();
+        limit.activities =
+            limit.activities.union(&more.activities).take(MOST_ACTIVITIES).cloned().collect();
         let mildest = self.0.iter().min_by_key(|(what, limit)| (limit.effect, *what));
         if let Some(what) = mildest.filter(|_| self.0.len() > MOST_LIMITS).map(|it| it.0.clone()) {
             self.0.remove(&what);

@@ -141,7 +141,8 @@ impl Clock {
     pub fn resume(&self) {
         if let RealTime::Pauses(pauses) = &self.real {
             let (rested_at, total) = &mut *locked(pauses);
-            *total += Some(rested_at.elapsed()).filter(|it| *it >= SHORTEST_PAUSE).unwrap_or_default();
+            *total +=
+                Some(rested_at.elapsed()).filter(|it| *it >= SHORTEST_PAUSE).unwrap_or_default();
         }
     }
 

@@ -87,6 +87,7 @@ impl JvmLab {
 }
 
 fn package_in(apk: &Path) -> anyhow::Result<String> {
-    let file = std::fs::File::open(apk).with_context(|| format!("cannot read {}", apk.display()))?;
+    let file =
+        std::fs::File::open(apk).with_context(|| format!("cannot read {}", apk.display()))?;
     Ok(Apk::read(std::io::BufReader::new(file))?.package)
 }

@@ -13,10 +13,11 @@ if ! (cd parts && sha256sum --check --status "$root/jvm/parts.sha256") 2>/dev/nu
     -Dmdep.stripVersion -DoutputDirectory="$folder/parts"
   (cd parts && sha256sum --check --quiet "$root/jvm/parts.sha256")
 fi
-if [ ! -f google-java-format.jar ]; then
-  mvn --batch-mode --quiet "$plugin:copy" -Dmdep.stripVersion -Dmdep.stripClassifier \
-    -Dartifact=com.google.googlejavaformat:google-java-format:1.28.0:jar:all-deps -DoutputDirectory=.
-fi
+for tool in com.google.googlejavaformat:google-java-format:1.28.0:jar:all-deps \
+  org.junit.platform:junit-platform-console-standalone:1.11.4; do
+  [ -f "$(cut -d: -f2 <<<"$tool").jar" ] || mvn --batch-mode --quiet "$plugin:copy" \
+    -Dmdep.stripVersion -Dmdep.stripClassifier -Dartifact="$tool" -DoutputDirectory=.
+done
 
 apps=$root/jvm/apps
 package() {

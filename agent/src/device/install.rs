@@ -24,7 +24,11 @@ const FAILURES: [(&str, bool, &str); 12] = [
     ("UPDATE_INCOMPATIBLE", true, "; a copy with another signature is there: uninstall it first"),
     ("VERSION_DOWNGRADE", true, "; a later version is there: uninstall it first"),
     ("NO_MATCHING_ABIS", true, "; it has no code for this processor: select devices by `abi`"),
-    ("OLDER_SDK", true, "; it needs a later Android than this device has: select devices by `min_api`"),
+    (
+        "OLDER_SDK",
+        true,
+        "; it needs a later Android than this device has: select devices by `min_api`",
+    ),
     ("MISSING_SPLIT", true, "; list its split APKs under `splits`"),
     ("NO_CERTIFICATES", true, "; sign it with `apksigner`"),
     ("INSUFFICIENT_STORAGE", false, "; free some space on the device"),
@@ -47,7 +51,8 @@ fn verdict(answer: &str) -> Result<()> {
     };
     // Android explains these two after the code, and a JVM device does too.
     let detail = answer.split_once(&format!("{code}: ")).map(|(_, detail)| gist(detail));
-    let detail = detail.filter(|_| code.ends_with("INVALID_APK") || code.ends_with("INTERNAL_ERROR"));
+    let detail =
+        detail.filter(|_| code.ends_with("INVALID_APK") || code.ends_with("INTERNAL_ERROR"));
     let detail = detail.map(|it| format!(" ({})", it.trim_end_matches(']'))).unwrap_or_default();
     let known = FAILURES.iter().find(|(end, ..)| code.ends_with(end));
     let (_, permanent, advice) = known.copied().unwrap_or(("", true, ""));

@@ -153,7 +153,8 @@ impl Doctor {
         found.checks.push(Check::new("prepare", (Status::Ok, ready)));
         basics::check(&self.adb, &app, &mut found.checks).await;
         if device.info().jvm {
-            let absent = JVM_LIMITS.map(|(name, why)| Check::new(name, (Status::Unavailable, why.into())));
+            let absent =
+                JVM_LIMITS.map(|(name, why)| Check::new(name, (Status::Unavailable, why.into())));
             found.checks.extend(absent);
         }
         strategies::check(&app, &mut found.strategies).await;

@@ -201,7 +201,8 @@ impl<'a> Ledger<'a> {
     ) -> Result<Option<String>, ExecError> {
         let mut inquiry = Inquiry { rig: &mut self.rig, site: site.clone(), summary, usable };
         let conclusion = inquiry.run(seen, asked).await?;
-        let shown = if matches!(conclusion, Conclusion::Confirmed(..) | Conclusion::Unattributed(_)) {
+        let shown = if matches!(conclusion, Conclusion::Confirmed(..) | Conclusion::Unattributed(_))
+        {
             inquiry.site
         } else {
             site.clone()

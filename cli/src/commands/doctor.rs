@@ -42,7 +42,8 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     if !args.json {
         print_checks("HOST", &host)?;
     }
-    let doctor = Doctor { adb, config, package: in_apk.or(args.package.clone()), apk: args.apk.clone() };
+    let doctor =
+        Doctor { adb, config, package: in_apk.or(args.package.clone()), apk: args.apk.clone() };
     let examined = examine(&doctor, &args.devices).await;
     let devices = examined.as_deref().unwrap_or_default();
     if args.json {

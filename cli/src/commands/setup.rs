@@ -43,7 +43,8 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     }
     let mut exit = Exit::Clean;
     let present = Helpers::in_dir(&dir);
-    let wanted = |helper: &Helper| args.from.is_empty() && !args.jvm && present.path(*helper).is_none();
+    let wanted =
+        |helper: &Helper| args.from.is_empty() && !args.jvm && present.path(*helper).is_none();
     for helper in Helper::ALL.into_iter().filter(wanted) {
         output::note(format_args!("Fetching {}", helper.package()));
         // Either helper is of use without the other.
@@ -59,7 +60,9 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
             Ok(folder) => runtime = Some(folder.display().to_string()),
             Err(error) if error.is_bad_input() && args.jvm => return Err(error).or_bad_input(),
             // The helpers are all that a host with emulators needs.
-            Err(error) if !args.jvm => output::note(format_args!("JVM devices are left out: {error}")),
+            Err(error) if !args.jvm => {
+                output::note(format_args!("JVM devices are left out: {error}"))
+            }
             Err(error) => return Err(error.into()),
         }
     }

@@ -85,7 +85,9 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let runtime = if args.jvm { Some(args.jvm_options.runtime().await?) } else { None };
     let apps = if args.jvm { Vec::new() } else { load_apps(&args)? };
     let levels = args.api.iter().cycle().take(args.devices.into());
-    let devices = levels.map(|api| DeviceConfig { jvm: runtime.clone(), ..device(&args, *api, &apps) }).collect();
+    let devices = levels
+        .map(|api| DeviceConfig { jvm: runtime.clone(), ..device(&args, *api, &apps) })
+        .collect();
     let config = FarmConfig { devices, adb_server: args.adb_server, adbd: args.adbd };
     let farm = Farm::start(config).await.or_bad_input()?;
 

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
 
-use super::{Android, hosting};
 use super::apk::Manifest;
 use super::automation::FOREIGN_PACKAGE;
 use super::properties::ABIS;
+use super::{Android, hosting};
 use crate::jvm::JvmApp;
 use crate::ui::{Intent, LAUNCHER, SETTINGS};
 use crate::{App, DeviceConfig, app};

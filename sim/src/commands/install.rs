@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 
 use super::{Call, Reply};
-use crate::android::{apk, hosting};
 use crate::android::files::CAPACITY;
 use crate::android::packages::{InstallOptions, Session};
+use crate::android::{apk, hosting};
 use crate::jvm::{JvmApp, JvmError};
 use crate::{Fault, Operation};
 

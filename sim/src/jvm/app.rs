@@ -88,7 +88,12 @@ impl JvmApp {
 
     /// Lets `pass_ms` pass, and carries out `command` under the settings of `phone`. An app with
     /// no JVM does nothing.
-    pub fn call(&mut self, command: &Command, phone: Phone, pass_ms: u64) -> Result<Reply, JvmError> {
+    pub fn call(
+        &mut self,
+        command: &Command,
+        phone: Phone,
+        pass_ms: u64,
+    ) -> Result<Reply, JvmError> {
         let Some(mut running) = self.running.take() else { return Ok(Reply::default()) };
         let changed = (running.phone != phone).then_some(&phone);
         let reply = running.process.call(&Request { pass_ms, phone: changed, command })?;

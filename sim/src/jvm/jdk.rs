@@ -29,8 +29,9 @@ impl Jdk {
         let java = home.map_or("java".into(), |home| Path::new(&home).join("bin/java"));
         let mut command = Command::new(&java);
         command.args(["-XshowSettings:properties", "-version"]);
-        let ran = run(&mut command, None, Duration::from_secs(60))
-            .map_err(|error| JvmError::NoJdk(format!("`{}` does not run ({error})", java.display())))?;
+        let ran = run(&mut command, None, Duration::from_secs(60)).map_err(|error| {
+            JvmError::NoJdk(format!("`{}` does not run ({error})", java.display()))
+        })?;
         Self::described_by(&ran.output).map_err(JvmError::NoJdk)
     }
 
@@ -63,14 +64,21 @@ pub(super) struct Ran {
 }
 
 /// Runs a program for at most `deadline`. Its standard output goes to `stdout`, if that is given.
-pub(super) fn run(command: &mut Command, stdout: Option<Stdio>, deadline: Duration) -> io::Result<Ran> {
+pub(super) fn run(
+    command: &mut Command,
+    stdout: Option<Stdio>,
+    deadline: Duration,
+) -> io::Result<Ran> {
     let mut log = tempfile::tempfile()?;
     command.stdin(Stdio::null()).stderr(log.try_clone()?);
     let mut child = command.stdout(stdout.unwrap_or(log.try_clone()?.into())).spawn()?;
     let Some(status) = child.wait_timeout(deadline)? else {
         child.kill()?;
         child.wait()?;
-        return Ok(Ran { code: None, output: format!("it did not end in {} s", deadline.as_secs()) });
+        return Ok(Ran {
+            code: None,
+            output: format!("it did not end in {} s", deadline.as_secs()),
+        });
     };
     let mut output = Vec::new();
     log.seek(SeekFrom::Start(log.metadata()?.len().saturating_sub(KEPT_OUTPUT)))?;
@@ -93,7 +101,9 @@ mod tests {
     #[test]
     fn a_jdk_is_known_by_its_properties_and_an_old_one_is_named() {
         let listing = |version| {
-            format!("Property settings:\n    java.home = /opt/my jdk\n    java.specification.version = {version}\n")
+            format!(
+                "Property settings:\n    java.home = /opt/my jdk\n    java.specification.version = {version}\n"
+            )
         };
         let found = Jdk::described_by(&listing("21"));
         assert_eq!(found, Ok(Jdk { home: "/opt/my jdk".into(), version: 21 }));

@@ -58,7 +58,8 @@ impl Process {
 
     /// After an error the JVM is gone.
     pub fn call(&mut self, request: &impl Serialize) -> Result<Reply, JvmError> {
-        let mut line = serde_json::to_vec(request).map_err(|it| JvmError::Failed(it.to_string()))?;
+        let mut line =
+            serde_json::to_vec(request).map_err(|it| JvmError::Failed(it.to_string()))?;
         line.push(b'\n');
         // If the JVM has ended, so has the channel of replies.
         self.requests.send(line).ok();

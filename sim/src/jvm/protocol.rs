@@ -67,18 +67,39 @@ pub(super) struct Request<'a> {
 #[serde(tag = "do", rename_all = "snake_case")]
 pub(crate) enum Command {
     Wait,
-    Start { intent: Intent },
-    Front { in_front: bool },
+    Start {
+        intent: Intent,
+    },
+    Front {
+        in_front: bool,
+    },
     /// Closes the permission prompt or the other app that is on top.
     CloseOther,
-    Touch { from: (i32, i32), to: (i32, i32), millis: u64 },
-    Key { code: u32 },
-    Type { text: String, replace: bool },
+    Touch {
+        from: (i32, i32),
+        to: (i32, i32),
+        millis: u64,
+    },
+    Key {
+        code: u32,
+    },
+    Type {
+        text: String,
+        replace: bool,
+    },
     /// `path` starts at the shared storage.
-    Write { path: String, base64: String },
+    Write {
+        path: String,
+        base64: String,
+    },
     Crash,
-    Kill { how: Kill },
-    Screenshot { width: i32, height: i32 },
+    Kill {
+        how: Kill,
+    },
+    Screenshot {
+        width: i32,
+        height: i32,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -188,19 +209,49 @@ pub(crate) struct Node {
 #[derive(Debug, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub(crate) enum Event {
-    Log { level: char, tag: String, message: String },
-    Toast { text: String },
-    Started { pid: u32 },
-    Ended { reason: End },
-    Resumed { activity: String },
-    Relaunched { activity: String },
-    ChoseLocale { tag: String },
-    Crash { thread: String, exception: String, message: String, trace: Vec<String> },
-    NotResponding { reason: String, trace: Vec<String> },
+    Log {
+        level: char,
+        tag: String,
+        message: String,
+    },
+    Toast {
+        text: String,
+    },
+    Started {
+        pid: u32,
+    },
+    Ended {
+        reason: End,
+    },
+    Resumed {
+        activity: String,
+    },
+    Relaunched {
+        activity: String,
+    },
+    ChoseLocale {
+        tag: String,
+    },
+    Crash {
+        thread: String,
+        exception: String,
+        message: String,
+        trace: Vec<String>,
+    },
+    NotResponding {
+        reason: String,
+        trace: Vec<String>,
+    },
     /// The process failed for want of something.
-    Unsupported { what: String, native_code: bool, trace: Vec<String> },
+    Unsupported {
+        what: String,
+        native_code: bool,
+        trace: Vec<String>,
+    },
     /// The app went without something, and runs on.
-    Lacks { what: String },
+    Lacks {
+        what: String,
+    },
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]

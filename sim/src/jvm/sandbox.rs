@@ -16,8 +16,7 @@ use super::{JvmError, Runtime};
 const LIBRARIES: [&str; 5] = ["/lib", "/lib64", "/usr/lib", "/usr/lib64", "/etc/ld.so.cache"];
 const RESOLVER: [&str; 3] = ["/etc/hosts", "/etc/nsswitch.conf", "/etc/resolv.conf"];
 /// No core dump, and no file over 1 GiB. bubblewrap takes its filter, and names its child, by descriptor.
-const LAUNCH: &str =
-    r#"ulimit -c 0; ulimit -f 2097152; exec 3<"$1" 4>"$2"; shift 2; exec "$@""#;
+const LAUNCH: &str = r#"ulimit -c 0; ulimit -f 2097152; exec 3<"$1" 4>"$2"; shift 2; exec "$@""#;
 
 /// bubblewrap, known to work on this host.
 #[derive(Debug)]
@@ -48,11 +47,12 @@ impl Sandbox {
         };
         let launch = Launch { jdk, sandbox: Some(&sandbox), mounts: Vec::new() };
         let (mut java, _started) = launch.command(&[])?;
-        let reason = match jdk::run(java.args(["-Xmx16m", "-version"]), None, Duration::from_secs(60)) {
-            Ok(ran) if ran.code == Some(0) => return Ok(sandbox),
-            Ok(ran) => jdk::last_lines(&ran.output),
-            Err(error) => error.to_string(),
-        };
+        let reason =
+            match jdk::run(java.args(["-Xmx16m", "-version"]), None, Duration::from_secs(60)) {
+                Ok(ran) if ran.code == Some(0) => return Ok(sandbox),
+                Ok(ran) => jdk::last_lines(&ran.output),
+                Err(error) => error.to_string(),
+            };
         Err(JvmError::NoSandbox(format!("none can be made here ({reason})")))
     }
 }

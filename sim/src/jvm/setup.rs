@@ -63,7 +63,7 @@ pub(super) fn build_once(
             return Err(JvmError::NoJdk(format!("the Java in {home} has no compiler")));
         }
         let lib = folder.join("lib");
-        progress("setting up JVM devices, once: fetching 314 MB with Maven (1 of 3)");
+        progress("setting up JVM devices, once: fetching 315 MB with Maven (1 of 3)");
         fetch(folder, &lib, jdk)?;
         progress("setting up JVM devices: compiling the runtime (2 of 3)");
         compile(folder, &lib, jdk)?;
@@ -95,10 +95,14 @@ fn fetch(folder: &Path, lib: &Path, jdk: &Jdk) -> Result<(), JvmError> {
 
 fn check(part: &Path, sum: &str) -> Result<(), JvmError> {
     let mut hash = Sha256::new();
-    File::open(part).and_then(|mut file| io::copy(&mut file, &mut hash)).map_err(JvmError::at(part))?;
+    File::open(part)
+        .and_then(|mut file| io::copy(&mut file, &mut hash))
+        .map_err(JvmError::at(part))?;
     match hex::encode(hash.finalize()) == sum {
         true => Ok(()),
-        false => Err(JvmError::Checksum(part.file_name().unwrap_or_default().display().to_string())),
+        false => {
+            Err(JvmError::Checksum(part.file_name().unwrap_or_default().display().to_string()))
+        }
     }
 }
 

@@ -23,7 +23,8 @@ pub(super) fn translate(
     let key = cache::key(apks.iter().map(|(_, content)| content));
     let entry = cache::entry(&runtime.folder.join("apps"), &key, KEPT_APPS, |entry| {
         let mut launch = Launch::new(runtime);
-        let (home, inside) = (launch.show(&runtime.folder, "/runtime"), launch.show(folder, "/apks"));
+        let (home, inside) =
+            (launch.show(&runtime.folder, "/runtime"), launch.show(folder, "/apks"));
         let libraries = setup::libraries(true).into_iter().map(|name| home.join("lib").join(name));
         let (mut java, _started) = launch.command(&[])?;
         java.args(["-XX:+UseParallelGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"]);

@@ -49,7 +49,9 @@ mod tests {
     #[test]
     fn swapped_memory_and_threads_count() {
         let status = |resident, swapped, threads| {
-            excess_in(&format!("VmRSS:\t{resident} kB\nVmSwap:\t{swapped} kB\nThreads:\t{threads}\n"))
+            excess_in(&format!(
+                "VmRSS:\t{resident} kB\nVmSwap:\t{swapped} kB\nThreads:\t{threads}\n"
+            ))
         };
         assert_eq!(status(600_000, 0, 450), None);
         assert!(status(600_000, 600_000, 20).unwrap().contains("memory"));

@@ -173,7 +173,13 @@ impl Display {
         Element::frame(parts).tall().filled(background, 0)
     }
 
-    pub(super) fn add_system_windows(&self, builder: &mut SceneBuilder, keyboard: Option<Rect>, slide: i32, has_dark_top: bool) {
+    pub(super) fn add_system_windows(
+        &self,
+        builder: &mut SceneBuilder,
+        keyboard: Option<Rect>,
+        slide: i32,
+        has_dark_top: bool,
+    ) {
         let (env, display) = (&self.env, Rect::at((0, 0), self.display_size()));
         let look = Look::new(env, Some(SYSTEM_COLOR), &env.locale);
         let layer = |root, frame, package| Layer {

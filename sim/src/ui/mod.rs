@@ -339,15 +339,12 @@ impl Display {
     /// Puts a task in the first half of a split screen; false if there is no such task.
     pub fn enter_split_screen(&mut self, now: u64, task: u32) -> bool {
         self.change(now, true, |display| {
-            let position = display
-                .tasks
-                .iter()
-                .position(|other| {
-                    let hosted = display.hosted(&other.package);
-                    other.id == task
-                        && other.package != LAUNCHER
-                        && hosted.is_none_or(|hosted| hosted.is_resizable())
-                });
+            let position = display.tasks.iter().position(|other| {
+                let hosted = display.hosted(&other.package);
+                other.id == task
+                    && other.package != LAUNCHER
+                    && hosted.is_none_or(|hosted| hosted.is_resizable())
+            });
             let Some(position) = position else { return false };
             display.tasks[..=position].rotate_right(1);
             display.split = Some(task);

@@ -173,7 +173,9 @@ impl Display {
             }
             Command::OpenAppSettings => self.open_app_settings(package),
             Command::Launch(other) => self.launch(&other),
-            Command::Log { tag, message } => self.record(package, EffectKind::Log { level: 'I', tag, message }),
+            Command::Log { tag, message } => {
+                self.record(package, EffectKind::Log { level: 'I', tag, message })
+            }
             Command::Segfault { library, symbol } => {
                 self.die(package, trace::native_crash(package, &library, &symbol))
             }

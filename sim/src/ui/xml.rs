@@ -72,7 +72,8 @@ impl Hierarchy<'_> {
         write!(
             out,
             " index=\"{}\" text=\"{text}\" resource-id=\"{id}\" class=\"{}\"",
-            node.index, Escaped(&node.class)
+            node.index,
+            Escaped(&node.class)
         )?;
         write!(out, " package=\"{}\" content-desc=\"{description}\"", Escaped(package))?;
         for (name, value) in [

@@ -19,7 +19,12 @@ fn text(value: &Value) -> &str {
 }
 
 /// The report, or else what the command said.
-fn run(args: &Args, apk: &Path, out: &Path, flags: &[&str]) -> anyhow::Result<Result<Value, String>> {
+fn run(
+    args: &Args,
+    apk: &Path,
+    out: &Path,
+    flags: &[&str],
+) -> anyhow::Result<Result<Value, String>> {
     let mut command = tandem_with_jvm()?;
     command.args(["run", "--jvm", "--json", "--seed", &args.seed.to_string(), "--apk"]).arg(apk);
     let ran = command.arg("--out").arg(out).args(flags).output()?;
@@ -68,7 +73,8 @@ pub fn findings(args: &Args) -> anyhow::Result<bool> {
     let (mut confirmed, mut crashes, mut recurring) = (0, 0, 0);
     for (name, apk) in args.apps()? {
         let (start, out) = (Instant::now(), args.out.join("findings").join(&name));
-        let report = run(args, &apk, &out, &["--runs", &args.runs.to_string()])?.unwrap_or_default();
+        let report =
+            run(args, &apk, &out, &["--runs", &args.runs.to_string()])?.unwrap_or_default();
         let suspicions = list(&report, "suspicions").len();
         println!("{name}: {} s, {suspicions} suspicions", start.elapsed().as_secs());
         for finding in list(&report, "findings") {
@@ -86,6 +92,8 @@ pub fn findings(args: &Args) -> anyhow::Result<bool> {
             recurring += u32::from(recurs);
         }
     }
-    println!("\n{confirmed} findings, {crashes} of them crashes; a replay showed {recurring} again.");
+    println!(
+        "\n{confirmed} findings, {crashes} of them crashes; a replay showed {recurring} again."
+    );
     Ok(recurring == confirmed)
 }

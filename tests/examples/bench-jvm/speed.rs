@@ -44,8 +44,9 @@ fn since(start: Instant) -> f64 {
 /// The resident memory of all that `pid` has started.
 fn megabytes_below(pid: &str) -> f64 {
     let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
-    let children: String =
-        threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
+    let children: String = threads
+        .filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok())
+        .collect();
     let own = |child: &str| {
         let status = fs::read_to_string(format!("/proc/{child}/status")).ok()?;
         status.split_once("VmRSS:")?.1.split_whitespace().next()?.parse::<f64>().ok()
@@ -115,13 +116,16 @@ pub async fn run(args: &Args) -> anyhow::Result<bool> {
             Ok(it) => {
                 let Figures { cold, reset, memory, .. } = &it;
                 let tap = median(it.taps.clone());
-                println!("{name}: cold {cold:.0} ms, reset {reset:.0} ms, tap {tap:.0} ms, MB {memory:.0?}");
+                println!(
+                    "{name}: cold {cold:.0} ms, reset {reset:.0} ms, tap {tap:.0} ms, MB {memory:.0?}"
+                );
                 all.push(it);
             }
             Err(error) => println!("{name}: not counted: {error}"),
         }
     }
-    let (cold, reset) = (median(all.iter().map(|it| it.cold)), median(all.iter().map(|it| it.reset)));
+    let (cold, reset) =
+        (median(all.iter().map(|it| it.cold)), median(all.iter().map(|it| it.reset)));
     let quick = all.iter().filter(|it| it.reset * 8.0 <= it.cold).count();
     println!("\nMedian cold start {cold:.0} ms and reset {reset:.0} ms.");
     println!("A reset takes at most an eighth of a cold start for {quick} of {} apps.", all.len());
@@ -130,6 +134,9 @@ pub async fn run(args: &Args) -> anyhow::Result<bool> {
     let peak = most(&all.iter().map(|it| most(&it.memory)).collect::<Vec<_>>());
     let growth = |it: &Figures| it.memory[it.memory.len() - 1] / it.memory[1];
     let growth = most(&all.iter().map(growth).collect::<Vec<_>>());
-    println!("At most {peak:.0} MB; the last quarter of {} resets needs at most {growth:.2} times the second.", args.resets);
+    println!(
+        "At most {peak:.0} MB; the last quarter of {} resets needs at most {growth:.2} times the second.",
+        args.resets
+    );
     Ok(reset * 8.0 <= cold && tap * 4.0 <= profile && peak <= MOST_MEGABYTES && growth <= FLAT)
 }

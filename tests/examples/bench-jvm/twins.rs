@@ -19,7 +19,15 @@ fn masked(screen: &Screen) -> Vec<String> {
     let nodes = screen.nodes.iter().filter(|node| node.package != "com.android.systemui");
     let states = |node: &tandem_shared::screen::Node| (node.checked, node.enabled, node.selected);
     nodes
-        .map(|node| format!("{} {} {:?} {:?}", node.class, node.short_id(), mask(node.label()), states(node)))
+        .map(|node| {
+            format!(
+                "{} {} {:?} {:?}",
+                node.class,
+                node.short_id(),
+                mask(node.label()),
+                states(node)
+            )
+        })
         .collect()
 }
 

@@ -28,7 +28,9 @@ pub fn choose(screen: &Screen, package: &str, random: &mut impl Rng) -> Event {
     for (position, node) in own().filter(|(_, node)| node.enabled && node.bounds.area() > 0) {
         let is_row = node.parent.is_some_and(|list| screen.nodes[list].short_class() == "ListView");
         let at = node.bounds.centre();
-        events.extend((node.clickable || is_row).then_some([Event::Tap(at); 3]).into_iter().flatten());
+        events.extend(
+            (node.clickable || is_row).then_some([Event::Tap(at); 3]).into_iter().flatten(),
+        );
         events.extend(node.long_clickable.then_some(Event::LongTap(at)));
         events.extend(node.scrollable.then_some(Event::Scroll(at)));
         events.extend(node.is_editable().then_some(Event::Type(position)));
@@ -36,14 +38,21 @@ pub fn choose(screen: &Screen, package: &str, random: &mut impl Rng) -> Event {
     events.choose(random).copied().unwrap_or(Event::Back)
 }
 
-pub async fn play(lab: &JvmLab, device: &Device, screen: &Screen, event: Event) -> anyhow::Result<()> {
+pub async fn play(
+    lab: &JvmLab,
+    device: &Device,
+    screen: &Screen,
+    event: Event,
+) -> anyhow::Result<()> {
     match event {
         Event::Launch => device.launch(&lab.launcher).await?,
         Event::Back => device.key(Key::Back).await?,
         Event::Turn(turned) => drop(device.set(&Setting::Rotated(turned), &lab.package).await?),
         Event::Tap(at) => device.tap(at).await?,
         Event::LongTap(at) => device.long_tap(at).await?,
-        Event::Scroll((x, y)) => device.swipe((x, y), (x, y / 2), Duration::from_millis(600)).await?,
+        Event::Scroll((x, y)) => {
+            device.swipe((x, y), (x, y / 2), Duration::from_millis(600)).await?
+        }
         Event::Type(node) => drop(device.set_text(screen, node, "12").await?),
     }
     Ok(())

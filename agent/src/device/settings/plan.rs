@@ -148,8 +148,14 @@ pub(super) fn changed_by_tools(api: u32) -> [Position; 6] {
 mod tests {
     use super::*;
 
-    const EMULATOR: Platform =
-        Platform { api: 34, density: 420, root: true, adb_over_radio: false, offline: false, settings_app: true };
+    const EMULATOR: Platform = Platform {
+        api: 34,
+        density: 420,
+        root: true,
+        adb_over_radio: false,
+        offline: false,
+        settings_app: true,
+    };
 
     #[test]
     fn a_change_that_would_cut_the_adb_link_is_refused_and_its_undoing_is_not() {

@@ -18,7 +18,10 @@ use tandem_shared::{
     trace::Moment,
 };
 
-use crate::{device::adb_command, exec::{evidence::site_words, investigate::UNATTRIBUTED}};
+use crate::{
+    device::adb_command,
+    exec::{evidence::site_words, investigate::UNATTRIBUTED},
+};
 
 /// The body of a [`Lesson`].
 #[derive(Serialize, Deserialize)]

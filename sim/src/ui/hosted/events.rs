@@ -23,7 +23,10 @@ pub(super) fn of_failure(error: JvmError) -> Reply {
 /// The app's tasks go with its JVM, which must not look like state that the app has lost.
 pub(super) fn of_worn_jvm(Reply { mut events, .. }: Reply) -> Reply {
     let explains = |event: &Event| {
-        matches!(event, Event::Crash { .. } | Event::NotResponding { .. } | Event::Unsupported { .. })
+        matches!(
+            event,
+            Event::Crash { .. } | Event::NotResponding { .. } | Event::Unsupported { .. }
+        )
     };
     if !events.iter().any(explains) {
         events.insert(0, unsupported("ending a thread that does not stop".to_owned()));
@@ -72,7 +75,8 @@ impl Display {
             }
             Event::Unsupported { what, native_code, trace } => {
                 self.log_trace(package, &trace);
-                let shortfall = if native_code { Shortfall::NativeCode } else { Shortfall::EndsApp };
+                let shortfall =
+                    if native_code { Shortfall::NativeCode } else { Shortfall::EndsApp };
                 EffectKind::Unsupported { what, shortfall, activity }
             }
             Event::Lacks { what } => {

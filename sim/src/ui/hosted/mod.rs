@@ -87,8 +87,16 @@ impl Display {
                 jvm.take_files_of(old.jvm);
             }
             let (state, windows, resumed, shared, answered) = Default::default();
-            let hosted =
-                Hosted { jvm, state, windows, resumed, reached: now, shared, answered, all_selected: false };
+            let hosted = Hosted {
+                jvm,
+                state,
+                windows,
+                resumed,
+                reached: now,
+                shared,
+                answered,
+                all_selected: false,
+            };
             Some(Installed { hosted: Some(hosted), ..Installed::new(listing) })
         });
         Ok(())
@@ -231,7 +239,9 @@ impl Display {
             Death::ForceStopped | Death::Crashed | Death::NotResponding => Kill::Stop,
         };
         let is_gone = self.pid(package).is_none()
-            && self.hosted(package).is_none_or(|it| it.activities().is_empty() && it.due().is_none());
+            && self
+                .hosted(package)
+                .is_none_or(|it| it.activities().is_empty() && it.due().is_none());
         if !is_gone {
             self.tell(package, &Command::Kill { how });
         }

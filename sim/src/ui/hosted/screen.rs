@@ -72,9 +72,11 @@ impl Display {
             Some(action) => {
                 let look = Look::new(&self.env, None, &self.env.locale);
                 let notice = look.styled(&format!("Another app, for {action}"), Style::Title, None);
-                let root = Element::frame([notice.centered()]).tall().filled(look.theme.background, 0);
+                let root =
+                    Element::frame([notice.centered()]).tall().filled(look.theme.background, 0);
                 let (frame, toolkit) = (Rect::at((0, 0), self.display_size()), Toolkit::Views);
-                let layer = Layer { root, frame, package: OTHER_APP, toolkit, right_to_left: false };
+                let layer =
+                    Layer { root, frame, package: OTHER_APP, toolkit, right_to_left: false };
                 builder.add(layer, true);
                 has_dark_top = self.env.night;
             }

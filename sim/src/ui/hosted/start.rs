@@ -14,7 +14,9 @@ impl Display {
         match &intent.package {
             Some(named) => hosted.find(|package| package == named),
             None if self.find_screen(intent).is_ok() => None,
-            None => hosted.max_by_key(|it| self.hosted(it).is_some_and(|it| it.jvm.phone().is_some())),
+            None => {
+                hosted.max_by_key(|it| self.hosted(it).is_some_and(|it| it.jvm.phone().is_some()))
+            }
         }
     }
 

@@ -85,7 +85,9 @@ fn a_farms_jvm_devices_take_only_the_campaigns_that_ask() -> Result<()> {
     farm.wait_for_idle(2)?;
     let campaign = |keys: &str| {
         let apk = own_apk("probe");
-        format!("{keys}\nkind = 'explore'\nruns = 1\nevents = 10\n[app]\napk = {apk:?}\n[scheduling]\ndevice_wait = '2s'")
+        format!(
+            "{keys}\nkind = 'explore'\nruns = 1\nevents = 10\n[app]\napk = {apk:?}\n[scheduling]\ndevice_wait = '2s'"
+        )
     };
     let waited = farm.finish(&farm.submit(&campaign(""))?, 3)?;
     assert!(waited["incomplete"].to_string().contains("--jvm"), "{}", waited["incomplete"]);

@@ -13,7 +13,10 @@ async fn activities_pass_through_their_life_cycles_in_androids_order() -> Result
     phone.launch().await?;
     assert_eq!(phone.notes().await, "Answers.create Main.create Main.start Main.resume");
     phone.tap("Pick").await?;
-    assert_eq!(phone.notes().await, "Main.pause Picker.create Picker.start Picker.resume Main.stop Main.save");
+    assert_eq!(
+        phone.notes().await,
+        "Main.pause Picker.create Picker.start Picker.resume Main.stop Main.save"
+    );
     phone.tap("Plum").await?;
     assert_eq!(
         phone.notes().await,
@@ -30,7 +33,10 @@ async fn activities_pass_through_their_life_cycles_in_androids_order() -> Result
     phone.notes().await;
     phone.tap("Single").await?;
     let notes = phone.notes().await;
-    assert!(notes.contains("Single.newIntent Single.resume") && notes.contains("Picker.destroy"), "{notes}");
+    assert!(
+        notes.contains("Single.newIntent Single.resume") && notes.contains("Picker.destroy"),
+        "{notes}"
+    );
     assert!(!notes.contains("Single.create"), "{notes}");
 
     phone.device().key(Key::Back).await?;

@@ -64,7 +64,10 @@ impl Phone {
     async fn texts(&self) -> Result<String> {
         let screen = self.device().dump().await?;
         let nodes = screen.nodes.iter().filter(|node| node.package != "com.android.systemui");
-        Ok(nodes.filter(|node| !node.text.is_empty()).map(|node| format!("{} | ", node.text)).collect())
+        Ok(nodes
+            .filter(|node| !node.text.is_empty())
+            .map(|node| format!("{} | ", node.text))
+            .collect())
     }
 
     async fn shows(&self, text: &str) -> Result<()> {

@@ -18,7 +18,10 @@ use super::Phone;
 fn without_sandbox(folder: &Path) -> Result<Command> {
     let bwrap = folder.join("bwrap");
     if !bwrap.exists() {
-        fs::write(&bwrap, "#!/bin/sh\necho 'bwrap: No permissions to create new namespace' >&2\nexit 1\n")?;
+        fs::write(
+            &bwrap,
+            "#!/bin/sh\necho 'bwrap: No permissions to create new namespace' >&2\nexit 1\n",
+        )?;
         fs::set_permissions(&bwrap, fs::Permissions::from_mode(0o755))?;
         symlink(Jdk::find()?.home.join("bin/java"), folder.join("java"))?;
     }
@@ -104,7 +107,10 @@ async fn an_app_that_runs_away_loses_its_process_and_the_device_goes_on() -> Res
         let glance = phone.device().glance().await?;
         assert_eq!(glance.crashes.first().map(|crash| crash.exception.as_str()), crash, "{button}");
         assert_eq!(glance.unsupported.is_some(), limit.is_some(), "{button}: {glance:?}");
-        assert!(glance.unsupported.unwrap_or_default().contains(limit.unwrap_or_default()), "{button}");
+        assert!(
+            glance.unsupported.unwrap_or_default().contains(limit.unwrap_or_default()),
+            "{button}"
+        );
         assert_eq!(phone.shell("pidof org.tandem.unruly").await, "", "{button}");
     }
     phone.launch().await?;

@@ -38,10 +38,13 @@ public final class Components extends Page implements ServiceConnection {
         unbindService(this);
         break;
       case "Send":
-        sendOrderedBroadcast(new Intent(this, Listener.class), null, new Listener(), null, 0, "a", null);
+        sendOrderedBroadcast(
+            new Intent(this, Listener.class), null, new Listener(), null, 0, "a", null);
         break;
       default:
-        try (Cursor rows = getContentResolver().query(Uri.parse("content://org.tandem.probe/plum"), null, null, null)) {
+        try (Cursor rows =
+            getContentResolver()
+                .query(Uri.parse("content://org.tandem.probe/plum"), null, null, null)) {
           rows.moveToFirst();
           note("row(" + rows.getString(0) + ")");
         }

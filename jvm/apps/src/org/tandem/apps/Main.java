@@ -58,7 +58,10 @@ public final class Main extends Page {
       file.write(new byte[more]);
       long inDatabase = DatabaseUtils.longForQuery(database, "select sum(size) from taps", null);
       long inFile = new File(getFilesDir(), "taps").length();
-      label.setText(String.format("field %s state %s static %s disk %s %s %s", inField, inState, inStatic, inPreferences, inDatabase, inFile));
+      label.setText(
+          String.format(
+              "field %s state %s static %s disk %s %s %s",
+              inField, inState, inStatic, inPreferences, inDatabase, inFile));
     } catch (IOException failure) {
       throw new UncheckedIOException(failure);
     }
@@ -92,7 +95,8 @@ public final class Main extends Page {
 
   @Override
   public void onRequestPermissionsResult(int request, String[] names, int[] answers) {
-    label.setText("answer " + answers[0] + " explain " + shouldShowRequestPermissionRationale(names[0]));
+    label.setText(
+        "answer " + answers[0] + " explain " + shouldShowRequestPermissionRationale(names[0]));
   }
 
   @Override

@@ -8,6 +8,7 @@ import android.net.ConnectivityManager;
 import android.net.Network;
 import android.os.Bundle;
 import android.os.PowerManager;
+import android.text.TextUtils;
 import android.text.format.DateFormat;
 import java.io.BufferedReader;
 import java.io.File;
@@ -78,11 +79,13 @@ public final class Readings extends Page {
       "fetched=" + fetched,
       "pushed=" + new File("/sdcard/Download/pushed").length(),
     };
-    label.setText(android.text.TextUtils.join(" ", readings));
+    label.setText(TextUtils.join(" ", readings));
   }
 
   private void fetch() {
-    try (BufferedReader page = new BufferedReader(new InputStreamReader(new URL(getIntent().getStringExtra("url")).openStream()))) {
+    try (BufferedReader page =
+        new BufferedReader(
+            new InputStreamReader(new URL(getIntent().getStringExtra("url")).openStream()))) {
       fetched = page.readLine();
     } catch (IOException failure) {
       fetched = "failure";

@@ -1,9 +1,11 @@
 package org.tandem.apps;
 
+import android.graphics.Bitmap;
 import android.os.Bundle;
 import android.os.SystemClock;
 import java.io.FileInputStream;
 import java.io.FileOutputStream;
+import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.util.ArrayList;
@@ -34,7 +36,7 @@ public final class Unruly extends Page {
       hoard.add(new byte[1 << 20]);
     }
     while (button.equals("Pixels")) {
-      android.graphics.Bitmap picture = android.graphics.Bitmap.createBitmap(1000, 1000, android.graphics.Bitmap.Config.ARGB_8888);
+      Bitmap picture = Bitmap.createBitmap(1000, 1000, Bitmap.Config.ARGB_8888);
       picture.eraseColor(hoard.size());
       hoard.add(picture);
     }
@@ -55,7 +57,8 @@ public final class Unruly extends Page {
             new Runnable() {
               @Override
               public void run() {
-                for (String way : new String[] {"read", "environment", "write", "connect", "spawn"}) {
+                for (String way :
+                    new String[] {"read", "environment", "write", "connect", "spawn"}) {
                   note(way + "=" + succeeds(way));
                 }
               }
@@ -92,7 +95,7 @@ public final class Unruly extends Page {
           new ProcessBuilder(System.getProperty("java.home") + "/bin/java", "-version").start();
           return true;
       }
-    } catch (java.io.IOException refused) {
+    } catch (IOException refused) {
       return false;
     }
   }

@@ -15,7 +15,13 @@ import java.util.stream.Stream;
 public final class Assemble {
   /** Parts of Android's jar that no app's process loads. */
   private static final List<String> LEFT_OUT =
-      List.of("android/car/", "com/android/car/", "com/android/server/", "com/google/errorprone/", "com/google/security/", "java/");
+      List.of(
+          "android/car/",
+          "com/android/car/",
+          "com/android/server/",
+          "com/google/errorprone/",
+          "com/google/security/",
+          "java/");
 
   private Assemble() {}
 

@@ -7,7 +7,10 @@ import static org.objectweb.asm.Opcodes.ACC_STATIC;
 import static org.objectweb.asm.Opcodes.INVOKESTATIC;
 import static org.objectweb.asm.Opcodes.RETURN;
 
+import java.io.IOException;
+import java.io.InputStream;
 import java.util.Arrays;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -15,9 +18,11 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.objectweb.asm.ClassReader;
 import org.objectweb.asm.ClassWriter;
+import org.objectweb.asm.Opcodes;
 import org.objectweb.asm.Type;
 import org.objectweb.asm.tree.AbstractInsnNode;
 import org.objectweb.asm.tree.ClassNode;
+import org.objectweb.asm.tree.FieldInsnNode;
 import org.objectweb.asm.tree.InsnList;
 import org.objectweb.asm.tree.InsnNode;
 import org.objectweb.asm.tree.LdcInsnNode;
@@ -36,8 +41,8 @@ import tandem.hooks.TimeCalls;
 import tandem.launch.Redirects;
 import tandem.patch.AppPatches;
 import tandem.patch.LooperPatches;
-import tandem.patch.SystemPatches;
 import tandem.patch.ResourcePatches;
+import tandem.patch.SystemPatches;
 import tandem.patch.ViewPatches;
 import tandem.patch.WebPatches;
 import tandem.process.Statics;
@@ -50,14 +55,20 @@ final class FrameworkRewriter {
   private static final Pattern ANDROID_TYPE = Pattern.compile("L((?:com/)?android/[^;]+);");
 
   private final Map<String, byte[]> classes;
-  private final Set<String> shadowed = new java.util.HashSet<>();
-  private final Set<String> imitating = new java.util.HashSet<>();
-  private final Set<String> intercepted = new java.util.HashSet<>();
+  private final Set<String> shadowed = new HashSet<>();
+  private final Set<String> imitating = new HashSet<>();
+  private final Set<String> intercepted = new HashSet<>();
   private final InstrumentationConfiguration instrumentation;
   private final Redirects redirects = new Redirects(TimeCalls.class, LibcoreCalls.class);
   private final Patcher patcher =
       new Patcher(
-          List.of(AppPatches.class, LooperPatches.class, ResourcePatches.class, SystemPatches.class, ViewPatches.class, WebPatches.class));
+          List.of(
+              AppPatches.class,
+              LooperPatches.class,
+              ResourcePatches.class,
+              SystemPatches.class,
+              ViewPatches.class,
+              WebPatches.class));
 
   /** {@code classes} holds Android's and the shadows, by their internal names. */
   FrameworkRewriter(Map<String, byte[]> classes) {
@@ -114,10 +125,12 @@ final class FrameworkRewriter {
   private void hideLaterApi(ClassNode shadow) {
     String anyType = Type.getDescriptor(Object.class);
     shadow.methods.removeIf(method -> namesLaterApi(method.desc));
-    shadow.fields.stream().filter(field -> namesLaterApi(field.desc)).forEach(field -> field.desc = anyType);
+    shadow.fields.stream()
+        .filter(field -> namesLaterApi(field.desc))
+        .forEach(field -> field.desc = anyType);
     for (MethodNode method : shadow.methods) {
       for (AbstractInsnNode instruction : method.instructions) {
-        if (instruction instanceof org.objectweb.asm.tree.FieldInsnNode access && namesLaterApi(access.desc)) {
+        if (instruction instanceof FieldInsnNode access && namesLaterApi(access.desc)) {
           access.desc = anyType;
         }
       }
@@ -180,12 +193,16 @@ final class FrameworkRewriter {
       type.fields.forEach(field -> field.access &= field.value == null ? ~ACC_FINAL : ~0);
     }
     AbstractInsnNode[] code = initialiser.instructions.toArray();
-    for (AbstractInsnNode end : Arrays.stream(code).filter(it -> it.getOpcode() == RETURN).toList()) {
+    for (AbstractInsnNode end :
+        Arrays.stream(code).filter(it -> it.getOpcode() == RETURN).toList()) {
       InsnList report = new InsnList();
       report.add(new LdcInsnNode(Type.getObjectType(type.name)));
       report.add(
           new MethodInsnNode(
-              INVOKESTATIC, Type.getInternalName(Statics.class), "initialised", "(Ljava/lang/Class;)V"));
+              INVOKESTATIC,
+              Type.getInternalName(Statics.class),
+              "initialised",
+              "(Ljava/lang/Class;)V"));
       initialiser.instructions.insertBefore(end, report);
     }
   }
@@ -194,11 +211,11 @@ final class FrameworkRewriter {
   static byte[] write(ClassNode type) {
     // ASM sizes the stacks of later versions from their frames, and of this one from their code.
     int version = type.version;
-    type.version = org.objectweb.asm.Opcodes.V1_5;
+    type.version = Opcodes.V1_5;
     ClassWriter writer = new ClassWriter(ClassWriter.COMPUTE_MAXS);
     type.accept(writer);
     byte[] bytes = writer.toByteArray();
-    bytes[7] = (byte) Math.max(version & 0xff, org.objectweb.asm.Opcodes.V1_8);
+    bytes[7] = (byte) Math.max(version & 0xff, Opcodes.V1_8);
     return bytes;
   }
 
@@ -212,12 +229,12 @@ final class FrameworkRewriter {
             if (known != null) {
               return known;
             }
-            try (java.io.InputStream jdk = ClassLoader.getSystemResourceAsStream(internalName + ".class")) {
+            try (InputStream jdk = ClassLoader.getSystemResourceAsStream(internalName + ".class")) {
               if (jdk == null) {
                 throw new ClassNotFoundException(name);
               }
               return jdk.readAllBytes();
-            } catch (java.io.IOException failure) {
+            } catch (IOException failure) {
               throw new ClassNotFoundException(name, failure);
             }
           }

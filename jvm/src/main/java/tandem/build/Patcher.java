@@ -147,7 +147,8 @@ final class Patcher {
       slot += parameter.getSize();
     }
     String holder = Type.getInternalName(patch.getDeclaringClass());
-    code.add(new MethodInsnNode(INVOKESTATIC, holder, patch.getName(), Type.getMethodDescriptor(patch)));
+    code.add(
+        new MethodInsnNode(INVOKESTATIC, holder, patch.getName(), Type.getMethodDescriptor(patch)));
     return code;
   }
 

@@ -4,8 +4,8 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.lang.instrument.Instrumentation;
 import java.lang.instrument.UnmodifiableClassException;
+import java.lang.reflect.Method;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -42,9 +42,10 @@ public final class Agent {
   private static void openJdk(Instrumentation instrumentation) throws ReflectiveOperationException {
     Module base = Object.class.getModule();
     Set<Module> ours = Set.of(Agent.class.getModule(), AppThread.class.getModule());
-    instrumentation.redefineModule(base, ours, Map.of(), Map.of("java.lang", ours), Set.of(), Map.of());
+    instrumentation.redefineModule(
+        base, ours, Map.of(), Map.of("java.lang", ours), Set.of(), Map.of());
     // Each process of the app has a module of its own, which no public method can open them to.
-    java.lang.reflect.Method open = Module.class.getDeclaredMethod("implAddOpensToAllUnnamed", String.class);
+    Method open = Module.class.getDeclaredMethod("implAddOpensToAllUnnamed", String.class);
     open.setAccessible(true);
     for (Module module : ModuleLayer.boot().modules()) {
       for (String name : module.getPackages()) {

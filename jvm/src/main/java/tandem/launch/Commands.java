@@ -1,5 +1,6 @@
 package tandem.launch;
 
+import android.util.AndroidRuntimeException;
 import android.view.KeyEvent;
 import android.view.MotionEvent;
 import java.io.IOException;
@@ -81,18 +82,23 @@ final class Commands {
     return new Reply(reply, pixels);
   }
 
-  private void act(String verb, JSONObject request, Map<String, Object> reply) throws IOException, JSONException {
+  private void act(String verb, JSONObject request, Map<String, Object> reply)
+      throws IOException, JSONException {
     switch (verb) {
-      case "start" -> reply.put("outcome", system.start(Intents.from(request.getJSONObject("intent"))));
+      case "start" ->
+          reply.put("outcome", system.start(Intents.from(request.getJSONObject("intent"))));
       case "front" -> system.setInFront(request.getBoolean("in_front"));
       case "close_other" -> system.leaveForeignActivity();
-      case "touch" -> touch(request.getJSONArray("from"), request.getJSONArray("to"), request.getLong("millis"));
+      case "touch" ->
+          touch(
+              request.getJSONArray("from"), request.getJSONArray("to"), request.getLong("millis"));
       case "key" -> key(request.getInt("code"));
       case "type" -> {
         String text = request.getString("text");
         boolean replace = request.getBoolean("replace");
         AppWindow focused = locked(system.windows::focused);
-        Boolean typed = focused == null ? null : onMainThread(() -> Input.type(focused, text, replace));
+        Boolean typed =
+            focused == null ? null : onMainThread(() -> Input.type(focused, text, replace));
         reply.put("outcome", Boolean.TRUE.equals(typed) ? "typed" : "no_field");
       }
       case "write" -> {
@@ -103,7 +109,7 @@ final class Commands {
       case "crash" ->
           onMainThread(
               () -> {
-                throw new android.util.AndroidRuntimeException("shell-induced crash");
+                throw new AndroidRuntimeException("shell-induced crash");
               });
       case "wait", "screenshot", "kill" -> {}
       default -> throw new JSONException("unknown request " + verb);
@@ -129,7 +135,10 @@ final class Commands {
     finger(MotionEvent.ACTION_DOWN, x, y);
     for (int move = 1; move <= moves; move++) {
       scheduler.pass(duration / moves);
-      finger(MotionEvent.ACTION_MOVE, x + (float) width * move / moves, y + (float) height * move / moves);
+      finger(
+          MotionEvent.ACTION_MOVE,
+          x + (float) width * move / moves,
+          y + (float) height * move / moves);
     }
     scheduler.pass(moves == 0 ? duration : 0);
     scheduler.noteAction();
@@ -159,9 +168,16 @@ final class Commands {
 
   private void describe(Map<String, Object> reply) {
     List<Map<String, Object>> windows =
-        onMainThread(() -> Hierarchy.read(locked(system.windows::reachable), locked(system.windows::focused), system.events::lacks));
+        onMainThread(
+            () ->
+                Hierarchy.read(
+                    locked(system.windows::reachable),
+                    locked(system.windows::focused),
+                    system.events::lacks));
     reply.put("windows", windows == null ? List.of() : windows);
-    reply.put("light_status_bar", locked(system.windows::drawn).stream().limit(1).anyMatch(AppWindow::hasLightStatusBar));
+    reply.put(
+        "light_status_bar",
+        locked(system.windows::drawn).stream().limit(1).anyMatch(AppWindow::hasLightStatusBar));
     reply.putAll(system.describeTasks());
     long due = scheduler.nextDue();
     if (due != Clock.NEVER) {

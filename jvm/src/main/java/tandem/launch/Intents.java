@@ -3,6 +3,7 @@ package tandem.launch;
 import android.content.ComponentName;
 import android.content.Intent;
 import android.net.Uri;
+import android.os.Parcelable;
 import java.io.Serializable;
 import java.lang.reflect.Array;
 import java.util.ArrayList;
@@ -21,7 +22,8 @@ final class Intents {
     if (json.isNull("activity")) {
       intent.setPackage(json.getString("package"));
     } else {
-      intent.setComponent(ComponentName.createRelative(json.getString("package"), json.getString("activity")));
+      intent.setComponent(
+          ComponentName.createRelative(json.getString("package"), json.getString("activity")));
     }
     JSONArray categories = json.getJSONArray("categories");
     for (int i = 0; i < categories.length(); i++) {
@@ -30,8 +32,9 @@ final class Intents {
     JSONArray extras = json.getJSONArray("extras");
     for (int i = 0; i < extras.length(); i++) {
       JSONObject extra = extras.getJSONObject(i);
-      Object value = extra.isNull("value") ? null : value(extra.getString("type"), extra.get("value"));
-      if (value instanceof android.os.Parcelable parcelable) {
+      Object value =
+          extra.isNull("value") ? null : value(extra.getString("type"), extra.get("value"));
+      if (value instanceof Parcelable parcelable) {
         intent.putExtra(extra.getString("key"), parcelable);
       } else {
         intent.putExtra(extra.getString("key"), (Serializable) value);

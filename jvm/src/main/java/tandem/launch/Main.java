@@ -23,8 +23,8 @@ import tandem.system.Phone;
 import tandem.system.SystemServer;
 
 /**
- * The JVM of one app on one device. It reads a request from each line of standard input, and
- * writes a line of JSON for each. The first request says where the files are.
+ * The JVM of one app on one device. It reads a request from each line of standard input, and writes
+ * a line of JSON for each. The first request says where the files are.
  */
 public final class Main {
   private Main() {}
@@ -32,7 +32,8 @@ public final class Main {
   public static void main(String[] arguments) {
     Thread.currentThread().setName("device");
     OutputStream replies = new BufferedOutputStream(new FileOutputStream(FileDescriptor.out));
-    BufferedReader requests = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+    BufferedReader requests =
+        new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
     System.setIn(InputStream.nullInputStream());
     System.setOut(System.err);
     int status = 0;
@@ -47,13 +48,21 @@ public final class Main {
   }
 
   @SuppressWarnings("deprecation")
-  private static void serve(BufferedReader requests, OutputStream replies) throws IOException, JSONException {
+  private static void serve(BufferedReader requests, OutputStream replies)
+      throws IOException, JSONException {
     JSONObject boot = new JSONObject(requests.readLine());
     Commands commands;
     try {
       commands = boot(boot);
     } catch (PackageParser.PackageParserException refusal) {
-      write(replies, new Commands.Reply(Map.of("refusal", refusal.getMessage() + (refusal.getCause() == null ? "" : ": " + refusal.getCause())), null));
+      write(
+          replies,
+          new Commands.Reply(
+              Map.of(
+                  "refusal",
+                  refusal.getMessage()
+                      + (refusal.getCause() == null ? "" : ": " + refusal.getCause())),
+              null));
       return;
     }
     write(replies, new Commands.Reply(Map.of(), null));
@@ -64,7 +73,8 @@ public final class Main {
 
   /** Null if there is no app, as in a test of the host. */
   @SuppressWarnings("deprecation")
-  private static Commands boot(JSONObject boot) throws IOException, JSONException, PackageParser.PackageParserException {
+  private static Commands boot(JSONObject boot)
+      throws IOException, JSONException, PackageParser.PackageParserException {
     Path runtime = Path.of(boot.getString("runtime"));
     Path root = Path.of(boot.getString("root"));
     Clock.setWallMillis(boot.getLong("wall_ms"));
@@ -74,7 +84,9 @@ public final class Main {
     }
     JSONObject app = boot.getJSONObject("app");
     AppCode code = new AppCode(Path.of(app.getString("code")), runtime.resolve("framework.jar"));
-    SystemServer system = new SystemServer(new InstalledApp(Path.of(app.getString("apks")), code, root), boot.getInt("first_pid"));
+    SystemServer system =
+        new SystemServer(
+            new InstalledApp(Path.of(app.getString("apks")), code, root), boot.getInt("first_pid"));
     SystemPatches.serveFrom(system);
     system.setPhone(Phone.from(boot.getJSONObject("phone")));
     Leftovers.mark();

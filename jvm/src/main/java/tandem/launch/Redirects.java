@@ -27,7 +27,8 @@ public final class Redirects {
 
   private void add(Method method, Redirect redirect) {
     Type[] parameters = Type.getArgumentTypes(method);
-    Type[] original = Arrays.copyOfRange(parameters, redirect.instance() ? 1 : 0, parameters.length);
+    Type[] original =
+        Arrays.copyOfRange(parameters, redirect.instance() ? 1 : 0, parameters.length);
     String name = redirect.name().isEmpty() ? method.getName() : redirect.name();
     String descriptor = Type.getMethodDescriptor(Type.getReturnType(method), original);
     String holder = Type.getInternalName(method.getDeclaringClass());

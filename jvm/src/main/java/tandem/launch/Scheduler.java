@@ -65,7 +65,10 @@ final class Scheduler {
       long limit = Clock.peek() < end ? end : Clock.after(TimeUnit.SECONDS.toNanos(1));
       long next = limit;
       if (System.nanoTime() - startedAt < LONGEST_NANOS) {
-        next = Math.min(limit, AppProcess.threads().stream().mapToLong(AppThread::deadline).min().orElse(limit));
+        next =
+            Math.min(
+                limit,
+                AppProcess.threads().stream().mapToLong(AppThread::deadline).min().orElse(limit));
         synchronized (system) {
           next = Math.min(next, system.timers.nextDue());
         }
@@ -88,7 +91,9 @@ final class Scheduler {
   private void step(long time) {
     Clock.advanceTo(time);
     long quietMillis = (time - lastActionAt) / Clock.NANOS_PER_MILLI;
-    LooperPatches.setFrameMillis((int) Math.max(LooperPatches.FRAME_MILLIS, Math.min(quietMillis / 3, LONGEST_FRAME_MILLIS)));
+    LooperPatches.setFrameMillis(
+        (int)
+            Math.max(LooperPatches.FRAME_MILLIS, Math.min(quietMillis / 3, LONGEST_FRAME_MILLIS)));
     synchronized (system) {
       system.timers.runDue();
     }

@@ -1,5 +1,9 @@
 package tandem.launch;
 
+import android.content.type.DefaultMimeMapFactory;
+import android.graphics.Typeface;
+import android.text.Hyphenator;
+import android.view.ThreadedRenderer;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.reflect.Method;
@@ -8,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Properties;
 import java.util.concurrent.atomic.AtomicReference;
+import libcore.content.type.MimeMap;
 import org.robolectric.RuntimeEnvironment;
 import org.robolectric.Shadows;
 import org.robolectric.annotation.Filter;
@@ -29,11 +34,12 @@ import org.robolectric.nativeruntime.DefaultNativeRuntimeLoader;
 import org.robolectric.pluginapi.NativeRuntimeLoader;
 import org.robolectric.sandbox.ShadowMatcher;
 import org.robolectric.util.ReflectionHelpers;
+import org.robolectric.util.TempDirectory;
 import tandem.build.ShadowChoice;
 import tandem.patch.SystemPatches;
 
 /** Makes Android's framework ready to run an app. Every process of the app starts from here. */
-final class Zygote {
+public final class Zygote {
   private static final int API = 34;
 
   private static final Map<String, String> IDENTITY =
@@ -51,7 +57,8 @@ final class Zygote {
           Map.entry("ro.build.version.release_or_codename", "14"),
           Map.entry("ro.build.version.known_codenames", "UpsideDownCake"),
           // Libraries take other paths if the fingerprint is "robolectric".
-          Map.entry("ro.build.fingerprint", "Tandem/tandem_jvm/tandem_jvm:14/JVM1/1:user/release-keys"),
+          Map.entry(
+              "ro.build.fingerprint", "Tandem/tandem_jvm/tandem_jvm:14/JVM1/1:user/release-keys"),
           Map.entry("ro.product.cpu.abilist", "x86_64,arm64-v8a"),
           Map.entry("ro.product.cpu.abilist64", "x86_64,arm64-v8a"),
           Map.entry("dalvik.vm.heapgrowthlimit", "192m"),
@@ -60,14 +67,14 @@ final class Zygote {
   private Zygote() {}
 
   /** {@code runtime} is the folder that {@code Assemble} filled. */
-  static void boot(Path runtime, int density) throws IOException {
+  public static void boot(Path runtime, int density) throws IOException {
     setProperties(density);
     bindShadows();
     RuntimeEnvironment.setAndroidFrameworkJarPath(runtime.resolve("framework-res.apk"));
-    RuntimeEnvironment.setTempDirectory(new org.robolectric.util.TempDirectory("shadows"));
+    RuntimeEnvironment.setTempDirectory(new TempDirectory("shadows"));
     loadNativeRuntime(runtime.resolve("native"));
-    libcore.content.type.MimeMap.setDefaultSupplier(android.content.type.DefaultMimeMapFactory::create);
-    android.view.ThreadedRenderer.sRendererEnabled = false;
+    MimeMap.setDefaultSupplier(DefaultMimeMapFactory::create);
+    ThreadedRenderer.sRendererEnabled = false;
   }
 
   private static void setProperties(int density) throws IOException {
@@ -99,7 +106,10 @@ final class Zygote {
     Class<?> internals = RobolectricInternals.class;
     ReflectionHelpers.setStaticField(internals, "shadowInvalidator", new ShadowInvalidator());
     ReflectionHelpers.setStaticField(internals, "classLoader", ClassLoader.getSystemClassLoader());
-    ReflectionHelpers.setStaticField(internals, "classHandler", new ShadowWrangler(shadows, new Chosen(), interceptors, List.of()));
+    ReflectionHelpers.setStaticField(
+        internals,
+        "classHandler",
+        new ShadowWrangler(shadows, new Chosen(), interceptors, List.of()));
     ReflectionHelpers.setStaticField(InvokeDynamicSupport.class, "INTERCEPTORS", interceptors);
   }
 
@@ -113,9 +123,11 @@ final class Zygote {
     public boolean matches(Method method) {
       Implementation plain = method.getAnnotation(Implementation.class);
       Filter filter = method.getAnnotation(Filter.class);
-      // This shadow would stop vector animations from starting, and check boxes from being drawn ticked.
+      // This shadow would stop vector animations from starting, and check boxes from being drawn
+      // ticked.
       boolean stopsAnimation =
-          method.getDeclaringClass().getSimpleName().equals("ShadowNativeAnimatedVectorDrawable") && !method.getName().startsWith("n");
+          method.getDeclaringClass().getSimpleName().equals("ShadowNativeAnimatedVectorDrawable")
+              && !method.getName().startsWith("n");
       return !stopsAnimation
           && (plain == null || covers(plain.minSdk(), plain.maxSdk()))
           && (filter == null || covers(filter.minSdk(), filter.maxSdk()));
@@ -128,13 +140,15 @@ final class Zygote {
 
   /** Robolectric's own loader would unpack the fonts and the library again for each device. */
   private static void loadNativeRuntime(Path folder) {
-    ReflectionHelpers.<AtomicReference<NativeRuntimeLoader>>getStaticField(DefaultNativeRuntimeLoader.class, "nativeRuntimeLoader").set(() -> {});
+    ReflectionHelpers.<AtomicReference<NativeRuntimeLoader>>getStaticField(
+            DefaultNativeRuntimeLoader.class, "nativeRuntimeLoader")
+        .set(() -> {});
     System.setProperty("robolectric.nativeruntime.fontdir", folder.resolve("fonts") + "/");
     System.setProperty("hyphen.data.dir", folder.resolve("hyphen-data").toString());
     System.setProperty("icu.data.path", folder.resolve("icu/icudt68l.dat").toString());
     System.setProperty("icu.locale.default", "en-US");
     System.load(folder.resolve(System.mapLibraryName("robolectric-nativeruntime")).toString());
-    android.text.Hyphenator.init();
-    android.graphics.Typeface.loadPreinstalledSystemFontMap();
+    Hyphenator.init();
+    Typeface.loadPreinstalledSystemFontMap();
   }
 }

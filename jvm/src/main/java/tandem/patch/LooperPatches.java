@@ -11,6 +11,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import org.robolectric.util.ReflectionHelpers;
 import tandem.hooks.Clock;
+import tandem.hooks.ProcessKilled;
 import tandem.process.RunningProcess;
 
 /** Loopers, clocks and frames, all on the app's clock. */
@@ -65,7 +66,7 @@ public final class LooperPatches {
     Queue queue = queues.get(id);
     RunningProcess process = RunningProcess.current();
     if (queue == null || process == null || process.isKilled()) {
-      throw new tandem.hooks.ProcessKilled();
+      throw new ProcessKilled();
     }
     process.polling(true);
     if (timeoutMillis != 0 || ++queue.messages == MOST_MESSAGES) {
@@ -75,7 +76,8 @@ public final class LooperPatches {
       if (timeoutMillis < 0) {
         LockSupport.park();
       } else {
-        LockSupport.parkNanos((timeoutMillis == 0 ? frameMillis : timeoutMillis) * Clock.NANOS_PER_MILLI);
+        LockSupport.parkNanos(
+            (timeoutMillis == 0 ? frameMillis : timeoutMillis) * Clock.NANOS_PER_MILLI);
       }
       if (interrupted) {
         Thread.currentThread().interrupt();

@@ -18,7 +18,8 @@ public final class ResourcePatches {
   public static void rebaseTheme(long assets, long id, int[] styles, boolean[] force, int count) {
     CppAssetManager2.Theme theme = Registries.NATIVE_THEME9_REGISTRY.getNativeObject(id);
     theme.Clear();
-    ReflectionHelpers.setField(theme, "asset_manager_", Registries.NATIVE_ASSET_MANAGER_REGISTRY.getNativeObject(assets));
+    ReflectionHelpers.setField(
+        theme, "asset_manager_", Registries.NATIVE_ASSET_MANAGER_REGISTRY.getNativeObject(assets));
     for (int i = 0; i < count; i++) {
       theme.ApplyStyle(styles[i], force[i]);
     }
@@ -32,7 +33,9 @@ public final class ResourcePatches {
   }
 
   /** A manifest's labels can be bold, and it is parsed before there is an application. */
-  @Patch(value = "android.app.Application#getResources", in = "android.content.res.StringBlock#applyStyles")
+  @Patch(
+      value = "android.app.Application#getResources",
+      in = "android.content.res.StringBlock#applyStyles")
   public static Resources resources(Application application) {
     return application == null ? Resources.getSystem() : application.getResources();
   }

@@ -1,8 +1,11 @@
 package tandem.patch;
 
 import android.os.IBinder;
+import android.system.StructStatVfs;
+import android.util.Log;
 import java.io.File;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import tandem.process.RunningProcess;
@@ -27,12 +30,20 @@ public final class SystemPatches {
     server = system;
   }
 
-  @Patch({"android.os.ServiceManager#getService", "android.os.ServiceManager#checkService", "android.os.ServiceManager#waitForService"})
+  @Patch({
+    "android.os.ServiceManager#getService",
+    "android.os.ServiceManager#checkService",
+    "android.os.ServiceManager#waitForService"
+  })
   public static IBinder service(String name) {
     return server.service(name);
   }
 
-  @Patch({"android.os.Process#myUid", "android.os.Binder#getCallingUid", "android.os.Binder#getCallingUidOrThrow"})
+  @Patch({
+    "android.os.Process#myUid",
+    "android.os.Binder#getCallingUid",
+    "android.os.Binder#getCallingUidOrThrow"
+  })
   public static int uid() {
     return InstalledApp.UID;
   }
@@ -91,7 +102,7 @@ public final class SystemPatches {
 
   @Patch("android.util.Log#isLoggable")
   public static boolean isLoggable(String tag, int priority) {
-    return priority >= android.util.Log.INFO;
+    return priority >= Log.INFO;
   }
 
   @Patch("android.util.Log#logger_entry_max_payload_native")
@@ -100,15 +111,17 @@ public final class SystemPatches {
   }
 
   @Patch("android.os.StatFs#doStat")
-  public static android.system.StructStatVfs space(String path) {
+  public static StructStatVfs space(String path) {
     File folder = Path.of(path).toFile();
     long block = 4096;
     long free = folder.getUsableSpace() / block;
-    return new android.system.StructStatVfs(
+    return new StructStatVfs(
         block, block, folder.getTotalSpace() / block, free, free, 0, 0, 0, 0, 0, 255);
   }
 
-  /** The manifest is parsed before any service exists. {@code PermissionService} knows the splits. */
+  /**
+   * The manifest is parsed before any service exists. {@code PermissionService} knows the splits.
+   */
   @Patch(
       value = {"android.app.ActivityThread#getPermissionManager"},
       in = "android.content.pm.PackageParser#parseBaseApkCommon")
@@ -117,7 +130,7 @@ public final class SystemPatches {
   @Patch(
       value = "android.permission.IPermissionManager#getSplitPermissions",
       in = "android.content.pm.PackageParser#parseBaseApkCommon")
-  public static java.util.List<?> noSplitPermissions() {
-    return java.util.List.of();
+  public static List<?> noSplitPermissions() {
+    return List.of();
   }
 }

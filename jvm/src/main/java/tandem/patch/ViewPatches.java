@@ -70,6 +70,7 @@ public final class ViewPatches {
     int running = ReflectionHelpers.getStaticField(RenderNodeAnimator.class, "STATE_RUNNING");
     ReflectionHelpers.setField(animator, "mState", running);
     ReflectionHelpers.callInstanceMethod(animator, "notifyStartListeners");
-    new Handler(Looper.myLooper()).post(() -> ReflectionHelpers.callInstanceMethod(animator, "onFinished"));
+    new Handler(Looper.myLooper())
+        .post(() -> ReflectionHelpers.callInstanceMethod(animator, "onFinished"));
   }
 }

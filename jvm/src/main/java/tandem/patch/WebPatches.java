@@ -25,8 +25,12 @@ public final class WebPatches {
         (self, method, arguments) ->
             switch (method.getName()) {
               case "createWebView" ->
-                  proxy(WebViewProvider.class, new Blank((WebView) arguments[0], (WebView.PrivateAccess) arguments[1]));
-              case "getStatics" -> proxy(WebViewFactoryProvider.Statics.class, (it, call, given) -> unanswered(call));
+                  proxy(
+                      WebViewProvider.class,
+                      new Blank((WebView) arguments[0], (WebView.PrivateAccess) arguments[1]));
+              case "getStatics" ->
+                  proxy(
+                      WebViewFactoryProvider.Statics.class, (it, call, given) -> unanswered(call));
               case "getWebIconDatabase", "getGeolocationPermissions", "getWebStorage" ->
                   method.getReturnType().getConstructor().newInstance();
               default -> unanswered(method);
@@ -97,7 +101,8 @@ public final class WebPatches {
     }
 
     /** WebView hands its engine the calls that a view gets, and offers it its parent's methods. */
-    private Object asPlainView(Method call, Object[] arguments) throws ReflectiveOperationException {
+    private Object asPlainView(Method call, Object[] arguments)
+        throws ReflectiveOperationException {
       for (Method inherited : WebView.PrivateAccess.class.getMethods()) {
         if (inherited.getName().equals("super_" + call.getName())
             && Arrays.equals(inherited.getParameterTypes(), call.getParameterTypes())) {

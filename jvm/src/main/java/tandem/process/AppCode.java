@@ -35,7 +35,9 @@ public final class AppCode {
 
   /** Build tools put stubs of Android's newer classes in an APK, and Android's own come first. */
   boolean has(String name) {
-    return jar.getEntry(name + ".class") != null && !isInFramework(name) && !name.startsWith("java/");
+    return jar.getEntry(name + ".class") != null
+        && !isInFramework(name)
+        && !name.startsWith("java/");
   }
 
   /** Null if the app has no such class. */
@@ -83,7 +85,8 @@ public final class AppCode {
   private Outline outline(String name) {
     ClassNode type = new ClassNode();
     new ClassReader(read(jar, name)).accept(type, ClassReader.SKIP_CODE);
-    return new Outline(type.superName, Set.copyOf(type.methods.stream().map(it -> it.name + it.desc).toList()));
+    return new Outline(
+        type.superName, Set.copyOf(type.methods.stream().map(it -> it.name + it.desc).toList()));
   }
 
   private static byte[] read(ZipFile archive, String name) {

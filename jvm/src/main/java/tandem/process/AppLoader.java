@@ -18,7 +18,8 @@ final class AppLoader extends URLClassLoader {
 
   /** Android still gives older apps Apache's HTTP client and JUnit. */
   private static final List<String> LEGACY_PACKAGES =
-      List.of("junit.", "org.apache.http.", "org.apache.commons.codec.", "org.apache.commons.logging.");
+      List.of(
+          "junit.", "org.apache.http.", "org.apache.commons.codec.", "org.apache.commons.logging.");
 
   static {
     registerAsParallelCapable();

@@ -107,7 +107,8 @@ final class AppRewriter extends ClassVisitor {
     public void visitMethodInsn(int opcode, String owner, String name, String type, boolean itf) {
       Redirects.Target target = REDIRECTS.find(declarer(opcode, owner, name, type), name, type);
       if (target != null) {
-        super.visitMethodInsn(INVOKESTATIC, target.owner(), target.name(), target.descriptor(), false);
+        super.visitMethodInsn(
+            INVOKESTATIC, target.owner(), target.name(), target.descriptor(), false);
         return;
       }
       if (owner.equals("java/lang/System") && name.equals("arraycopy")) {
@@ -117,14 +118,17 @@ final class AppRewriter extends ClassVisitor {
         // R8 may name a constructor that a class only inherits, which the JVM does not look for.
         owner = code.resolve(owner, name, type);
       }
-      // DEX does not say whether a static or a super call names an interface, and the JVM must know.
-      boolean isDirect = opcode == INVOKESTATIC || (opcode == INVOKESPECIAL && !name.equals("<init>"));
+      // DEX does not say whether a static or a super call names an interface, and the JVM must
+      // know.
+      boolean isDirect =
+          opcode == INVOKESTATIC || (opcode == INVOKESPECIAL && !name.equals("<init>"));
       boolean onInterface = opcode == INVOKEINTERFACE || (isDirect && code.isInterface(owner));
       super.visitMethodInsn(opcode, owner, name, type, onInterface);
       boolean isImitated = hasRoom && ShadowChoice.isImitated(owner.replace('/', '.'));
       if (isImitated && type.endsWith(")Ljava/util/List;")) {
         String gaps = Type.getInternalName(Gaps.class);
-        super.visitMethodInsn(INVOKESTATIC, gaps, "orEmpty", "(Ljava/util/List;)Ljava/util/List;", false);
+        super.visitMethodInsn(
+            INVOKESTATIC, gaps, "orEmpty", "(Ljava/util/List;)Ljava/util/List;", false);
       } else if (isImitated && Type.getReturnType(type).getSort() >= Type.ARRAY) {
         super.visitInsn(DUP);
         super.visitLdcInsn(owner.replace('/', '.') + "." + name);
@@ -142,7 +146,8 @@ final class AppRewriter extends ClassVisitor {
       if (opcode != INVOKESTATIC || !name.equals("sleep")) {
         return owner;
       }
-      return code.resolve(owner, name, type).replace("android/os/HandlerThread", "java/lang/Thread");
+      return code.resolve(owner, name, type)
+          .replace("android/os/HandlerThread", "java/lang/Thread");
     }
 
     @Override

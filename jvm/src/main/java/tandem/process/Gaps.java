@@ -1,5 +1,6 @@
 package tandem.process;
 
+import java.io.IOException;
 import java.security.KeyStoreException;
 import java.security.NoSuchAlgorithmException;
 import java.security.NoSuchProviderException;
@@ -10,6 +11,7 @@ import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.regex.PatternSyntaxException;
 import tandem.build.ShadowChoice;
+import tandem.hooks.ProcessKilled;
 
 /** Tells a failure that the runtime may have caused from one that is the app's own. */
 public final class Gaps {
@@ -84,7 +86,7 @@ public final class Gaps {
         || link instanceof NoSuchProviderException
         || link instanceof KeyStoreException) {
       gap = "Android's cryptography: " + message;
-    } else if (link instanceof tandem.hooks.ProcessKilled) {
+    } else if (link instanceof ProcessKilled) {
       gap = "a listener that outlived an earlier process";
     }
     return Optional.ofNullable(gap);
@@ -103,11 +105,12 @@ public final class Gaps {
     // The system services and the native code throw these on purpose, as a phone's do.
     boolean isAnswer =
         link instanceof SecurityException
-            || link instanceof java.io.IOException
+            || link instanceof IOException
             || link.getClass().getName().startsWith("android.");
     boolean isOurs = isRuntime(frames.get(0)) && !isAnswer;
     return frames.stream()
-        .filter(frame -> ShadowChoice.isImitated(frame.getClassName()) || (isOurs && !isRuntime(frame)))
+        .filter(
+            frame -> ShadowChoice.isImitated(frame.getClassName()) || (isOurs && !isRuntime(frame)))
         .findFirst()
         .or(() -> Optional.ofNullable(isOurs ? frames.get(0) : null))
         .map(frame -> frame.getClassName() + "." + Traces.methodName(frame));

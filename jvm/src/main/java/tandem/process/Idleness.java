@@ -93,7 +93,8 @@ public final class Idleness {
     if (thread.thread.getState() == Thread.State.BLOCKED) {
       // Another of the app's threads that holds the lock is judged for itself.
       ThreadInfo info = bean.getThreadInfo(id(thread));
-      return info != null && AppProcess.threads().stream().anyMatch(other -> id(other) == info.getLockOwnerId());
+      return info != null
+          && AppProcess.threads().stream().anyMatch(other -> id(other) == info.getLockOwnerId());
     }
     if (busy < BRIEF_NANOS || isMain) {
       return false;
@@ -108,7 +109,9 @@ public final class Idleness {
     return info != null
         && info.isInNative()
         && info.getStackTrace().length > 0
-        && info.getStackTrace()[0].getClassName().matches("sun\\.nio\\.ch\\.(?!File).*|java\\.net\\..*");
+        && info.getStackTrace()[0]
+            .getClassName()
+            .matches("sun\\.nio\\.ch\\.(?!File).*|java\\.net\\..*");
   }
 
   private long cpu(AppThread thread) {

@@ -8,13 +8,14 @@ import java.net.ResponseCache;
 import java.net.URL;
 import java.security.Provider;
 import java.security.Security;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
 import java.util.logging.LogManager;
+import java.util.logging.Logger;
 import javax.net.ssl.HttpsURLConnection;
 import org.robolectric.RuntimeEnvironment;
-import org.robolectric.res.android.Registries;
 import org.robolectric.util.ReflectionHelpers;
 
 /** What a process can leave behind that {@link Statics} does not reach. */
@@ -62,13 +63,14 @@ public final class Leftovers {
     ResponseCache.setDefault(null);
     Authenticator.setDefault(null);
     // Closing a handler would run the ended app's code.
-    for (String name : java.util.Collections.list(LogManager.getLogManager().getLoggerNames())) {
-      java.util.logging.Logger logger = java.util.logging.Logger.getLogger(name);
+    for (String name : Collections.list(LogManager.getLogManager().getLoggerNames())) {
+      Logger logger = Logger.getLogger(name);
       List.of(logger.getHandlers()).forEach(logger::removeHandler);
     }
     ReflectionHelpers.setStaticField(URL.class, "factory", null);
     ReflectionHelpers.setStaticField(HttpsURLConnection.class, "defaultSSLSocketFactory", null);
-    ReflectionHelpers.setStaticField(HttpsURLConnection.class, "defaultHostnameVerifier", hostnameVerifier);
+    ReflectionHelpers.setStaticField(
+        HttpsURLConnection.class, "defaultHostnameVerifier", hostnameVerifier);
     Thread.setDefaultUncaughtExceptionHandler(null);
   }
 }

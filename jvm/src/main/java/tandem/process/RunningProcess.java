@@ -5,6 +5,7 @@ import android.database.sqlite.SQLiteConnection;
 import android.os.Handler;
 import android.os.HandlerThread;
 import android.os.Looper;
+import android.util.Log;
 import dalvik.system.BlockGuard;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -14,11 +15,13 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.WeakHashMap;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import org.robolectric.util.ReflectionHelpers;
 import tandem.hooks.AppProcess;
 import tandem.hooks.AppThread;
 import tandem.hooks.Clock;
+import tandem.hooks.ProcessKilled;
 import tandem.system.Events;
 
 /** One process of the app, from {@code ActivityThread.main} to its end. */
@@ -151,7 +154,11 @@ public final class RunningProcess extends AppProcess {
 
   @Override
   protected void exited() {
-    events.log(android.util.Log.INFO, "Process", "The app ends its process\n" + String.join("\n", Traces.frames(new Throwable().getStackTrace())));
+    events.log(
+        Log.INFO,
+        "Process",
+        "The app ends its process\n"
+            + String.join("\n", Traces.frames(new Throwable().getStackTrace())));
     end(reported ? End.CRASHED : End.EXITED);
   }
 
@@ -171,7 +178,10 @@ public final class RunningProcess extends AppProcess {
       end(End.UNSUPPORTED);
     } else {
       events.crash(
-          thread.getName(), failure.getClass().getName(), Traces.message(failure, ""), Traces.lines(failure));
+          thread.getName(),
+          failure.getClass().getName(),
+          Traces.message(failure, ""),
+          Traces.lines(failure));
     }
   }
 
@@ -202,7 +212,7 @@ public final class RunningProcess extends AppProcess {
       if (System.nanoTime() > deadline) {
         return false;
       }
-      java.util.concurrent.locks.LockSupport.parkNanos(Clock.NANOS_PER_MILLI / 2);
+      LockSupport.parkNanos(Clock.NANOS_PER_MILLI / 2);
     }
     // An open transaction would keep its lock, since the operating system's process lives on.
     for (SQLiteConnection database : List.copyOf(databases)) {
@@ -220,7 +230,7 @@ public final class RunningProcess extends AppProcess {
     try {
       Statics.restore();
       Leftovers.clear();
-    } catch (tandem.hooks.ProcessKilled reachedTheApp) {
+    } catch (ProcessKilled reachedTheApp) {
       return false;
     }
     return true;

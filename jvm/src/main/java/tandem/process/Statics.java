@@ -2,14 +2,17 @@ package tandem.process;
 
 import android.util.LongSparseArray;
 import android.util.LruCache;
+import android.util.Pools;
 import android.util.SparseArray;
 import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.robolectric.util.ReflectionHelpers;
@@ -97,14 +100,14 @@ public final class Statics {
     } else if (value instanceof AtomicInteger counter) {
       int count = counter.get();
       snapshot.add(() -> counter.set(count));
-    } else if (value instanceof android.util.Pools.SimplePool<?> pool) {
+    } else if (value instanceof Pools.SimplePool<?> pool) {
       snapshot.add(() -> drain(pool));
-    } else if (value instanceof Object[] slots && java.util.Arrays.stream(slots).allMatch(java.util.Objects::isNull)) {
-      snapshot.add(() -> java.util.Arrays.fill(slots, null));
+    } else if (value instanceof Object[] slots && Arrays.stream(slots).allMatch(Objects::isNull)) {
+      snapshot.add(() -> Arrays.fill(slots, null));
     }
   }
 
-  private static void drain(android.util.Pools.SimplePool<?> pool) {
+  private static void drain(Pools.SimplePool<?> pool) {
     while (pool.acquire() != null) {}
   }
 

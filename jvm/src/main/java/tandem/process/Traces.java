@@ -13,7 +13,8 @@ final class Traces {
   static List<String> lines(Throwable failure) {
     List<String> lines = new ArrayList<>();
     for (Throwable link : Gaps.causes(failure)) {
-      lines.add((link == failure ? "" : "Caused by: ") + link.getClass().getName() + message(link, ": "));
+      lines.add(
+          (link == failure ? "" : "Caused by: ") + link.getClass().getName() + message(link, ": "));
       lines.addAll(frames(link.getStackTrace()));
     }
     return lines;
@@ -21,7 +22,9 @@ final class Traces {
 
   static String message(Throwable failure, String prefix) {
     String message = failure.getMessage();
-    return message == null ? "" : prefix + message.substring(0, Math.min(message.length(), LONGEST_MESSAGE));
+    return message == null
+        ? ""
+        : prefix + message.substring(0, Math.min(message.length(), LONGEST_MESSAGE));
   }
 
   static List<String> frames(StackTraceElement[] trace) {
@@ -31,7 +34,7 @@ final class Traces {
       boolean isPlumbing =
           Gaps.isRuntime(frame)
               || type.startsWith("jdk.")
- || type.startsWith("java.lang.invoke.")
+              || type.startsWith("java.lang.invoke.")
               || type.startsWith("com.sun.proxy.")
               || frame.getMethodName().contains("$patch");
       if (!isPlumbing && lines.size() < MOST_FRAMES) {

@@ -7,6 +7,7 @@ import static android.view.WindowManager.LayoutParams.FLAG_NOT_TOUCH_MODAL;
 import android.graphics.Rect;
 import android.view.IWindow;
 import android.view.ViewRootImpl;
+import android.view.WindowInsetsController;
 import android.view.WindowManager;
 import java.lang.ref.WeakReference;
 import org.robolectric.util.ReflectionHelpers;
@@ -26,7 +27,8 @@ public final class AppWindow {
 
   /** Whether the status bar's icons must be dark to be seen on it. */
   public boolean hasLightStatusBar() {
-    return (attributes.insetsFlags.appearance & android.view.WindowInsetsController.APPEARANCE_LIGHT_STATUS_BARS) != 0;
+    return (attributes.insetsFlags.appearance & WindowInsetsController.APPEARANCE_LIGHT_STATUS_BARS)
+        != 0;
   }
 
   boolean isTouchable() {

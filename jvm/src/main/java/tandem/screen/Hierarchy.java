@@ -2,10 +2,13 @@ package tandem.screen;
 
 import android.graphics.Rect;
 import android.util.LongArray;
+import android.view.SurfaceView;
+import android.view.TextureView;
 import android.view.View;
 import android.view.accessibility.AccessibilityNodeIdManager;
 import android.view.accessibility.AccessibilityNodeInfo;
 import android.view.accessibility.AccessibilityNodeProvider;
+import android.webkit.WebView;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -28,7 +31,7 @@ public final class Hierarchy {
 
   /** Their content comes from a browser engine, a GPU or a decoder. */
   private static final List<Class<?>> NOT_DRAWN =
-      List.of(android.webkit.WebView.class, android.view.SurfaceView.class, android.view.TextureView.class);
+      List.of(WebView.class, SurfaceView.class, TextureView.class);
 
   private final List<Map<String, Object>> nodes = new ArrayList<>();
   private final Set<Long> seen = new HashSet<>();
@@ -38,14 +41,21 @@ public final class Hierarchy {
     this.lacks = lacks;
   }
 
-  /** The windows from the top down to the first modal one, each with its nodes in document order. */
-  public static List<Map<String, Object>> read(List<AppWindow> backToFront, AppWindow focused, Consumer<String> lacks) {
+  /**
+   * The windows from the top down to the first modal one, each with its nodes in document order.
+   */
+  public static List<Map<String, Object>> read(
+      List<AppWindow> backToFront, AppWindow focused, Consumer<String> lacks) {
     List<Map<String, Object>> windows = new ArrayList<>();
     for (int i = backToFront.size() - 1; i >= 0; i--) {
       AppWindow window = backToFront.get(i);
       if (window.isTouchable() && window.root.getView() != null) {
         Hierarchy hierarchy = new Hierarchy(lacks);
-        withFetchFlags(window, () -> hierarchy.add(window.root.getView().createAccessibilityNodeInfo(), 0, 0, window.frame));
+        withFetchFlags(
+            window,
+            () ->
+                hierarchy.add(
+                    window.root.getView().createAccessibilityNodeInfo(), 0, 0, window.frame));
         windows.add(0, Map.of("active", window == focused, "nodes", hierarchy.nodes));
       }
       if (window.isModal()) {
@@ -66,7 +76,10 @@ public final class Hierarchy {
   }
 
   private void add(AccessibilityNodeInfo node, int depth, int index, Rect clip) {
-    if (node == null || (depth > 0 && !node.isVisibleToUser()) || depth > DEEPEST || nodes.size() >= MOST_NODES) {
+    if (node == null
+        || (depth > 0 && !node.isVisibleToUser())
+        || depth > DEEPEST
+        || nodes.size() >= MOST_NODES) {
       return;
     }
     Rect bounds = new Rect();
@@ -84,18 +97,23 @@ public final class Hierarchy {
   }
 
   private AccessibilityNodeInfo find(long id) {
-    View view = AccessibilityNodeIdManager.getInstance().findView(AccessibilityNodeInfo.getAccessibilityViewId(id));
+    View view =
+        AccessibilityNodeIdManager.getInstance()
+            .findView(AccessibilityNodeInfo.getAccessibilityViewId(id));
     if (view == null || !view.isShown()) {
       return null;
     }
-    NOT_DRAWN.stream().filter(type -> type.isInstance(view)).forEach(type -> lacks.accept("drawing a " + type.getSimpleName()));
+    NOT_DRAWN.stream()
+        .filter(type -> type.isInstance(view))
+        .forEach(type -> lacks.accept("drawing a " + type.getSimpleName()));
     AccessibilityNodeProvider provider = view.getAccessibilityNodeProvider();
     return provider == null
         ? view.createAccessibilityNodeInfo()
         : provider.createAccessibilityNodeInfo(AccessibilityNodeInfo.getVirtualDescendantId(id));
   }
 
-  private static Map<String, Object> describe(AccessibilityNodeInfo node, int depth, int index, Rect bounds) {
+  private static Map<String, Object> describe(
+      AccessibilityNodeInfo node, int depth, int index, Rect bounds) {
     Map<String, Object> fields = new HashMap<>();
     fields.put("depth", depth);
     fields.put("index", index);

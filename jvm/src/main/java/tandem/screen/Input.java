@@ -27,7 +27,8 @@ public final class Input {
         AppWindow window = backToFront.get(i);
         if (window.isModal() || (window.isTouchable() && window.frame.contains((int) x, (int) y))) {
           touched = window;
-        } else if ((window.attributes.flags & WindowManager.LayoutParams.FLAG_WATCH_OUTSIDE_TOUCH) != 0) {
+        } else if ((window.attributes.flags & WindowManager.LayoutParams.FLAG_WATCH_OUTSIDE_TOUCH)
+            != 0) {
           send(window, MotionEvent.ACTION_OUTSIDE, x, y);
         }
       }
@@ -50,20 +51,48 @@ public final class Input {
     place.pressure = 1;
     place.size = 1;
     MotionEvent event =
-        MotionEvent.obtain(downAt, SystemClock.uptimeMillis(), action, 1, new MotionEvent.PointerProperties[] {finger}, new MotionEvent.PointerCoords[] {place}, 0, 0, 1, 1, 0, 0, InputDevice.SOURCE_TOUCHSCREEN, 0);
+        MotionEvent.obtain(
+            downAt,
+            SystemClock.uptimeMillis(),
+            action,
+            1,
+            new MotionEvent.PointerProperties[] {finger},
+            new MotionEvent.PointerCoords[] {place},
+            0,
+            0,
+            1,
+            1,
+            0,
+            0,
+            InputDevice.SOURCE_TOUCHSCREEN,
+            0);
     event.offsetLocation(-window.frame.left, -window.frame.top);
     window.root.dispatchInputEvent(event);
   }
 
   public static void key(AppWindow focused, int action, int code) {
     long now = SystemClock.uptimeMillis();
-    focused.root.dispatchInputEvent(new KeyEvent(now, now, action, code, 0, 0, KeyCharacterMap.VIRTUAL_KEYBOARD, 0, 0, InputDevice.SOURCE_KEYBOARD));
+    focused.root.dispatchInputEvent(
+        new KeyEvent(
+            now,
+            now,
+            action,
+            code,
+            0,
+            0,
+            KeyCharacterMap.VIRTUAL_KEYBOARD,
+            0,
+            0,
+            InputDevice.SOURCE_KEYBOARD));
   }
 
-  /** Types as a keyboard app would, after the field's text or in its place. False if none has focus. */
+  /**
+   * Types as a keyboard app would, after the field's text or in its place. False if none has focus.
+   */
   public static boolean type(AppWindow focused, String text, boolean replace) {
     View view = focused.root.getView() == null ? null : focused.root.getView().findFocus();
-    InputConnection connection = view == null ? null : view.onCreateInputConnection(new EditorInfo());
+    InputConnection connection =
+        view == null ? null : view.onCreateInputConnection(new EditorInfo());
     if (connection == null) {
       return false;
     }

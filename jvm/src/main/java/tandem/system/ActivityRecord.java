@@ -59,7 +59,8 @@ public final class ActivityRecord {
 
   /** The class that runs, which for an alias is its target. */
   ComponentName component() {
-    return new ComponentName(info.packageName, info.targetActivity == null ? info.name : info.targetActivity);
+    return new ComponentName(
+        info.packageName, info.targetActivity == null ? info.name : info.targetActivity);
   }
 
   /** Whether it belongs to another app, so that the simulator draws it. */

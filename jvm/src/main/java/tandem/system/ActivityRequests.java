@@ -35,7 +35,9 @@ final class ActivityRequests {
     return change(
         token,
         activity -> {
-          boolean endsTask = withTask == Activity.FINISH_TASK_WITH_ACTIVITY || (withTask == Activity.FINISH_TASK_WITH_ROOT_ACTIVITY && isRoot(activity));
+          boolean endsTask =
+              withTask == Activity.FINISH_TASK_WITH_ACTIVITY
+                  || (withTask == Activity.FINISH_TASK_WITH_ROOT_ACTIVITY && isRoot(activity));
           tasks.finish(activity, resultCode, result);
           if (endsTask) {
             tasks.finishFrom(tasks.taskOf(activity), 0);
@@ -48,7 +50,9 @@ final class ActivityRequests {
         token,
         activity -> {
           List<ActivityRecord> stack = List.copyOf(tasks.taskOf(activity).activities);
-          for (int i = stack.indexOf(activity); i >= 0 && Objects.equals(stack.get(i).info.taskAffinity, activity.info.taskAffinity); i--) {
+          for (int i = stack.indexOf(activity);
+              i >= 0 && Objects.equals(stack.get(i).info.taskAffinity, activity.info.taskAffinity);
+              i--) {
             tasks.finish(stack.get(i), Activity.RESULT_CANCELED, null);
           }
         });
@@ -59,14 +63,19 @@ final class ActivityRequests {
         token,
         activity ->
             tasks.all().stream()
-                .filter(other -> new ActivityRecord.Caller(activity, fragment, requestCode).equals(other.caller))
+                .filter(
+                    other ->
+                        new ActivityRecord.Caller(activity, fragment, requestCode)
+                            .equals(other.caller))
                 .forEach(other -> tasks.finish(other, Activity.RESULT_CANCELED, null)));
   }
 
   /** Since Android 12, Back on the activity that the launcher opened leaves it alive. */
   public void onBackPressed(IBinder token, IRequestFinishCallback callback) {
     ActivityRecord activity = tasks.find(token);
-    if (activity != null && isRoot(activity) && activity.intent.hasCategory(Intent.CATEGORY_LAUNCHER)) {
+    if (activity != null
+        && isRoot(activity)
+        && activity.intent.hasCategory(Intent.CATEGORY_LAUNCHER)) {
       moveActivityTaskToBack(token, true);
     } else {
       Remote.call(callback::requestFinish);
@@ -89,12 +98,15 @@ final class ActivityRequests {
       return false;
     }
     List<ActivityRecord> stack = tasks.taskOf(activity).activities;
-    boolean hasParent = stack.subList(0, stack.indexOf(activity)).stream().anyMatch(it -> it.component().equals(up.getComponent()));
+    boolean hasParent =
+        stack.subList(0, stack.indexOf(activity)).stream()
+            .anyMatch(it -> it.component().equals(up.getComponent()));
     tasks.finish(activity, resultCode, Remote.copy(data));
     if (hasParent) {
       // A standard parent is created again, unless the intent itself asks to clear down to it.
       boolean keepsParent = (up.getFlags() & Intent.FLAG_ACTIVITY_CLEAR_TOP) != 0;
-      int flags = Intent.FLAG_ACTIVITY_CLEAR_TOP | (keepsParent ? Intent.FLAG_ACTIVITY_SINGLE_TOP : 0);
+      int flags =
+          Intent.FLAG_ACTIVITY_CLEAR_TOP | (keepsParent ? Intent.FLAG_ACTIVITY_SINGLE_TOP : 0);
       system.starter.start(new Intent(up).addFlags(flags), type, token, null, -1);
     }
     system.lifecycle.update();
@@ -125,7 +137,9 @@ final class ActivityRequests {
 
   public ComponentName getCallingActivity(IBinder token) {
     ActivityRecord activity = tasks.find(token);
-    return activity == null || activity.caller == null ? null : activity.caller.activity().component();
+    return activity == null || activity.caller == null
+        ? null
+        : activity.caller.activity().component();
   }
 
   public String getCallingPackage(IBinder token) {

@@ -35,9 +35,13 @@ final class ActivityStarter {
   /** Gives one of {@code ActivityManager.START_*}. */
   int start(Intent given, String type, IBinder sourceToken, String fragment, int requestCode) {
     Intent intent = Remote.copy(given);
-    ResolveInfo found = system.packages.resolveIntent(intent, type, PackageManager.MATCH_DEFAULT_ONLY | PackageManager.GET_META_DATA);
+    ResolveInfo found =
+        system.packages.resolveIntent(
+            intent, type, PackageManager.MATCH_DEFAULT_ONLY | PackageManager.GET_META_DATA);
     if (found == null) {
-      return intent.getComponent() == null ? ActivityManager.START_INTENT_NOT_RESOLVED : ActivityManager.START_CLASS_NOT_FOUND;
+      return intent.getComponent() == null
+          ? ActivityManager.START_INTENT_NOT_RESOLVED
+          : ActivityManager.START_CLASS_NOT_FOUND;
     }
     if (tasks.all().size() >= MOST_ACTIVITIES) {
       throw new OutOfMemoryError("the app started more than " + MOST_ACTIVITIES + " activities");
@@ -71,7 +75,9 @@ final class ActivityStarter {
     if (resources == null) {
       AssetManager assets = new AssetManager();
       system.app.manifest.getAllCodePaths().forEach(assets::addAssetPath);
-      resources = new Resources(assets, Resources.getSystem().getDisplayMetrics(), system.lifecycle.configuration());
+      resources =
+          new Resources(
+              assets, Resources.getSystem().getDisplayMetrics(), system.lifecycle.configuration());
     }
     Resources.Theme theme = resources.newTheme();
     theme.applyStyle(info.getThemeResource(), true);
@@ -81,11 +87,25 @@ final class ActivityStarter {
     return isTranslucent;
   }
 
-  public int startActivity(IApplicationThread app, String name, String feature, Intent intent, String type, IBinder source, String fragment, int requestCode) {
+  public int startActivity(
+      IApplicationThread app,
+      String name,
+      String feature,
+      Intent intent,
+      String type,
+      IBinder source,
+      String fragment,
+      int requestCode) {
     return start(intent, type, source, fragment, requestCode);
   }
 
-  public int startActivities(IApplicationThread app, String name, String feature, Intent[] intents, String[] types, IBinder source) {
+  public int startActivities(
+      IApplicationThread app,
+      String name,
+      String feature,
+      Intent[] intents,
+      String[] types,
+      IBinder source) {
     IBinder from = source;
     for (int i = 0; i < intents.length; i++) {
       int result = start(intents[i], types[i], from, null, -1);
@@ -97,7 +117,15 @@ final class ActivityStarter {
     return ActivityManager.START_SUCCESS;
   }
 
-  public int startActivityIntentSender(IApplicationThread app, IIntentSender sender, IBinder allowed, Intent extra, String type, IBinder source, String fragment, int requestCode) {
+  public int startActivityIntentSender(
+      IApplicationThread app,
+      IIntentSender sender,
+      IBinder allowed,
+      Intent extra,
+      String type,
+      IBinder source,
+      String fragment,
+      int requestCode) {
     return system.pendingIntents.send(sender, extra, source, fragment, requestCode);
   }
 

@@ -5,6 +5,7 @@ import android.os.Binder;
 import android.os.IBinder;
 import android.os.IInterface;
 import java.lang.reflect.Array;
+import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
@@ -67,12 +68,16 @@ public final class Binders {
               if (method.getName().equals("asBinder")) {
                 return binder;
               } else if (method.getDeclaringClass() == Object.class) {
-                return method.getName().equals("equals") ? self == arguments[0] : method.invoke(binder);
+                return method.getName().equals("equals")
+                    ? self == arguments[0]
+                    : method.invoke(binder);
               } else if (method.isDefault()) {
-                return java.lang.reflect.InvocationHandler.invokeDefault(self, method, arguments);
+                return InvocationHandler.invokeDefault(self, method, arguments);
               }
               Optional<Target> target = targets.computeIfAbsent(method, it -> match(it, services));
-              return target.isPresent() ? call(target.get(), method, arguments) : unanswered(method);
+              return target.isPresent()
+                  ? call(target.get(), method, arguments)
+                  : unanswered(method);
             });
   }
 
@@ -126,6 +131,8 @@ public final class Binders {
     } else if (type.isArray()) {
       return Array.newInstance(type.getComponentType(), 0);
     }
-    return type.isPrimitive() && type != void.class ? Array.get(Array.newInstance(type, 1), 0) : null;
+    return type.isPrimitive() && type != void.class
+        ? Array.get(Array.newInstance(type, 1), 0)
+        : null;
   }
 }

@@ -65,9 +65,16 @@ final class Broadcasts {
     fromSystem(intent);
   }
 
-  public Intent registerReceiverWithFeature(IApplicationThread app, String name, String feature, String id, IIntentReceiver receiver, IntentFilter filter) {
+  public Intent registerReceiverWithFeature(
+      IApplicationThread app,
+      String name,
+      String feature,
+      String id,
+      IIntentReceiver receiver,
+      IntentFilter filter) {
     Receiver added = new Receiver(receiver, null, new IntentFilter(filter));
-    List<Intent> stuck = sticky.values().stream().filter(intent -> accepts(added, intent, null)).toList();
+    List<Intent> stuck =
+        sticky.values().stream().filter(intent -> accepts(added, intent, null)).toList();
     if (receiver != null) {
       registered.add(added);
       stuck.forEach(intent -> deliver(receiver, intent, 0, null, null, false, true));
@@ -79,7 +86,22 @@ final class Broadcasts {
     registered.removeIf(it -> it.registered() == receiver);
   }
 
-  public int broadcastIntentWithFeature(IApplicationThread app, String feature, Intent intent, String type, IIntentReceiver last, int code, String data, Bundle extras, String[] required, String[] excluded, String[] excludedApps, int operation, Bundle options, boolean ordered, boolean isSticky) {
+  public int broadcastIntentWithFeature(
+      IApplicationThread app,
+      String feature,
+      Intent intent,
+      String type,
+      IIntentReceiver last,
+      int code,
+      String data,
+      Bundle extras,
+      String[] required,
+      String[] excluded,
+      String[] excludedApps,
+      int operation,
+      Bundle options,
+      boolean ordered,
+      boolean isSticky) {
     if (isSticky) {
       sticky.put(intent.getAction(), Remote.copy(intent));
     }
@@ -87,7 +109,14 @@ final class Broadcasts {
     return ActivityManager.BROADCAST_SUCCESS;
   }
 
-  void send(Intent given, String type, IIntentReceiver last, int code, String data, Bundle extras, boolean ordered) {
+  void send(
+      Intent given,
+      String type,
+      IIntentReceiver last,
+      int code,
+      String data,
+      Bundle extras,
+      boolean ordered) {
     Intent intent = Remote.copy(given);
     List<Receiver> inTurn = new ArrayList<>();
     for (Receiver receiver : List.copyOf(registered)) {
@@ -98,7 +127,10 @@ final class Broadcasts {
       }
     }
     // Since Android 8 a manifest's receivers get only what is addressed to their app.
-    boolean isAddressed = intent.getComponent() != null || intent.getPackage() != null || system.app.targetApi() < Build.VERSION_CODES.O;
+    boolean isAddressed =
+        intent.getComponent() != null
+            || intent.getPackage() != null
+            || system.app.targetApi() < Build.VERSION_CODES.O;
     if (isAddressed && (intent.getFlags() & Intent.FLAG_RECEIVER_REGISTERED_ONLY) == 0) {
       for (ResolveInfo found : system.packages.queryIntentReceivers(intent, type, 0).getList()) {
         inTurn.add(new Receiver(null, found.activityInfo, found.filter));
@@ -122,11 +154,43 @@ final class Broadcasts {
   private boolean accepts(Receiver receiver, Intent intent, String type) {
     return intent.getComponent() == null
         && (intent.getPackage() == null || intent.getPackage().equals(system.app.name))
-        && receiver.filter().match(intent.getAction(), type, intent.getScheme(), intent.getData(), intent.getCategories(), "") >= 0;
+        && receiver
+                .filter()
+                .match(
+                    intent.getAction(),
+                    type,
+                    intent.getScheme(),
+                    intent.getData(),
+                    intent.getCategories(),
+                    "")
+            >= 0;
   }
 
-  private void deliver(IIntentReceiver receiver, Intent intent, int code, String data, Bundle extras, boolean ordered, boolean isSticky) {
-    Remote.call(() -> system.client().scheduleRegisteredReceiver(receiver, Remote.copy(intent), code, data, extras, ordered, isSticky, !ordered, 0, PROCESS_STATE, -1, null));
+  private void deliver(
+      IIntentReceiver receiver,
+      Intent intent,
+      int code,
+      String data,
+      Bundle extras,
+      boolean ordered,
+      boolean isSticky) {
+    Remote.call(
+        () ->
+            system
+                .client()
+                .scheduleRegisteredReceiver(
+                    receiver,
+                    Remote.copy(intent),
+                    code,
+                    data,
+                    extras,
+                    ordered,
+                    isSticky,
+                    !ordered,
+                    0,
+                    PROCESS_STATE,
+                    -1,
+                    null));
   }
 
   void update() {
@@ -136,22 +200,57 @@ final class Broadcasts {
       if (next == null) {
         queue.remove();
         if (broadcast.last != null) {
-          deliver(broadcast.last, broadcast.intent, broadcast.code, broadcast.data, broadcast.extras, false, false);
+          deliver(
+              broadcast.last,
+              broadcast.intent,
+              broadcast.code,
+              broadcast.data,
+              broadcast.extras,
+              false,
+              false);
         }
         continue;
       }
       isWaiting = true;
-      system.timers.set(this, RECEIVER_TIMEOUT_MILLIS, () -> finishReceiver(null, broadcast.code, broadcast.data, broadcast.extras, false));
+      system.timers.set(
+          this,
+          RECEIVER_TIMEOUT_MILLIS,
+          () -> finishReceiver(null, broadcast.code, broadcast.data, broadcast.extras, false));
       if (next.declared() == null) {
-        deliver(next.registered(), broadcast.intent, broadcast.code, broadcast.data, broadcast.extras, true, false);
+        deliver(
+            next.registered(),
+            broadcast.intent,
+            broadcast.code,
+            broadcast.data,
+            broadcast.extras,
+            true,
+            false);
       } else {
-        Intent addressed = Remote.copy(broadcast.intent).setComponent(next.declared().getComponentName());
-        Remote.call(() -> system.client().scheduleReceiver(addressed, next.declared(), CompatibilityInfo.DEFAULT_COMPATIBILITY_INFO, broadcast.code, broadcast.data, broadcast.extras, broadcast.ordered, false, 0, PROCESS_STATE, -1, null));
+        Intent addressed =
+            Remote.copy(broadcast.intent).setComponent(next.declared().getComponentName());
+        Remote.call(
+            () ->
+                system
+                    .client()
+                    .scheduleReceiver(
+                        addressed,
+                        next.declared(),
+                        CompatibilityInfo.DEFAULT_COMPATIBILITY_INFO,
+                        broadcast.code,
+                        broadcast.data,
+                        broadcast.extras,
+                        broadcast.ordered,
+                        false,
+                        0,
+                        PROCESS_STATE,
+                        -1,
+                        null));
       }
     }
   }
 
-  public void finishReceiver(IBinder receiver, int code, String data, Bundle extras, boolean abort) {
+  public void finishReceiver(
+      IBinder receiver, int code, String data, Bundle extras, boolean abort) {
     if (!isWaiting) {
       return;
     }

@@ -25,7 +25,8 @@ public final class Configurations {
       return phone.rotation();
     } else if (ActivityInfo.isFixedOrientationLandscape(orientation)) {
       return 1;
-    } else if (ActivityInfo.isFixedOrientationPortrait(orientation) || orientation == ActivityInfo.SCREEN_ORIENTATION_NOSENSOR) {
+    } else if (ActivityInfo.isFixedOrientationPortrait(orientation)
+        || orientation == ActivityInfo.SCREEN_ORIENTATION_NOSENSOR) {
       return 0;
     }
     return orientation == ActivityInfo.SCREEN_ORIENTATION_LOCKED ? current : phone.rotation();
@@ -33,7 +34,12 @@ public final class Configurations {
 
   public static Configuration of(Phone phone, int rotation) {
     boolean isTurned = rotation % 2 == 1;
-    Rect display = new Rect(0, 0, isTurned ? phone.height() : phone.width(), isTurned ? phone.width() : phone.height());
+    Rect display =
+        new Rect(
+            0,
+            0,
+            isTurned ? phone.height() : phone.width(),
+            isTurned ? phone.width() : phone.height());
     Rect bounds = new Rect(display);
     if (phone.split() && isTurned) {
       bounds.right = display.right / 2 - HALF_DIVIDER_PIXELS;
@@ -51,7 +57,10 @@ public final class Configurations {
     window.setAppBounds(usable);
     window.setRotation(rotation);
     window.setDisplayRotation(rotation);
-    window.setWindowingMode(phone.split() ? WindowConfiguration.WINDOWING_MODE_MULTI_WINDOW : WindowConfiguration.WINDOWING_MODE_FULLSCREEN);
+    window.setWindowingMode(
+        phone.split()
+            ? WindowConfiguration.WINDOWING_MODE_MULTI_WINDOW
+            : WindowConfiguration.WINDOWING_MODE_FULLSCREEN);
     window.setActivityType(WindowConfiguration.ACTIVITY_TYPE_STANDARD);
 
     config.densityDpi = density;
@@ -61,16 +70,24 @@ public final class Configurations {
     config.compatScreenWidthDp = config.screenWidthDp;
     config.compatScreenHeightDp = config.screenHeightDp;
     config.compatSmallestScreenWidthDp = config.smallestScreenWidthDp;
-    config.orientation = config.screenWidthDp > config.screenHeightDp ? Configuration.ORIENTATION_LANDSCAPE : Configuration.ORIENTATION_PORTRAIT;
+    config.orientation =
+        config.screenWidthDp > config.screenHeightDp
+            ? Configuration.ORIENTATION_LANDSCAPE
+            : Configuration.ORIENTATION_PORTRAIT;
     config.screenLayout =
         Configuration.SCREENLAYOUT_ROUND_NO
             | Configuration.reduceScreenLayout(
-                Configuration.resetScreenLayout(0), dp(Math.max(bounds.width(), bounds.height()), density), config.smallestScreenWidthDp);
+                Configuration.resetScreenLayout(0),
+                dp(Math.max(bounds.width(), bounds.height()), density),
+                config.smallestScreenWidthDp);
     boolean hasOwn = !phone.appLocale().isEmpty() && !phone.appLocale().equals(phone.locale());
-    config.setLocales(LocaleList.forLanguageTags((hasOwn ? phone.appLocale() + "," : "") + phone.locale()));
+    config.setLocales(
+        LocaleList.forLanguageTags((hasOwn ? phone.appLocale() + "," : "") + phone.locale()));
     config.fontScale = phone.fontScale();
     config.fontWeightAdjustment = 0;
-    config.uiMode = Configuration.UI_MODE_TYPE_NORMAL | (phone.night() ? Configuration.UI_MODE_NIGHT_YES : Configuration.UI_MODE_NIGHT_NO);
+    config.uiMode =
+        Configuration.UI_MODE_TYPE_NORMAL
+            | (phone.night() ? Configuration.UI_MODE_NIGHT_YES : Configuration.UI_MODE_NIGHT_NO);
     config.touchscreen = Configuration.TOUCHSCREEN_FINGER;
     config.keyboard = Configuration.KEYBOARD_NOKEYS;
     config.keyboardHidden = Configuration.KEYBOARDHIDDEN_NO;
@@ -88,12 +105,17 @@ public final class Configurations {
     InsetsState state = new InsetsState();
     state.setDisplayFrame(display);
     state.addSource(bar(WindowInsets.Type.statusBars(), new Rect(0, 0, display.right, top)));
-    state.addSource(bar(WindowInsets.Type.navigationBars(), new Rect(0, bottom, display.right, display.bottom)));
+    state.addSource(
+        bar(
+            WindowInsets.Type.navigationBars(),
+            new Rect(0, bottom, display.right, display.bottom)));
     return state;
   }
 
   private static InsetsSource bar(int type, Rect frame) {
-    return new InsetsSource(InsetsSource.createId(null, 0, type), type).setFrame(frame).setVisible(true);
+    return new InsetsSource(InsetsSource.createId(null, 0, type), type)
+        .setFrame(frame)
+        .setVisible(true);
   }
 
   private static int pixels(int dp, int density) {

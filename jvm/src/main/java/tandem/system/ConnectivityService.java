@@ -7,6 +7,7 @@ import android.net.Network;
 import android.net.NetworkCapabilities;
 import android.net.NetworkInfo;
 import android.net.NetworkRequest;
+import android.net.ProxyInfo;
 import android.os.Bundle;
 import android.os.Message;
 import android.os.Messenger;
@@ -26,14 +27,19 @@ final class ConnectivityService {
   }
 
   private static int type(Phone phone) {
-    return phone.network().equals("mobile") ? ConnectivityManager.TYPE_MOBILE : ConnectivityManager.TYPE_WIFI;
+    return phone.network().equals("mobile")
+        ? ConnectivityManager.TYPE_MOBILE
+        : ConnectivityManager.TYPE_WIFI;
   }
 
   private static NetworkCapabilities capabilities(Phone phone) {
     boolean isMobile = type(phone) == ConnectivityManager.TYPE_MOBILE;
     NetworkCapabilities.Builder builder =
         new NetworkCapabilities.Builder()
-            .addTransportType(isMobile ? NetworkCapabilities.TRANSPORT_CELLULAR : NetworkCapabilities.TRANSPORT_WIFI)
+            .addTransportType(
+                isMobile
+                    ? NetworkCapabilities.TRANSPORT_CELLULAR
+                    : NetworkCapabilities.TRANSPORT_WIFI)
             .addCapability(NetworkCapabilities.NET_CAPABILITY_INTERNET)
             .addCapability(NetworkCapabilities.NET_CAPABILITY_VALIDATED)
             .addCapability(NetworkCapabilities.NET_CAPABILITY_FOREGROUND)
@@ -41,7 +47,10 @@ final class ConnectivityService {
             .addCapability(NetworkCapabilities.NET_CAPABILITY_NOT_ROAMING)
             .addCapability(NetworkCapabilities.NET_CAPABILITY_NOT_SUSPENDED)
             .addCapability(NetworkCapabilities.NET_CAPABILITY_NOT_VCN_MANAGED);
-    return (isMobile ? builder : builder.addCapability(NetworkCapabilities.NET_CAPABILITY_NOT_METERED)).build();
+    return (isMobile
+            ? builder
+            : builder.addCapability(NetworkCapabilities.NET_CAPABILITY_NOT_METERED))
+        .build();
   }
 
   public Network getActiveNetwork() {
@@ -63,13 +72,18 @@ final class ConnectivityService {
   public NetworkInfo getNetworkInfo(int type) {
     boolean isUp = system.phone().isOnline() && type == type(system.phone());
     NetworkInfo info = new NetworkInfo(type, 0, ConnectivityManager.getNetworkTypeName(type), "");
-    info.setDetailedState(isUp ? NetworkInfo.DetailedState.CONNECTED : NetworkInfo.DetailedState.DISCONNECTED, null, null);
+    info.setDetailedState(
+        isUp ? NetworkInfo.DetailedState.CONNECTED : NetworkInfo.DetailedState.DISCONNECTED,
+        null,
+        null);
     info.setIsAvailable(isUp);
     return info;
   }
 
   public NetworkInfo[] getAllNetworkInfo() {
-    return new NetworkInfo[] {getNetworkInfo(ConnectivityManager.TYPE_MOBILE), getNetworkInfo(ConnectivityManager.TYPE_WIFI)};
+    return new NetworkInfo[] {
+      getNetworkInfo(ConnectivityManager.TYPE_MOBILE), getNetworkInfo(ConnectivityManager.TYPE_WIFI)
+    };
   }
 
   private boolean isUp(Network network) {
@@ -84,7 +98,7 @@ final class ConnectivityService {
     return isUp(network) ? new LinkProperties() : null;
   }
 
-  public android.net.ProxyInfo getProxyForNetwork() {
+  public ProxyInfo getProxyForNetwork() {
     return null;
   }
 
@@ -96,12 +110,18 @@ final class ConnectivityService {
     return ConnectivityManager.RESTRICT_BACKGROUND_STATUS_DISABLED;
   }
 
-  public NetworkRequest requestNetwork(int uid, NetworkCapabilities wanted, int kind, Messenger callback) {
+  public NetworkRequest requestNetwork(
+      int uid, NetworkCapabilities wanted, int kind, Messenger callback) {
     return listenForNetwork(wanted == null ? new NetworkCapabilities() : wanted, callback);
   }
 
   public NetworkRequest listenForNetwork(NetworkCapabilities wanted, Messenger callback) {
-    NetworkRequest request = new NetworkRequest(new NetworkCapabilities(wanted), ConnectivityManager.TYPE_NONE, ++lastRequestId, NetworkRequest.Type.LISTEN);
+    NetworkRequest request =
+        new NetworkRequest(
+            new NetworkCapabilities(wanted),
+            ConnectivityManager.TYPE_NONE,
+            ++lastRequestId,
+            NetworkRequest.Type.LISTEN);
     callbacks.put(request, callback);
     tell(request, ConnectivityManager.CALLBACK_AVAILABLE, system.phone());
     return request;
@@ -133,7 +153,9 @@ final class ConnectivityService {
       callbacks.keySet().forEach(request -> tell(request, ConnectivityManager.CALLBACK_LOST, old));
     }
     networkId++;
-    callbacks.keySet().forEach(request -> tell(request, ConnectivityManager.CALLBACK_AVAILABLE, system.phone()));
+    callbacks
+        .keySet()
+        .forEach(request -> tell(request, ConnectivityManager.CALLBACK_AVAILABLE, system.phone()));
     int type = type(system.phone());
     system.broadcasts.stickyFromSystem(
         new Intent(ConnectivityManager.CONNECTIVITY_ACTION)

@@ -2,6 +2,7 @@ package tandem.system;
 
 import android.content.res.Configuration;
 import android.graphics.Rect;
+import android.hardware.OverlayProperties;
 import android.hardware.display.DisplayManagerGlobal;
 import android.hardware.display.IDisplayManagerCallback;
 import android.os.IBinder;
@@ -48,7 +49,8 @@ final class DisplayService {
     info.physicalXDpi = config.densityDpi;
     info.physicalYDpi = config.densityDpi;
     info.renderFrameRate = REFRESH_RATE;
-    info.supportedModes = new Display.Mode[] {new Display.Mode(0, phone.width(), phone.height(), REFRESH_RATE)};
+    info.supportedModes =
+        new Display.Mode[] {new Display.Mode(0, phone.width(), phone.height(), REFRESH_RATE)};
     return info;
   }
 
@@ -64,14 +66,17 @@ final class DisplayService {
     callback = client;
   }
 
-  public android.hardware.OverlayProperties getOverlaySupport() {
+  public OverlayProperties getOverlaySupport() {
     return null;
   }
 
   void changed() {
     IDisplayManagerCallback client = callback;
     if (client != null) {
-      Remote.call(() -> client.onDisplayEvent(Display.DEFAULT_DISPLAY, DisplayManagerGlobal.EVENT_DISPLAY_CHANGED));
+      Remote.call(
+          () ->
+              client.onDisplayEvent(
+                  Display.DEFAULT_DISPLAY, DisplayManagerGlobal.EVENT_DISPLAY_CHANGED));
     }
   }
 

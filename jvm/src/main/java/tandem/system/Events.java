@@ -63,7 +63,18 @@ public final class Events {
   }
 
   public void crash(String thread, String exception, String message, List<String> trace) {
-    add(Map.of("event", "crash", "thread", thread, "exception", exception, "message", message, "trace", trace));
+    add(
+        Map.of(
+            "event",
+            "crash",
+            "thread",
+            thread,
+            "exception",
+            exception,
+            "message",
+            message,
+            "trace",
+            trace));
   }
 
   public void notResponding(String reason, List<String> trace) {
@@ -72,7 +83,9 @@ public final class Events {
 
   /** The process failed for want of {@code what}. */
   public void unsupported(String what, boolean nativeCode, List<String> trace) {
-    add(Map.of("event", "unsupported", "what", cut(what), "native_code", nativeCode, "trace", trace));
+    add(
+        Map.of(
+            "event", "unsupported", "what", cut(what), "native_code", nativeCode, "trace", trace));
   }
 
   /** The app went without {@code what}, and runs on. Each process says so once. */

@@ -3,8 +3,10 @@ package tandem.system;
 import android.content.pm.ApplicationInfo;
 import android.content.pm.PackageParser;
 import android.content.pm.Signature;
+import android.util.ArraySet;
 import java.io.File;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.net.URL;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -26,7 +28,8 @@ public final class InstalledApp {
   final Path root;
 
   /** {@code folder} holds the base APK and its splits, and nothing else. */
-  public InstalledApp(Path folder, AppCode code, Path root) throws IOException, PackageParser.PackageParserException {
+  public InstalledApp(Path folder, AppCode code, Path root)
+      throws IOException, PackageParser.PackageParserException {
     this.manifest = parse(folder.toFile());
     this.name = manifest.packageName;
     this.code = code;
@@ -50,10 +53,12 @@ public final class InstalledApp {
     info.seInfo = "default";
     // Signatures are not checked, but apps read their own.
     manifest.mSigningDetails =
-        new PackageParser.SigningDetails(new Signature[] {new Signature("00")}, 2, new android.util.ArraySet<>(), null);
+        new PackageParser.SigningDetails(
+            new Signature[] {new Signature("00")}, 2, new ArraySet<>(), null);
   }
 
-  private static PackageParser.Package parse(File file) throws PackageParser.PackageParserException {
+  private static PackageParser.Package parse(File file)
+      throws PackageParser.PackageParserException {
     PackageParser parser = new PackageParser();
     parser.setCallback(PackageService::hasFeature);
     return parser.parsePackage(file, 0);
@@ -66,11 +71,13 @@ public final class InstalledApp {
   /** Android makes these when it installs or clears an app. */
   void makeFolders() {
     try {
-      for (String folder : List.of("data/user/0/" + name + "/cache", "data/user_de/0/" + name, "storage/emulated/0")) {
+      for (String folder :
+          List.of(
+              "data/user/0/" + name + "/cache", "data/user_de/0/" + name, "storage/emulated/0")) {
         Files.createDirectories(root.resolve(folder));
       }
     } catch (IOException failure) {
-      throw new java.io.UncheckedIOException(failure);
+      throw new UncheckedIOException(failure);
     }
   }
 }

@@ -37,7 +37,20 @@ final class JobScheduler {
       if (service != null) {
         IBinder callback = system.binders.serve(IJobCallback.class, this).asBinder();
         JobParameters parameters =
-            new JobParameters(callback, null, info.getId(), info.getExtras(), info.getTransientExtras(), null, 0, false, false, false, null, null, null);
+            new JobParameters(
+                callback,
+                null,
+                info.getId(),
+                info.getExtras(),
+                info.getTransientExtras(),
+                null,
+                0,
+                false,
+                false,
+                false,
+                null,
+                null,
+                null);
         Remote.call(() -> IJobService.Stub.asInterface(service).startJob(parameters));
       }
     }
@@ -83,7 +96,9 @@ final class JobScheduler {
     Job job = new Job(Remote.copy(info, JobInfo.CREATOR));
     jobs.put(info.getId(), job);
     // The device is never idle or charging, and no content changes by itself.
-    if (!info.isRequireDeviceIdle() && !info.isRequireCharging() && info.getTriggerContentUris() == null) {
+    if (!info.isRequireDeviceIdle()
+        && !info.isRequireCharging()
+        && info.getTriggerContentUris() == null) {
       system.timers.set(
           job,
           info.getMinLatencyMillis(),
@@ -108,10 +123,13 @@ final class JobScheduler {
 
   void update() {
     for (Job job : List.copyOf(jobs.values())) {
-      if (job.due && !job.running && (job.info.getRequiredNetwork() == null || system.phone().isOnline())) {
+      if (job.due
+          && !job.running
+          && (job.info.getRequiredNetwork() == null || system.phone().isOnline())) {
         job.running = true;
         Intent intent = new Intent().setComponent(job.info.getService());
-        system.services.bindServiceInstance(null, null, intent, null, job, Context.BIND_AUTO_CREATE);
+        system.services.bindServiceInstance(
+            null, null, intent, null, job, Context.BIND_AUTO_CREATE);
       }
     }
   }
@@ -132,7 +150,8 @@ final class JobScheduler {
   }
 
   public ParceledListSlice<JobInfo> getAllPendingJobsInNamespace() {
-    return new ParceledListSlice<>(new ArrayList<>(jobs.values().stream().map(job -> job.info).toList()));
+    return new ParceledListSlice<>(
+        new ArrayList<>(jobs.values().stream().map(job -> job.info).toList()));
   }
 
   void processEnded(boolean keepsWaiting) {

@@ -1,6 +1,7 @@
 package tandem.system;
 
 import android.app.Activity;
+import android.app.ActivityManager;
 import android.app.IActivityClientController;
 import android.app.servertransaction.ActivityConfigurationChangeItem;
 import android.app.servertransaction.ActivityLifecycleItem;
@@ -33,7 +34,7 @@ import tandem.system.ActivityRecord.State;
  * is idle.
  */
 final class Lifecycle {
-  private static final int PROCESS_STATE = android.app.ActivityManager.PROCESS_STATE_TOP;
+  private static final int PROCESS_STATE = ActivityManager.PROCESS_STATE_TOP;
   private static final long IDLE_TIMEOUT_MILLIS = 10_000;
 
   private final SystemServer system;
@@ -49,7 +50,9 @@ final class Lifecycle {
   Lifecycle(SystemServer system, Tasks tasks) {
     this.system = system;
     this.tasks = tasks;
-    this.controller = system.binders.serve(IActivityClientController.class, this, new ActivityRequests(system, tasks));
+    this.controller =
+        system.binders.serve(
+            IActivityClientController.class, this, new ActivityRequests(system, tasks));
   }
 
   IActivityClientController controller() {
@@ -88,11 +91,16 @@ final class Lifecycle {
     int orientation =
         visible.stream()
             .mapToInt(activity -> activity.orientation)
-            .filter(it -> it != ActivityInfo.SCREEN_ORIENTATION_UNSPECIFIED && it != ActivityInfo.SCREEN_ORIENTATION_BEHIND)
+            .filter(
+                it ->
+                    it != ActivityInfo.SCREEN_ORIENTATION_UNSPECIFIED
+                        && it != ActivityInfo.SCREEN_ORIENTATION_BEHIND)
             .findFirst()
             .orElse(ActivityInfo.SCREEN_ORIENTATION_UNSPECIFIED);
     int current = configuration == null ? 0 : configuration.windowConfiguration.getRotation();
-    Configuration wanted = Configurations.of(system.phone(), Configurations.rotation(system.phone(), orientation, current));
+    Configuration wanted =
+        Configurations.of(
+            system.phone(), Configurations.rotation(system.phone(), orientation, current));
     if (ownNightMode != 0) {
       wanted.uiMode = (wanted.uiMode & ~Configuration.UI_MODE_NIGHT_MASK) | ownNightMode;
     }
@@ -111,7 +119,9 @@ final class Lifecycle {
   private void pause(ActivityRecord activity) {
     activity.state = State.PAUSING;
     send(activity, null, TopResumedActivityChangeItem.obtain(false));
-    send(activity, PauseActivityItem.obtain(activity.finishing, !activity.finishing, 0, false, false));
+    send(
+        activity,
+        PauseActivityItem.obtain(activity.finishing, !activity.finishing, 0, false, false));
   }
 
   private void show(ActivityRecord activity, boolean onTop) {
@@ -134,18 +144,16 @@ final class Lifecycle {
       activity.results.clear();
     }
     if (onTop && !activity.newIntents.isEmpty()) {
-      // The activity is paused for a new intent, even if it is on top.
-      if (before == State.RESUMED && !isRebuilt) {
-        send(activity, PauseActivityItem.obtain(false, false, 0, true, false));
-        isRebuilt = true;
-      }
-      items.add(NewIntentItem.obtain(new ArrayList<>(activity.newIntents), false));
+      items.add(NewIntentItem.obtain(new ArrayList<>(activity.newIntents), true));
       activity.newIntents.clear();
     }
     activity.state = onTop ? State.RESUMED : State.PAUSED;
     boolean moves = isRebuilt || activity.state != before;
     if (moves || !items.isEmpty()) {
-      ActivityLifecycleItem target = onTop ? ResumeActivityItem.obtain(true, false) : PauseActivityItem.obtain(false, false, 0, true, false);
+      ActivityLifecycleItem target =
+          onTop
+              ? ResumeActivityItem.obtain(true, false)
+              : PauseActivityItem.obtain(false, false, 0, true, false);
       send(activity, moves ? target : null, items.toArray(ClientTransactionItem[]::new));
     }
     if (onTop && before != State.RESUMED) {
@@ -192,14 +200,18 @@ final class Lifecycle {
     if (activity.configuration.seq == configuration.seq) {
       return false;
     }
-    int changes = activity.configuration.diffPublicOnly(configuration) & ~ActivityInfo.CONFIG_WINDOW_CONFIGURATION;
+    int changes =
+        activity.configuration.diffPublicOnly(configuration)
+            & ~ActivityInfo.CONFIG_WINDOW_CONFIGURATION;
     activity.configuration = configuration();
     if ((changes & ~activity.info.getRealConfigChanged()) == 0) {
       items.add(ActivityConfigurationChangeItem.obtain(configuration()));
       return false;
     }
     system.windows.retire(activity);
-    items.add(ActivityRelaunchItem.obtain(null, null, changes, new MergedConfiguration(configuration, configuration), false));
+    items.add(
+        ActivityRelaunchItem.obtain(
+            null, null, changes, new MergedConfiguration(configuration, configuration), false));
     system.events.relaunched(activity.info.name);
     return true;
   }
@@ -211,8 +223,11 @@ final class Lifecycle {
     if (activity.state == State.PAUSED && keepsNoHistory) {
       tasks.finish(activity, Activity.RESULT_CANCELED, null);
     }
-    boolean isDropped = activity.state == State.STOPPED && activity.restorable && system.phone().alwaysFinish();
-    if (isDropped || (activity.finishing && (activity.state == State.PAUSED || activity.state == State.STOPPED))) {
+    boolean isDropped =
+        activity.state == State.STOPPED && activity.restorable && system.phone().alwaysFinish();
+    if (isDropped
+        || (activity.finishing
+            && (activity.state == State.PAUSED || activity.state == State.STOPPED))) {
       activity.state = State.DESTROYING;
       send(activity, DestroyActivityItem.obtain(activity.finishing, 0));
     } else if (activity.state == State.PAUSED) {
@@ -223,8 +238,10 @@ final class Lifecycle {
     }
   }
 
-  private void send(ActivityRecord activity, ActivityLifecycleItem state, ClientTransactionItem... items) {
-    ClientTransaction transaction = ClientTransaction.obtain(system.client(), activity == null ? null : activity.token);
+  private void send(
+      ActivityRecord activity, ActivityLifecycleItem state, ClientTransactionItem... items) {
+    ClientTransaction transaction =
+        ClientTransaction.obtain(system.client(), activity == null ? null : activity.token);
     List.of(items).forEach(transaction::addCallback);
     if (state != null) {
       transaction.setLifecycleStateRequest(state);
@@ -276,7 +293,9 @@ final class Lifecycle {
     }
   }
 
-  /** Keeps the activities that saved their state. After a crash, the one on top goes in any case. */
+  /**
+   * Keeps the activities that saved their state. After a crash, the one on top goes in any case.
+   */
   void processEnded(boolean crashed) {
     List<ActivityRecord> visible = tasks.visible();
     for (ActivityRecord activity : tasks.all()) {

@@ -8,6 +8,8 @@ import android.location.Location;
 import android.location.LocationManager;
 import android.location.LocationRequest;
 import android.location.provider.ProviderProperties;
+import android.os.CancellationSignal;
+import android.os.ICancellationSignal;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -45,7 +47,9 @@ final class LocationService {
 
   public List<String> getProviders(Criteria criteria, boolean onlyEnabled) {
     boolean mayKnow = system.permissions.holds("android.permission.ACCESS_COARSE_LOCATION");
-    return mayKnow && (!onlyEnabled || isLocationEnabledForUser()) ? getAllProviders() : new ArrayList<>();
+    return mayKnow && (!onlyEnabled || isLocationEnabledForUser())
+        ? getAllProviders()
+        : new ArrayList<>();
   }
 
   public String getBestProvider(Criteria criteria, boolean onlyEnabled) {
@@ -70,13 +74,15 @@ final class LocationService {
     return fix;
   }
 
-  public android.os.ICancellationSignal getCurrentLocation(String provider, LocationRequest request, ILocationCallback callback) {
+  public ICancellationSignal getCurrentLocation(
+      String provider, LocationRequest request, ILocationCallback callback) {
     Location fix = getLastLocation(provider);
     system.callApp(() -> callback.onLocation(fix));
-    return android.os.CancellationSignal.createTransport();
+    return CancellationSignal.createTransport();
   }
 
-  public void registerLocationListener(String provider, LocationRequest request, ILocationListener listener) {
+  public void registerLocationListener(
+      String provider, LocationRequest request, ILocationListener listener) {
     getLastLocation(provider);
     listeners.put(listener, provider);
     if (isLocationEnabledForUser()) {
@@ -110,8 +116,12 @@ final class LocationService {
           system.callApp(() -> listener.onProviderEnabledChanged(provider, isOn));
           sendFixSoon(listener, provider);
         });
-    system.broadcasts.fromSystem(new Intent(LocationManager.MODE_CHANGED_ACTION).putExtra(LocationManager.EXTRA_LOCATION_ENABLED, isOn));
-    system.broadcasts.fromSystem(new Intent(LocationManager.PROVIDERS_CHANGED_ACTION).putExtra(LocationManager.EXTRA_PROVIDER_ENABLED, isOn));
+    system.broadcasts.fromSystem(
+        new Intent(LocationManager.MODE_CHANGED_ACTION)
+            .putExtra(LocationManager.EXTRA_LOCATION_ENABLED, isOn));
+    system.broadcasts.fromSystem(
+        new Intent(LocationManager.PROVIDERS_CHANGED_ACTION)
+            .putExtra(LocationManager.EXTRA_PROVIDER_ENABLED, isOn));
   }
 
   void processEnded() {

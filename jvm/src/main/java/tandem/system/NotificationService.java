@@ -6,9 +6,11 @@ import android.app.NotificationManager;
 import android.content.pm.ParceledListSlice;
 import android.os.Build;
 import android.os.IBinder;
+import android.provider.Settings;
 import android.view.View;
 import android.view.ViewGroup;
 import android.widget.TextView;
+import java.lang.ref.WeakReference;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -29,11 +31,13 @@ final class NotificationService {
 
   /** An app for Android 10 or earlier makes the toast's view itself. */
   public void enqueueToast(String name, IBinder token, ITransientNotification toast) {
-    system.events.toast(textOf(ReflectionHelpers.<java.lang.ref.WeakReference<View>>getField(toast, "mNextView").get()).strip());
+    system.events.toast(
+        textOf(ReflectionHelpers.<WeakReference<View>>getField(toast, "mNextView").get()).strip());
   }
 
   private static String textOf(View view) {
-    StringBuilder text = new StringBuilder(view instanceof TextView label ? label.getText() + " " : "");
+    StringBuilder text =
+        new StringBuilder(view instanceof TextView label ? label.getText() + " " : "");
     for (int i = 0; view instanceof ViewGroup group && i < group.getChildCount(); i++) {
       text.append(textOf(group.getChildAt(i)));
     }
@@ -41,14 +45,20 @@ final class NotificationService {
   }
 
   public boolean areNotificationsEnabled() {
-    return system.app.targetApi() < Build.VERSION_CODES.TIRAMISU || system.permissions.holds("android.permission.POST_NOTIFICATIONS");
+    return system.app.targetApi() < Build.VERSION_CODES.TIRAMISU
+        || system.permissions.holds("android.permission.POST_NOTIFICATIONS");
   }
 
-  public void createNotificationChannels(String name, ParceledListSlice<NotificationChannel> created) {
-    created.getList().forEach(it -> channels.putIfAbsent(it.getId(), Remote.copy(it, NotificationChannel.CREATOR)));
+  public void createNotificationChannels(
+      String name, ParceledListSlice<NotificationChannel> created) {
+    created
+        .getList()
+        .forEach(
+            it -> channels.putIfAbsent(it.getId(), Remote.copy(it, NotificationChannel.CREATOR)));
   }
 
-  public NotificationChannel getNotificationChannel(String caller, int user, String name, String id) {
+  public NotificationChannel getNotificationChannel(
+      String caller, int user, String name, String id) {
     return channels.get(id);
   }
 
@@ -61,7 +71,7 @@ final class NotificationService {
   }
 
   public int getZenMode() {
-    return system.phone().doNotDisturb() ? android.provider.Settings.Global.ZEN_MODE_IMPORTANT_INTERRUPTIONS : 0;
+    return system.phone().doNotDisturb() ? Settings.Global.ZEN_MODE_IMPORTANT_INTERRUPTIONS : 0;
   }
 
   public NotificationManager.Policy getNotificationPolicy() {

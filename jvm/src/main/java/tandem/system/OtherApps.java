@@ -5,8 +5,10 @@ import android.content.pm.ActivityInfo;
 import android.content.pm.ApplicationInfo;
 import android.content.pm.PackageInfo;
 import android.content.pm.PackageManager;
+import android.os.Build;
 import java.util.List;
 import java.util.Set;
+import org.robolectric.RuntimeEnvironment;
 
 /**
  * The other apps of a phone. One stand-in takes every request that a browser, a dialer, a file
@@ -19,18 +21,26 @@ final class OtherApps {
       List.of("android", "com.android.settings", "com.android.systemui", PERMISSIONS, STAND_IN);
 
   private static final Set<String> SCHEMES =
-      Set.of("http", "https", "mailto", "tel", "sms", "smsto", "geo", "market", "package", "content", "file");
+      Set.of(
+          "http", "https", "mailto", "tel", "sms", "smsto", "geo", "market", "package", "content",
+          "file");
 
   private OtherApps() {}
 
   /** Null if no other app would take the intent. */
   static ActivityInfo resolve(Intent intent) {
     String action = String.valueOf(intent.getAction());
-    String named = intent.getComponent() != null ? intent.getComponent().getPackageName() : intent.getPackage();
+    String named =
+        intent.getComponent() != null
+            ? intent.getComponent().getPackageName()
+            : intent.getPackage();
     if (action.equals(PackageManager.ACTION_REQUEST_PERMISSIONS)) {
-      return activity(PERMISSIONS, "com.android.permissioncontroller.permission.ui.GrantPermissionsActivity");
+      return activity(
+          PERMISSIONS, "com.android.permissioncontroller.permission.ui.GrantPermissionsActivity");
     }
-    boolean isAndroids = action.startsWith("android.") && (intent.getScheme() == null || SCHEMES.contains(intent.getScheme()));
+    boolean isAndroids =
+        action.startsWith("android.")
+            && (intent.getScheme() == null || SCHEMES.contains(intent.getScheme()));
     boolean isTaken = named == null ? isAndroids : PACKAGES.contains(named);
     return isTaken ? activity(STAND_IN, STAND_IN + ".MainActivity") : null;
   }
@@ -52,8 +62,8 @@ final class OtherApps {
     info.nonLocalizedLabel = name.equals(STAND_IN) ? "Other app" : name;
     info.flags = ApplicationInfo.FLAG_SYSTEM | ApplicationInfo.FLAG_INSTALLED;
     info.uid = android.os.Process.SYSTEM_UID;
-    info.targetSdkVersion = android.os.Build.VERSION.SDK_INT;
-    info.sourceDir = org.robolectric.RuntimeEnvironment.getAndroidFrameworkJarPath().toString();
+    info.targetSdkVersion = Build.VERSION.SDK_INT;
+    info.sourceDir = RuntimeEnvironment.getAndroidFrameworkJarPath().toString();
     info.publicSourceDir = info.sourceDir;
     return info;
   }
@@ -63,8 +73,8 @@ final class OtherApps {
     PackageInfo info = new PackageInfo();
     info.packageName = name;
     info.applicationInfo = application(name);
-    info.versionName = android.os.Build.VERSION.RELEASE;
-    info.versionCode = android.os.Build.VERSION.SDK_INT;
+    info.versionName = Build.VERSION.RELEASE;
+    info.versionCode = Build.VERSION.SDK_INT;
     return info;
   }
 }

@@ -15,6 +15,7 @@ import android.content.pm.ApplicationInfo;
 import android.content.pm.ComponentInfo;
 import android.content.pm.InstallSourceInfo;
 import android.content.pm.PackageInfo;
+import android.content.pm.PackageManager;
 import android.content.pm.PackageParser;
 import android.content.pm.ParceledListSlice;
 import android.content.pm.ProviderInfo;
@@ -90,17 +91,20 @@ final class PackageService {
     if (!app.name.equals(name)) {
       return name != null && OtherApps.PACKAGES.contains(name) ? OtherApps.application(name) : null;
     }
-    ApplicationInfo info = new ApplicationInfo(PackageParser.generateApplicationInfo(manifest, (int) flags, USER, 0));
+    ApplicationInfo info =
+        new ApplicationInfo(PackageParser.generateApplicationInfo(manifest, (int) flags, USER, 0));
     info.initForUser(0);
     return info;
   }
 
   public ParceledListSlice<PackageInfo> getInstalledPackages(long flags) {
-    return new ParceledListSlice<>(new ArrayList<>(names().map(it -> getPackageInfo(it, flags)).toList()));
+    return new ParceledListSlice<>(
+        new ArrayList<>(names().map(it -> getPackageInfo(it, flags)).toList()));
   }
 
   public ParceledListSlice<ApplicationInfo> getInstalledApplications(long flags) {
-    return new ParceledListSlice<>(new ArrayList<>(names().map(it -> getApplicationInfo(it, flags)).toList()));
+    return new ParceledListSlice<>(
+        new ArrayList<>(names().map(it -> getApplicationInfo(it, flags)).toList()));
   }
 
   private Stream<String> names() {
@@ -133,7 +137,7 @@ final class PackageService {
     return new InstallSourceInfo("com.android.shell", null, null, null);
   }
 
-  public android.content.pm.PackageManager.Property getPropertyAsUser() {
+  public PackageManager.Property getPropertyAsUser() {
     return null;
   }
 
@@ -186,7 +190,8 @@ final class PackageService {
     return queryIntentServices(intent, type, flags).getList().stream().findFirst().orElse(null);
   }
 
-  public ParceledListSlice<ResolveInfo> queryIntentActivities(Intent intent, String type, long flags) {
+  public ParceledListSlice<ResolveInfo> queryIntentActivities(
+      Intent intent, String type, long flags) {
     List<ResolveInfo> found = query(manifest.activities, intent, type, flags);
     ActivityInfo other = OtherApps.resolve(intent);
     if (other != null) {
@@ -195,22 +200,33 @@ final class PackageService {
     return new ParceledListSlice<>(found);
   }
 
-  public ParceledListSlice<ResolveInfo> queryIntentServices(Intent intent, String type, long flags) {
+  public ParceledListSlice<ResolveInfo> queryIntentServices(
+      Intent intent, String type, long flags) {
     return new ParceledListSlice<>(query(manifest.services, intent, type, flags));
   }
 
-  public ParceledListSlice<ResolveInfo> queryIntentReceivers(Intent intent, String type, long flags) {
+  public ParceledListSlice<ResolveInfo> queryIntentReceivers(
+      Intent intent, String type, long flags) {
     return new ParceledListSlice<>(query(manifest.receivers, intent, type, flags));
   }
 
   private List<ResolveInfo> query(
-      List<? extends PackageParser.Component<?>> components, Intent asked, String type, long flags) {
-    Intent intent = asked.getComponent() == null && asked.getSelector() != null ? asked.getSelector() : asked;
+      List<? extends PackageParser.Component<?>> components,
+      Intent asked,
+      String type,
+      long flags) {
+    Intent intent =
+        asked.getComponent() == null && asked.getSelector() != null ? asked.getSelector() : asked;
     List<ResolveInfo> found = new ArrayList<>();
     for (PackageParser.Component<?> component : components) {
       IntentFilter filter = null;
-      if (intent.getComponent() == null && (intent.getPackage() == null || app.name.equals(intent.getPackage()))) {
-        filter = component.intents.stream().filter(it -> accepts(it, intent, type, flags)).findFirst().orElse(null);
+      if (intent.getComponent() == null
+          && (intent.getPackage() == null || app.name.equals(intent.getPackage()))) {
+        filter =
+            component.intents.stream()
+                .filter(it -> accepts(it, intent, type, flags))
+                .findFirst()
+                .orElse(null);
       }
       boolean isNamed = component.getComponentName().equals(intent.getComponent());
       ComponentInfo info = filter != null || isNamed ? info(component, flags) : null;
@@ -224,7 +240,14 @@ final class PackageService {
   private static boolean accepts(IntentFilter filter, Intent intent, String type, long flags) {
     boolean isEmpty = intent.getAction() == null && intent.getData() == null && type == null;
     return !isEmpty
-        && filter.match(intent.getAction(), type, intent.getScheme(), intent.getData(), intent.getCategories(), "") >= 0
+        && filter.match(
+                intent.getAction(),
+                type,
+                intent.getScheme(),
+                intent.getData(),
+                intent.getCategories(),
+                "")
+            >= 0
         && ((flags & MATCH_DEFAULT_ONLY) == 0 || filter.hasCategory(Intent.CATEGORY_DEFAULT));
   }
 
@@ -239,7 +262,8 @@ final class PackageService {
     return info;
   }
 
-  private ComponentInfo find(List<? extends PackageParser.Component<?>> components, ComponentName name, long flags) {
+  private ComponentInfo find(
+      List<? extends PackageParser.Component<?>> components, ComponentName name, long flags) {
     return components.stream()
         .filter(component -> component.getComponentName().equals(name))
         .findFirst()
@@ -258,7 +282,10 @@ final class PackageService {
       info = new ProviderInfo(((PackageParser.Provider) component).info);
     }
     int state = getComponentEnabledSetting(component.getComponentName());
-    boolean isEnabled = state == COMPONENT_ENABLED_STATE_DEFAULT ? info.enabled : state == COMPONENT_ENABLED_STATE_ENABLED;
+    boolean isEnabled =
+        state == COMPONENT_ENABLED_STATE_DEFAULT
+            ? info.enabled
+            : state == COMPONENT_ENABLED_STATE_ENABLED;
     info.applicationInfo = getApplicationInfo(app.name, flags);
     info.metaData = component.metaData;
     // Every component runs in the one process.

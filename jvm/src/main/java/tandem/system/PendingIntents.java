@@ -25,7 +25,9 @@ final class PendingIntents {
   private static final long SHORTEST_INTERVAL_MILLIS = 60_000;
 
   private static final int ONLY_FOR_LOOKUP =
-      PendingIntent.FLAG_NO_CREATE | PendingIntent.FLAG_CANCEL_CURRENT | PendingIntent.FLAG_UPDATE_CURRENT;
+      PendingIntent.FLAG_NO_CREATE
+          | PendingIntent.FLAG_CANCEL_CURRENT
+          | PendingIntent.FLAG_UPDATE_CURRENT;
 
   private record Key(int kind, int requestCode, Intent.FilterComparison intent, int flags) {}
 
@@ -40,7 +42,14 @@ final class PendingIntents {
     }
 
     @Override
-    public void send(int code, Intent extra, String type, IBinder allowed, IIntentReceiver finished, String permission, Bundle options) {
+    public void send(
+        int code,
+        Intent extra,
+        String type,
+        IBinder allowed,
+        IIntentReceiver finished,
+        String permission,
+        Bundle options) {
       synchronized (system) {
         PendingIntents.this.send(this, extra, null, null, -1);
       }
@@ -55,9 +64,22 @@ final class PendingIntents {
     this.system = system;
   }
 
-  public IIntentSender getIntentSenderWithFeature(int kind, String name, String feature, IBinder activity, String fragment, int requestCode, Intent[] intents, String[] types, int flags) {
-    Intent intent = intents == null || intents.length == 0 ? new Intent() : Remote.copy(intents[intents.length - 1]);
-    Key key = new Key(kind, requestCode, new Intent.FilterComparison(intent), flags & ~ONLY_FOR_LOOKUP);
+  public IIntentSender getIntentSenderWithFeature(
+      int kind,
+      String name,
+      String feature,
+      IBinder activity,
+      String fragment,
+      int requestCode,
+      Intent[] intents,
+      String[] types,
+      int flags) {
+    Intent intent =
+        intents == null || intents.length == 0
+            ? new Intent()
+            : Remote.copy(intents[intents.length - 1]);
+    Key key =
+        new Key(kind, requestCode, new Intent.FilterComparison(intent), flags & ~ONLY_FOR_LOOKUP);
     if ((flags & PendingIntent.FLAG_CANCEL_CURRENT) != 0) {
       senders.remove(key);
     }
@@ -81,10 +103,15 @@ final class PendingIntents {
 
   public ActivityManager.PendingIntentInfo getInfoForIntentSender(IIntentSender target) {
     Key key = ((Sender) target).key;
-    return new ActivityManager.PendingIntentInfo(system.app.name, InstalledApp.UID, (key.flags() & PendingIntent.FLAG_IMMUTABLE) != 0, key.kind());
+    return new ActivityManager.PendingIntentInfo(
+        system.app.name,
+        InstalledApp.UID,
+        (key.flags() & PendingIntent.FLAG_IMMUTABLE) != 0,
+        key.kind());
   }
 
-  public int sendIntentSender(IApplicationThread app, IIntentSender sender, IBinder allowed, int code, Intent extra) {
+  public int sendIntentSender(
+      IApplicationThread app, IIntentSender sender, IBinder allowed, int code, Intent extra) {
     return send(sender, extra, null, null, -1);
   }
 
@@ -100,9 +127,12 @@ final class PendingIntents {
       senders.remove(sender.key);
     }
     switch (sender.key.kind()) {
-      case ActivityManager.INTENT_SENDER_ACTIVITY -> system.starter.start(intent, sender.type, source, fragment, requestCode);
-      case ActivityManager.INTENT_SENDER_BROADCAST -> system.broadcasts.send(intent, sender.type, null, 0, null, null, false);
-      case ActivityManager.INTENT_SENDER_ACTIVITY_RESULT -> system.events.lacks("Activity.createPendingResult");
+      case ActivityManager.INTENT_SENDER_ACTIVITY ->
+          system.starter.start(intent, sender.type, source, fragment, requestCode);
+      case ActivityManager.INTENT_SENDER_BROADCAST ->
+          system.broadcasts.send(intent, sender.type, null, 0, null, null, false);
+      case ActivityManager.INTENT_SENDER_ACTIVITY_RESULT ->
+          system.events.lacks("Activity.createPendingResult");
       default -> system.services.startService(null, intent, sender.type);
     }
     return ActivityManager.START_SUCCESS;
@@ -119,7 +149,15 @@ final class PendingIntents {
 
   /** The methods of {@code IAlarmManager}. */
   final class Alarms {
-    public void set(String name, int clock, long at, long window, long interval, int flags, PendingIntent intent, IAlarmListener listener) {
+    public void set(
+        String name,
+        int clock,
+        long at,
+        long window,
+        long interval,
+        int flags,
+        PendingIntent intent,
+        IAlarmListener listener) {
       boolean isWall = clock == AlarmManager.RTC || clock == AlarmManager.RTC_WAKEUP;
       long now = (isWall ? Clock.wallNanos() : Clock.peek()) / Clock.NANOS_PER_MILLI;
       long delay = Math.max(Math.max(at, 0) - now, SOONEST_ALARM_MILLIS);
@@ -137,7 +175,8 @@ final class PendingIntents {
           sender,
           delay,
           () -> {
-            if (send(sender, null, null, null, -1) == ActivityManager.START_SUCCESS && interval > 0) {
+            if (send(sender, null, null, null, -1) == ActivityManager.START_SUCCESS
+                && interval > 0) {
               schedule(sender, Math.max(interval, SHORTEST_INTERVAL_MILLIS), interval);
             }
           });

@@ -3,7 +3,6 @@ package tandem.system;
 import static android.content.pm.PackageManager.PERMISSION_DENIED;
 import static android.content.pm.PackageManager.PERMISSION_GRANTED;
 
-import android.content.pm.PackageParser;
 import android.content.pm.PermissionGroupInfo;
 import android.content.pm.PermissionInfo;
 import android.os.Build;
@@ -13,7 +12,6 @@ import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.robolectric.RuntimeEnvironment;
 
 /** Which permissions the app holds. The simulator keeps what the user has granted. */
 @SuppressWarnings("deprecation")
@@ -49,18 +47,25 @@ final class PermissionService {
     return info != null
         && (info.packageName.equals(app.name)
             || info.getProtection() == PermissionInfo.PROTECTION_NORMAL
-            || (info.getProtection() == PermissionInfo.PROTECTION_DANGEROUS && app.targetApi() < Build.VERSION_CODES.M));
+            || (info.getProtection() == PermissionInfo.PROTECTION_DANGEROUS
+                && app.targetApi() < Build.VERSION_CODES.M));
   }
 
   Set<String> held() {
-    return app.manifest.requestedPermissions.stream().filter(this::holds).collect(Collectors.toSet());
+    return app.manifest.requestedPermissions.stream()
+        .filter(this::holds)
+        .collect(Collectors.toSet());
   }
 
   /** Throws as Android does unless the app holds one of these, named without their prefix. */
   void requireAny(String what, String... names) {
     if (Arrays.stream(names).noneMatch(name -> holds(PREFIX + name))) {
       throw new SecurityException(
-          "Permission Denial: " + what + " requires " + PREFIX + String.join(" or " + PREFIX, names));
+          "Permission Denial: "
+              + what
+              + " requires "
+              + PREFIX
+              + String.join(" or " + PREFIX, names));
     }
   }
 
@@ -77,12 +82,18 @@ final class PermissionService {
   }
 
   public PermissionInfo getPermissionInfo(String name) {
-    Stream<PermissionInfo> own = app.manifest.permissions.stream().map(it -> it.info).filter(it -> it.name.equals(name));
-    return Stream.concat(Stream.ofNullable(platform.permissions.get(name)), own).findFirst().map(PermissionInfo::new).orElse(null);
+    Stream<PermissionInfo> own =
+        app.manifest.permissions.stream().map(it -> it.info).filter(it -> it.name.equals(name));
+    return Stream.concat(Stream.ofNullable(platform.permissions.get(name)), own)
+        .findFirst()
+        .map(PermissionInfo::new)
+        .orElse(null);
   }
 
   public PermissionGroupInfo getPermissionGroupInfo(String name) {
-    return platform.groups.containsKey(name) ? new PermissionGroupInfo(platform.groups.get(name)) : null;
+    return platform.groups.containsKey(name)
+        ? new PermissionGroupInfo(platform.groups.get(name))
+        : null;
   }
 
   /** The same answers in the terms of {@code IPermissionChecker}, where 2 is a refusal. */

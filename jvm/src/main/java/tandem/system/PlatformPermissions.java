@@ -20,7 +20,8 @@ final class PlatformPermissions {
   final Map<String, PermissionGroupInfo> groups = new HashMap<>();
 
   PlatformPermissions() {
-    try (XmlResourceParser xml = AssetManager.getSystem().openXmlResourceParser("AndroidManifest.xml")) {
+    try (XmlResourceParser xml =
+        AssetManager.getSystem().openXmlResourceParser("AndroidManifest.xml")) {
       while (xml.next() != XmlPullParser.END_DOCUMENT) {
         String tag = xml.getEventType() == XmlPullParser.START_TAG ? xml.getName() : "";
         if (tag.equals("permission")) {

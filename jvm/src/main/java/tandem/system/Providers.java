@@ -11,11 +11,16 @@ import android.database.IContentObserver;
 import android.database.MatrixCursor;
 import android.net.Uri;
 import android.os.Bundle;
+import android.os.CancellationSignal;
+import android.os.ICancellationSignal;
 import android.os.RemoteCallback;
+import android.provider.Settings;
 import java.io.FileNotFoundException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 
 /** Finds content providers, and tells observers of changes. The app's own run in its process. */
 final class Providers {
@@ -42,7 +47,8 @@ final class Providers {
     this.system = system;
   }
 
-  public ContentProviderHolder getContentProvider(IApplicationThread app, String name, String authority) {
+  public ContentProviderHolder getContentProvider(
+      IApplicationThread app, String name, String authority) {
     ProviderInfo own = system.packages.resolveContentProvider(authority, 0);
     if (own != null) {
       // With no provider in the holder, the caller makes the instance itself.
@@ -51,12 +57,13 @@ final class Providers {
       holder.noReleaseNeeded = true;
       return holder;
     }
-    boolean isSettings = authority.equals(android.provider.Settings.AUTHORITY);
+    boolean isSettings = authority.equals(Settings.AUTHORITY);
     if (!isSettings && !PHONES.containsKey(authority)) {
       return null;
     }
     if (!isSettings && !PHONES.get(authority).isEmpty()) {
-      system.permissions.requireAny("opening provider " + authority, PHONES.get(authority).toArray(String[]::new));
+      system.permissions.requireAny(
+          "opening provider " + authority, PHONES.get(authority).toArray(String[]::new));
     }
     ProviderInfo info = new ProviderInfo();
     info.applicationInfo = OtherApps.application("android");
@@ -64,7 +71,9 @@ final class Providers {
     info.name = authority;
     info.authority = authority;
     ContentProviderHolder holder = new ContentProviderHolder(info);
-    holder.provider = system.binders.serve(IContentProvider.class, isSettings ? system.settings : this, new Empty());
+    holder.provider =
+        system.binders.serve(
+            IContentProvider.class, isSettings ? system.settings : this, new Empty());
     holder.noReleaseNeeded = true;
     return holder;
   }
@@ -84,7 +93,9 @@ final class Providers {
   public void notifyChange(Uri[] uris, IContentObserver cause, boolean causeWantsIt, int flags) {
     for (Uri uri : uris) {
       for (Observer observer : List.copyOf(observers)) {
-        boolean isAffected = isWithin(observer.uri(), uri) || (observer.withDescendants() && isWithin(uri, observer.uri()));
+        boolean isAffected =
+            isWithin(observer.uri(), uri)
+                || (observer.withDescendants() && isWithin(uri, observer.uri()));
         boolean isOwn = observer.client() == cause;
         if (isAffected && (!isOwn || causeWantsIt)) {
           system.callApp(() -> observer.client().onChangeEtc(isOwn, new Uri[] {uri}, flags, 0));
@@ -96,7 +107,7 @@ final class Providers {
   private static boolean isWithin(Uri inner, Uri outer) {
     List<String> path = inner.getPathSegments();
     int depth = outer.getPathSegments().size();
-    return java.util.Objects.equals(inner.getAuthority(), outer.getAuthority())
+    return Objects.equals(inner.getAuthority(), outer.getAuthority())
         && path.size() >= depth
         && path.subList(0, depth).equals(outer.getPathSegments());
   }
@@ -108,16 +119,19 @@ final class Providers {
   /** A provider with no rows, whatever columns are asked for. */
   private static final class Empty {
     public Cursor query(AttributionSource caller, Uri uri, String[] columns) {
-      MatrixCursor rows = new MatrixCursor(columns == null ? new String[] {"_id"} : columns) {
-        // Without a projection a real provider has all its columns, and no row is ever read.
-        @Override
-        public int getColumnIndex(String name) {
-          return columns == null ? 0 : super.getColumnIndex(name);
-        }
-      };
+      MatrixCursor rows =
+          new MatrixCursor(columns == null ? new String[] {"_id"} : columns) {
+            // Without a projection a real provider has all its columns, and no row is ever read.
+            @Override
+            public int getColumnIndex(String name) {
+              return columns == null ? 0 : super.getColumnIndex(name);
+            }
+          };
       // SQL gives one row for an aggregate, even of no rows.
-      if (columns != null && String.join(",", columns).matches("(?is).*\\b(count|max|min|sum)\\s*\\(.*")) {
-        rows.addRow(java.util.Arrays.stream(columns).map(it -> it.matches("(?is)\\s*count.*") ? 0 : null).toArray());
+      if (columns != null
+          && String.join(",", columns).matches("(?is).*\\b(count|max|min|sum)\\s*\\(.*")) {
+        rows.addRow(
+            Arrays.stream(columns).map(it -> it.matches("(?is)\\s*count.*") ? 0 : null).toArray());
       }
       return rows;
     }
@@ -126,8 +140,8 @@ final class Providers {
       callback.sendResult(Bundle.forPair(ContentResolver.REMOTE_CALLBACK_RESULT, null));
     }
 
-    public android.os.ICancellationSignal createCancellationSignal() {
-      return android.os.CancellationSignal.createTransport();
+    public ICancellationSignal createCancellationSignal() {
+      return CancellationSignal.createTransport();
     }
 
     public void openTypedAssetFile(AttributionSource caller, Uri uri) throws FileNotFoundException {

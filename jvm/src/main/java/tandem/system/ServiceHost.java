@@ -54,7 +54,8 @@ final class ServiceHost {
     }
 
     boolean isNeeded() {
-      return started || bindings.values().stream().anyMatch(it -> it.keepsAlive.containsValue(true));
+      return started
+          || bindings.values().stream().anyMatch(it -> it.keepsAlive.containsValue(true));
     }
   }
 
@@ -68,7 +69,10 @@ final class ServiceHost {
   /** Null if the app has no such service. */
   private Record find(Intent intent, String type) {
     ResolveInfo found = system.packages.resolveService(intent, type, PackageManager.GET_META_DATA);
-    return found == null ? null : services.computeIfAbsent(found.serviceInfo.getComponentName(), name -> new Record(found.serviceInfo));
+    return found == null
+        ? null
+        : services.computeIfAbsent(
+            found.serviceInfo.getComponentName(), name -> new Record(found.serviceInfo));
   }
 
   /** Creates, starts, binds and destroys services until each is as its clients want it. */
@@ -85,7 +89,13 @@ final class ServiceHost {
   private void bringUp(Record service, IApplicationThread app) {
     if (!service.created) {
       service.created = true;
-      Remote.call(() -> app.scheduleCreateService(service, service.info, CompatibilityInfo.DEFAULT_COMPATIBILITY_INFO, PROCESS_STATE));
+      Remote.call(
+          () ->
+              app.scheduleCreateService(
+                  service,
+                  service.info,
+                  CompatibilityInfo.DEFAULT_COMPATIBILITY_INFO,
+                  PROCESS_STATE));
     }
     service.bindings.forEach(
         (key, binding) -> {
@@ -95,7 +105,10 @@ final class ServiceHost {
             binding.requested = true;
             binding.bound = true;
             binding.wantsRebind = false;
-            Remote.call(() -> app.scheduleBindService(service, Remote.copy(key.getIntent()), again, PROCESS_STATE, 0));
+            Remote.call(
+                () ->
+                    app.scheduleBindService(
+                        service, Remote.copy(key.getIntent()), again, PROCESS_STATE, 0));
           } else if (!hasClients) {
             unbind(service, key.getIntent(), binding, app);
           }
@@ -107,7 +120,8 @@ final class ServiceHost {
     }
   }
 
-  private static void unbind(Record service, Intent intent, Binding binding, IApplicationThread app) {
+  private static void unbind(
+      Record service, Intent intent, Binding binding, IApplicationThread app) {
     if (binding.bound) {
       binding.bound = false;
       Remote.call(() -> app.scheduleUnbindService(service, Remote.copy(intent)));
@@ -117,7 +131,13 @@ final class ServiceHost {
   private void bringDown(Record service, IApplicationThread app) {
     service.bindings.forEach(
         (key, binding) -> {
-          binding.keepsAlive.keySet().forEach(client -> Remote.call(() -> client.connected(service.info.getComponentName(), null, true)));
+          binding
+              .keepsAlive
+              .keySet()
+              .forEach(
+                  client ->
+                      Remote.call(
+                          () -> client.connected(service.info.getComponentName(), null, true)));
           unbind(service, key.getIntent(), binding, app);
         });
     Remote.call(() -> app.scheduleStopService(service));
@@ -150,12 +170,20 @@ final class ServiceHost {
     return true;
   }
 
-  public int bindServiceInstance(IApplicationThread app, IBinder activity, Intent intent, String type, IServiceConnection client, long flags) {
+  public int bindServiceInstance(
+      IApplicationThread app,
+      IBinder activity,
+      Intent intent,
+      String type,
+      IServiceConnection client,
+      long flags) {
     Record service = find(intent, type);
     if (service == null) {
       return 0;
     }
-    Binding binding = service.bindings.computeIfAbsent(new Intent.FilterComparison(Remote.copy(intent)), key -> new Binding());
+    Binding binding =
+        service.bindings.computeIfAbsent(
+            new Intent.FilterComparison(Remote.copy(intent)), key -> new Binding());
     binding.keepsAlive.merge(client, (flags & Context.BIND_AUTO_CREATE) != 0, Boolean::logicalOr);
     if (binding.published) {
       Remote.call(() -> client.connected(service.info.getComponentName(), binding.binder, false));
@@ -165,7 +193,9 @@ final class ServiceHost {
   }
 
   public boolean unbindService(IServiceConnection client) {
-    services.values().forEach(service -> service.bindings.values().forEach(it -> it.keepsAlive.remove(client)));
+    services
+        .values()
+        .forEach(service -> service.bindings.values().forEach(it -> it.keepsAlive.remove(client)));
     update();
     return true;
   }
@@ -196,13 +226,15 @@ final class ServiceHost {
     }
   }
 
-  public void setServiceForeground(ComponentName name, IBinder token, int id, Notification notification) {
+  public void setServiceForeground(
+      ComponentName name, IBinder token, int id, Notification notification) {
     ((Record) token).foreground = notification != null;
   }
 
   public IBinder peekService(Intent intent, String type) {
     Record service = find(intent, type);
-    Binding binding = service == null ? null : service.bindings.get(new Intent.FilterComparison(intent));
+    Binding binding =
+        service == null ? null : service.bindings.get(new Intent.FilterComparison(intent));
     return binding == null ? null : binding.binder;
   }
 
@@ -227,7 +259,9 @@ final class ServiceHost {
     return services.values().stream().anyMatch(service -> service.foreground);
   }
 
-  /** Unless the app was stopped or failed, its sticky services start again with its next process. */
+  /**
+   * Unless the app was stopped or failed, its sticky services start again with its next process.
+   */
   void processEnded(boolean keepsSticky) {
     List<Record> old = List.copyOf(services.values());
     services.clear();
@@ -237,7 +271,9 @@ final class ServiceHost {
         next.started = true;
         next.lastStart = service.lastStart + 1;
         if (service.startResult == Service.START_REDELIVER_INTENT) {
-          next.starts.add(new ServiceStartArgs(false, next.lastStart, Service.START_FLAG_REDELIVERY, service.lastIntent));
+          next.starts.add(
+              new ServiceStartArgs(
+                  false, next.lastStart, Service.START_FLAG_REDELIVERY, service.lastIntent));
         } else if (service.startResult == Service.START_STICKY) {
           next.starts.add(new ServiceStartArgs(false, next.lastStart, 0, null));
         }

@@ -63,7 +63,8 @@ final class SettingsProvider {
   }
 
   /** The methods are named like {@code GET_system} and {@code PUT_secure}. */
-  public Bundle call(AttributionSource caller, String authority, String method, String name, Bundle arguments) {
+  public Bundle call(
+      AttributionSource caller, String authority, String method, String name, Bundle arguments) {
     String table = method.substring(method.indexOf('_') + 1);
     String key = table + "/" + name;
     if (method.startsWith("LIST_")) {
@@ -95,7 +96,8 @@ final class SettingsProvider {
   }
 
   private void notify(String key) {
-    system.providers.notifyChange(new Uri[] {Uri.parse("content://settings/" + key)}, null, false, 0);
+    system.providers.notifyChange(
+        new Uri[] {Uri.parse("content://settings/" + key)}, null, false, 0);
   }
 
   void clearData() {

@@ -7,6 +7,7 @@ import android.app.SyncNotedAppOp;
 import android.app.UiModeManager;
 import android.content.ClipData;
 import android.content.ClipDescription;
+import android.content.pm.IPackageInstaller;
 import android.content.pm.UserInfo;
 import android.content.res.Configuration;
 import android.os.Bundle;
@@ -17,8 +18,12 @@ import android.os.UserHandle;
 import android.os.storage.StorageManager;
 import android.os.storage.StorageVolume;
 import android.view.accessibility.AccessibilityManager;
+import com.android.internal.inputmethod.IImeTracker;
+import com.android.internal.inputmethod.InputBindResult;
+import com.android.internal.util.IntPair;
 import java.io.File;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 
 /** The services that need only a few answers each. Their method names do not clash. */
@@ -48,7 +53,9 @@ final class SmallServices {
   }
 
   public Debug.MemoryInfo[] getProcessMemoryInfo(int[] pids) {
-    return java.util.Arrays.stream(pids).mapToObj(pid -> new Debug.MemoryInfo()).toArray(Debug.MemoryInfo[]::new);
+    return Arrays.stream(pids)
+        .mapToObj(pid -> new Debug.MemoryInfo())
+        .toArray(Debug.MemoryInfo[]::new);
   }
 
   public void getMyMemoryState(ActivityManager.RunningAppProcessInfo info) {
@@ -56,7 +63,10 @@ final class SmallServices {
     info.pkgList = new String[] {system.app.name};
     info.pid = system.process().pid;
     info.uid = InstalledApp.UID;
-    info.importance = system.isInFront() ? ActivityManager.RunningAppProcessInfo.IMPORTANCE_FOREGROUND : ActivityManager.RunningAppProcessInfo.IMPORTANCE_CACHED;
+    info.importance =
+        system.isInFront()
+            ? ActivityManager.RunningAppProcessInfo.IMPORTANCE_FOREGROUND
+            : ActivityManager.RunningAppProcessInfo.IMPORTANCE_CACHED;
   }
 
   public List<ActivityManager.RunningAppProcessInfo> getRunningAppProcesses() {
@@ -67,8 +77,8 @@ final class SmallServices {
 
   // IPackageManager
 
-  public android.content.pm.IPackageInstaller getPackageInstaller() {
-    return system.binders.serve(android.content.pm.IPackageInstaller.class);
+  public IPackageInstaller getPackageInstaller() {
+    return system.binders.serve(IPackageInstaller.class);
   }
 
   // IUserManager
@@ -86,7 +96,8 @@ final class SmallServices {
   }
 
   public UserInfo getUserInfo() {
-    return new UserInfo(0, "Owner", UserInfo.FLAG_FULL | UserInfo.FLAG_SYSTEM | UserInfo.FLAG_ADMIN);
+    return new UserInfo(
+        0, "Owner", UserInfo.FLAG_FULL | UserInfo.FLAG_SYSTEM | UserInfo.FLAG_ADMIN);
   }
 
   public int[] getProfileIds() {
@@ -110,7 +121,21 @@ final class SmallServices {
   public StorageVolume[] getVolumeList() {
     File shared = system.app.root.resolve("storage/emulated/0").toFile();
     return new StorageVolume[] {
-      new StorageVolume("emulated;0", shared, shared, "Internal shared storage", true, false, true, false, false, 0, UserHandle.SYSTEM, StorageManager.UUID_DEFAULT, null, Environment.MEDIA_MOUNTED)
+      new StorageVolume(
+          "emulated;0",
+          shared,
+          shared,
+          "Internal shared storage",
+          true,
+          false,
+          true,
+          false,
+          false,
+          0,
+          UserHandle.SYSTEM,
+          StorageManager.UUID_DEFAULT,
+          null,
+          Environment.MEDIA_MOUNTED)
     };
   }
 
@@ -187,7 +212,7 @@ final class SmallServices {
   // IAccessibilityManager: it is on, as it is while UI Automator is connected.
 
   public long addClient() {
-    return com.android.internal.util.IntPair.of(AccessibilityManager.STATE_FLAG_ACCESSIBILITY_ENABLED, 0);
+    return IntPair.of(AccessibilityManager.STATE_FLAG_ACCESSIBILITY_ENABLED, 0);
   }
 
   public List<AccessibilityServiceInfo> getEnabledAccessibilityServiceList() {
@@ -222,11 +247,11 @@ final class SmallServices {
 
   // IInputMethodManager: there is no keyboard on screen.
 
-  public com.android.internal.inputmethod.InputBindResult startInputOrWindowGainedFocus() {
-    return com.android.internal.inputmethod.InputBindResult.NO_IME;
+  public InputBindResult startInputOrWindowGainedFocus() {
+    return InputBindResult.NO_IME;
   }
 
-  public com.android.internal.inputmethod.IImeTracker getImeTrackerService() {
+  public IImeTracker getImeTrackerService() {
     return null;
   }
 }

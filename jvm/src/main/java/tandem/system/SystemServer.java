@@ -3,9 +3,12 @@ package tandem.system;
 import android.app.Activity;
 import android.app.ActivityManager;
 import android.app.IApplicationThread;
+import android.app.NotificationManager;
 import android.content.Intent;
+import android.content.pm.ActivityInfo;
 import android.content.pm.PackageManager;
 import android.content.pm.ProviderInfoList;
+import android.content.pm.ResolveInfo;
 import android.content.res.CompatibilityInfo;
 import android.os.BatteryManager;
 import android.os.Bundle;
@@ -13,8 +16,10 @@ import android.os.IBinder;
 import android.os.PowerManager;
 import android.provider.Settings;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.TimeZone;
@@ -29,7 +34,15 @@ import tandem.process.RunningProcess.End;
 public final class SystemServer {
   /** Optional on Android, so that callers do without them. */
   private static final Set<String> ABSENT =
-      Set.of("autofill", "content_capture", "game", "graphicsstats", "nfc", "performance_hint", "textclassification", "translation");
+      Set.of(
+          "autofill",
+          "content_capture",
+          "game",
+          "graphicsstats",
+          "nfc",
+          "performance_hint",
+          "textclassification",
+          "translation");
 
   public final Events events = new Events();
   public final Timers timers = new Timers();
@@ -71,13 +84,16 @@ public final class SystemServer {
   /** Null if a device may lack this service. */
   public IBinder service(String name) {
     synchronized (byName) {
-      return ABSENT.contains(name) ? null : byName.computeIfAbsent(name, it -> binders.binder(answerers(it)));
+      return ABSENT.contains(name)
+          ? null
+          : byName.computeIfAbsent(name, it -> binders.binder(answerers(it)));
     }
   }
 
   private Object[] answerers(String service) {
     return switch (service) {
-      case "activity" -> new Object[] {this, services, broadcasts, pendingIntents, providers, permissions, small};
+      case "activity" ->
+          new Object[] {this, services, broadcasts, pendingIntents, providers, permissions, small};
       case "activity_task" -> new Object[] {starter};
       case "alarm" -> new Object[] {pendingIntents.new Alarms()};
       case "connectivity" -> new Object[] {connectivity};
@@ -88,7 +104,17 @@ public final class SystemServer {
       case "notification" -> new Object[] {notifications};
       case "package", "permissionmgr" -> new Object[] {packages, permissions, small};
       case "permission_checker" -> new Object[] {permissions.new Checker()};
-      case "accessibility", "appops", "clipboard", "deviceidle", "input_method", "locale", "mount", "power", "uimode", "user" -> new Object[] {small};
+      case "accessibility",
+          "appops",
+          "clipboard",
+          "deviceidle",
+          "input_method",
+          "locale",
+          "mount",
+          "power",
+          "uimode",
+          "user" ->
+          new Object[] {small};
       default -> new Object[0];
     };
   }
@@ -133,13 +159,38 @@ public final class SystemServer {
 
   public void attachApplication(IApplicationThread thread) {
     client = thread;
-    ProviderInfoList own = ProviderInfoList.fromList(new ArrayList<>(packages.providers(PackageManager.GET_META_DATA)));
+    ProviderInfoList own =
+        ProviderInfoList.fromList(
+            new ArrayList<>(packages.providers(PackageManager.GET_META_DATA)));
     Remote.callNow(
         () ->
             thread.bindApplication(
-                app.name, packages.getApplicationInfo(app.name, 0), null, null, own, null, null, null, null, null, 0, false, false, false, false,
-                lifecycle.configuration(), CompatibilityInfo.DEFAULT_COMPATIBILITY_INFO, null, coreSettings(), "unknown", null, null,
-                CompatChanges.disabledFor(app.targetApi()), null, 0, 0));
+                app.name,
+                packages.getApplicationInfo(app.name, 0),
+                null,
+                null,
+                own,
+                null,
+                null,
+                null,
+                null,
+                null,
+                0,
+                false,
+                false,
+                false,
+                false,
+                lifecycle.configuration(),
+                CompatibilityInfo.DEFAULT_COMPATIBILITY_INFO,
+                null,
+                coreSettings(),
+                "unknown",
+                null,
+                null,
+                CompatChanges.disabledFor(app.targetApi()),
+                null,
+                0,
+                0));
     lifecycle.update();
     services.update();
     broadcasts.update();
@@ -147,7 +198,8 @@ public final class SystemServer {
 
   private Bundle coreSettings() {
     Bundle core = new Bundle();
-    core.putString(Settings.System.TIME_12_24, phone.hourFormat().isEmpty() ? null : phone.hourFormat());
+    core.putString(
+        Settings.System.TIME_12_24, phone.hourFormat().isEmpty() ? null : phone.hourFormat());
     return core;
   }
 
@@ -160,7 +212,9 @@ public final class SystemServer {
       System.setProperty("user.timezone", next.timeZone());
       TimeZone.setDefault(TimeZone.getTimeZone(next.timeZone()));
       android.icu.util.TimeZone.setICUDefault(null);
-      broadcasts.fromSystem(new Intent(Intent.ACTION_TIMEZONE_CHANGED).putExtra(Intent.EXTRA_TIMEZONE, next.timeZone()));
+      broadcasts.fromSystem(
+          new Intent(Intent.ACTION_TIMEZONE_CHANGED)
+              .putExtra(Intent.EXTRA_TIMEZONE, next.timeZone()));
     }
     if (old == null || !old.network().equals(next.network())) {
       connectivity.changed(old);
@@ -180,13 +234,14 @@ public final class SystemServer {
       location.changed();
     }
     if (old.isOnline() != phone.isOnline()) {
-      broadcasts.fromSystem(new Intent(Intent.ACTION_AIRPLANE_MODE_CHANGED).putExtra("state", !phone.isOnline()));
+      broadcasts.fromSystem(
+          new Intent(Intent.ACTION_AIRPLANE_MODE_CHANGED).putExtra("state", !phone.isOnline()));
     }
     if (old.batterySaver() != phone.batterySaver()) {
       broadcasts.fromSystem(new Intent(PowerManager.ACTION_POWER_SAVE_MODE_CHANGED));
     }
     if (old.doNotDisturb() != phone.doNotDisturb()) {
-      broadcasts.fromSystem(new Intent(android.app.NotificationManager.ACTION_INTERRUPTION_FILTER_CHANGED));
+      broadcasts.fromSystem(new Intent(NotificationManager.ACTION_INTERRUPTION_FILTER_CHANGED));
     }
     if (!old.locale().equals(phone.locale()) || !old.appLocale().equals(phone.appLocale())) {
       broadcasts.fromSystem(new Intent(Intent.ACTION_LOCALE_CHANGED));
@@ -205,7 +260,7 @@ public final class SystemServer {
 
   /** Starts an activity as the shell does, and gives the protocol's word for how that went. */
   public synchronized Object start(Intent intent) {
-    android.content.pm.ResolveInfo found = packages.resolveIntent(intent, intent.getType(), 0);
+    ResolveInfo found = packages.resolveIntent(intent, intent.getType(), 0);
     if (found == null || !found.activityInfo.packageName.equals(app.name)) {
       return intent.getComponent() == null ? "unresolved" : "no_such_activity";
     } else if (!found.activityInfo.exported) {
@@ -214,8 +269,12 @@ public final class SystemServer {
       return Map.of("requires", found.activityInfo.permission);
     }
     inFront = true;
-    intent.setComponent(found.activityInfo.getComponentName()).addFlags(Intent.FLAG_ACTIVITY_NEW_TASK);
-    return starter.start(intent, intent.getType(), null, null, -1) == ActivityManager.START_SUCCESS ? "started" : "brought_to_front";
+    intent
+        .setComponent(found.activityInfo.getComponentName())
+        .addFlags(Intent.FLAG_ACTIVITY_NEW_TASK);
+    return starter.start(intent, intent.getType(), null, null, -1) == ActivityManager.START_SUCCESS
+        ? "started"
+        : "brought_to_front";
   }
 
   public synchronized void setInFront(boolean front) {
@@ -230,12 +289,19 @@ public final class SystemServer {
 
   /** Closes another app's activity that is on top, if there is one. */
   public synchronized boolean leaveForeignActivity() {
-    ActivityRecord top = tasks.visible().stream().findFirst().filter(ActivityRecord::isForeign).orElse(null);
+    ActivityRecord top =
+        tasks.visible().stream().findFirst().filter(ActivityRecord::isForeign).orElse(null);
     if (top != null) {
-      String[] asked = top.intent.getStringArrayExtra(PackageManager.EXTRA_REQUEST_PERMISSIONS_NAMES);
-      Intent answers = asked == null ? null : new Intent()
-          .putExtra(PackageManager.EXTRA_REQUEST_PERMISSIONS_NAMES, asked)
-          .putExtra(PackageManager.EXTRA_REQUEST_PERMISSIONS_RESULTS, java.util.Arrays.stream(asked).mapToInt(permissions::checkPermission).toArray());
+      String[] asked =
+          top.intent.getStringArrayExtra(PackageManager.EXTRA_REQUEST_PERMISSIONS_NAMES);
+      Intent answers =
+          asked == null
+              ? null
+              : new Intent()
+                  .putExtra(PackageManager.EXTRA_REQUEST_PERMISSIONS_NAMES, asked)
+                  .putExtra(
+                      PackageManager.EXTRA_REQUEST_PERMISSIONS_RESULTS,
+                      Arrays.stream(asked).mapToInt(permissions::checkPermission).toArray());
       tasks.finish(top, asked == null ? Activity.RESULT_CANCELED : Activity.RESULT_OK, answers);
       lifecycle.update();
     }
@@ -251,7 +317,7 @@ public final class SystemServer {
   public synchronized void processEnded(boolean forceStopped) {
     End end = process == null ? End.STOPPED : process.end();
     if (process != null) {
-      events.ended(end.name().toLowerCase(java.util.Locale.ROOT));
+      events.ended(end.name().toLowerCase(Locale.ROOT));
     }
     Remote.takeCalls();
     process = null;
@@ -261,7 +327,14 @@ public final class SystemServer {
     lifecycle.processEnded(hasFailed);
     services.processEnded(!hasFailed && !forceStopped);
     jobs.processEnded(!forceStopped);
-    List.<Runnable>of(windows::processEnded, broadcasts::processEnded, providers::processEnded, pendingIntents::processEnded, connectivity::processEnded, location::processEnded, display::processEnded)
+    List.<Runnable>of(
+            windows::processEnded,
+            broadcasts::processEnded,
+            providers::processEnded,
+            pendingIntents::processEnded,
+            connectivity::processEnded,
+            location::processEnded,
+            display::processEnded)
         .forEach(Runnable::run);
     if (forceStopped || end == End.UNSUPPORTED || end == End.NOT_RESPONDING) {
       tasks.clear();
@@ -296,10 +369,18 @@ public final class SystemServer {
     described.put("activities", activities);
     described.put("in_front", inFront);
     described.put("rotation", lifecycle.configuration().windowConfiguration.getRotation());
-    described.put("resizable", tasks.tasks().stream().allMatch(task -> android.content.pm.ActivityInfo.isResizeableMode(task.root().info.resizeMode)));
+    described.put(
+        "resizable",
+        tasks.tasks().stream()
+            .allMatch(task -> ActivityInfo.isResizeableMode(task.root().info.resizeMode)));
     if (inFront && visible.get(0).isForeign()) {
-      String[] asked = visible.get(0).intent.getStringArrayExtra(PackageManager.EXTRA_REQUEST_PERMISSIONS_NAMES);
-      described.put(asked == null ? "other_app" : "permission_request", asked == null ? String.valueOf(visible.get(0).intent.getAction()) : java.util.Arrays.stream(asked).map(String::valueOf).toList());
+      String[] asked =
+          visible.get(0).intent.getStringArrayExtra(PackageManager.EXTRA_REQUEST_PERMISSIONS_NAMES);
+      described.put(
+          asked == null ? "other_app" : "permission_request",
+          asked == null
+              ? String.valueOf(visible.get(0).intent.getAction())
+              : Arrays.stream(asked).map(String::valueOf).toList());
     }
     return described;
   }

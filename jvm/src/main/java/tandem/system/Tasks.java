@@ -18,9 +18,13 @@ import android.os.IBinder;
 import com.android.internal.content.ReferrerIntent;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.WeakHashMap;
 import java.util.stream.Stream;
 
-/** The app's back stacks, and where a started activity goes in them. It sends nothing to the app. */
+/**
+ * The app's back stacks, and where a started activity goes in them. It sends nothing to the app.
+ */
 final class Tasks {
   static final class Task {
     final int id;
@@ -52,7 +56,7 @@ final class Tasks {
   private final List<ActivityRecord> finishing = new ArrayList<>();
 
   /** An activity that has finished still starts others in the task that it was in. */
-  private final java.util.Map<ActivityRecord, Task> homes = new java.util.WeakHashMap<>();
+  private final Map<ActivityRecord, Task> homes = new WeakHashMap<>();
 
   private int lastId;
 
@@ -61,7 +65,9 @@ final class Tasks {
   }
 
   List<ActivityRecord> all() {
-    return Stream.concat(tasks.stream().flatMap(task -> task.activities.stream()), finishing.stream()).toList();
+    return Stream.concat(
+            tasks.stream().flatMap(task -> task.activities.stream()), finishing.stream())
+        .toList();
   }
 
   /** Null if Android no longer knows the activity. */
@@ -148,13 +154,17 @@ final class Tasks {
   }
 
   private Task reusableTask(ActivityRecord started) {
-    boolean wantsOwn = (started.intent.getFlags() & FLAG_ACTIVITY_MULTIPLE_TASK) != 0 && started.info.launchMode <= LAUNCH_SINGLE_TOP;
+    boolean wantsOwn =
+        (started.intent.getFlags() & FLAG_ACTIVITY_MULTIPLE_TASK) != 0
+            && started.info.launchMode <= LAUNCH_SINGLE_TOP;
     boolean isAlone = started.info.launchMode == LAUNCH_SINGLE_INSTANCE;
-    Stream<Task> byRoot = tasks.stream().filter(task -> task.root().component().equals(started.component()));
+    Stream<Task> byRoot =
+        tasks.stream().filter(task -> task.root().component().equals(started.component()));
     Stream<Task> byAffinity =
         tasks.stream()
             .filter(task -> !isAlone && task.root().info.launchMode != LAUNCH_SINGLE_INSTANCE)
-            .filter(task -> task.affinity != null && task.affinity.equals(started.info.taskAffinity));
+            .filter(
+                task -> task.affinity != null && task.affinity.equals(started.info.taskAffinity));
     return wantsOwn ? null : Stream.concat(byRoot, byAffinity).findFirst().orElse(null);
   }
 
@@ -189,7 +199,10 @@ final class Tasks {
     ActivityRecord.Caller caller = activity.caller;
     activity.caller = null;
     if (caller != null) {
-      caller.activity().results.add(new ResultInfo(caller.fragment(), caller.requestCode(), resultCode, data));
+      caller
+          .activity()
+          .results
+          .add(new ResultInfo(caller.fragment(), caller.requestCode(), resultCode, data));
     }
   }
 

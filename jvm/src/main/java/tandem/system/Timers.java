@@ -3,6 +3,7 @@ package tandem.system;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 import tandem.hooks.Clock;
 
 /** What the system will do at a later time on the app's clock. */
@@ -18,9 +19,10 @@ public final class Timers {
   void set(Object key, long delayMillis, Runnable action) {
     cancel(key);
     if (timers.size() >= MOST_TIMERS) {
-      throw new IllegalStateException("Maximum limit of concurrent alarms " + MOST_TIMERS + " reached");
+      throw new IllegalStateException(
+          "Maximum limit of concurrent alarms " + MOST_TIMERS + " reached");
     }
-    long due = Clock.after(java.util.concurrent.TimeUnit.MILLISECONDS.toNanos(Math.max(delayMillis, 1)));
+    long due = Clock.after(TimeUnit.MILLISECONDS.toNanos(Math.max(delayMillis, 1)));
     timers.add(new Timer(key, due, action));
     timers.sort(Comparator.comparingLong(Timer::due));
   }

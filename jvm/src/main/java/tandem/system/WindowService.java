@@ -8,6 +8,7 @@ import static android.view.WindowManager.LayoutParams.TYPE_BASE_APPLICATION;
 import android.content.res.Configuration;
 import android.graphics.Rect;
 import android.os.Bundle;
+import android.os.IBinder;
 import android.util.MergedConfiguration;
 import android.view.IWindow;
 import android.view.InputChannel;
@@ -22,6 +23,7 @@ import android.window.ClientWindowFrames;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.function.Function;
 import tandem.screen.AppWindow;
 
 /** The window manager: where the app's windows are, their order, and which has the focus. */
@@ -60,11 +62,24 @@ public final class WindowService {
     this.tasks = tasks;
   }
 
-  private Entry find(android.os.IBinder client) {
-    return entries.stream().filter(entry -> entry.client.asBinder() == client).findFirst().orElse(null);
+  private Entry find(IBinder client) {
+    return entries.stream()
+        .filter(entry -> entry.client.asBinder() == client)
+        .findFirst()
+        .orElse(null);
   }
 
-  public int addToDisplayAsUser(IWindow client, LayoutParams attributes, int visibility, int display, int user, int visibleBars, InputChannel channel, InsetsState insets, InsetsSourceControl.Array controls, Rect attachedFrame) {
+  public int addToDisplayAsUser(
+      IWindow client,
+      LayoutParams attributes,
+      int visibility,
+      int display,
+      int user,
+      int visibleBars,
+      InputChannel channel,
+      InsetsState insets,
+      InsetsSourceControl.Array controls,
+      Rect attachedFrame) {
     Entry entry = new Entry();
     if (attributes.type >= FIRST_SUB_WINDOW && attributes.type < FIRST_SYSTEM_WINDOW) {
       entry.parent = find(attributes.token);
@@ -84,11 +99,27 @@ public final class WindowService {
     entries.add(entry);
     insets.set(Configurations.insets(configuration(entry)));
     attachedFrame.set(entry.parent == null ? new Rect(0, 0, -1, -1) : entry.parent.window.frame);
-    boolean isVisible = entry.activity == null || entry.activity.state != ActivityRecord.State.STOPPED;
-    return WindowManagerGlobal.ADD_FLAG_IN_TOUCH_MODE | (isVisible ? WindowManagerGlobal.ADD_FLAG_APP_VISIBLE : 0);
+    boolean isVisible =
+        entry.activity == null || entry.activity.state != ActivityRecord.State.STOPPED;
+    return WindowManagerGlobal.ADD_FLAG_IN_TOUCH_MODE
+        | (isVisible ? WindowManagerGlobal.ADD_FLAG_APP_VISIBLE : 0);
   }
 
-  public int relayout(IWindow client, LayoutParams attributes, int width, int height, int visibility, int flags, int seq, int syncSeq, ClientWindowFrames frames, MergedConfiguration configuration, SurfaceControl surface, InsetsState insets, InsetsSourceControl.Array controls, Bundle sync) {
+  public int relayout(
+      IWindow client,
+      LayoutParams attributes,
+      int width,
+      int height,
+      int visibility,
+      int flags,
+      int seq,
+      int syncSeq,
+      ClientWindowFrames frames,
+      MergedConfiguration configuration,
+      SurfaceControl surface,
+      InsetsState insets,
+      InsetsSourceControl.Array controls,
+      Bundle sync) {
     Entry entry = find(client.asBinder());
     if (entry == null) {
       return 0;
@@ -105,7 +136,8 @@ public final class WindowService {
     return entry.shown && !wasShown ? WindowManagerGlobal.RELAYOUT_RES_FIRST_TIME : 0;
   }
 
-  public void relayoutAsync(IWindow client, LayoutParams attributes, int width, int height, int visibility) {
+  public void relayoutAsync(
+      IWindow client, LayoutParams attributes, int width, int height, int visibility) {
     Entry entry = find(client.asBinder());
     if (entry == null) {
       return;
@@ -123,12 +155,16 @@ public final class WindowService {
   public void remove(IWindow client) {
     Entry entry = find(client.asBinder());
     entries.remove(entry);
-    entries.stream().filter(child -> entry != null && child.parent == entry).forEach(child -> child.retired = true);
+    entries.stream()
+        .filter(child -> entry != null && child.parent == entry)
+        .forEach(child -> child.retired = true);
     arrange();
   }
 
   private Configuration configuration(Entry entry) {
-    return entry.activity == null || entry.activity.configuration == null ? system.lifecycle.configuration() : entry.activity.configuration;
+    return entry.activity == null || entry.activity.configuration == null
+        ? system.lifecycle.configuration()
+        : entry.activity.configuration;
   }
 
   private ClientWindowFrames layOut(Entry entry) {
@@ -136,7 +172,17 @@ public final class WindowService {
     ClientWindowFrames frames = new ClientWindowFrames();
     frames.attachedFrame = entry.parent == null ? null : new Rect(entry.parent.window.frame);
     new WindowLayout()
-        .computeFrames(entry.window.attributes, Configurations.insets(config), NO_CUTOUT, config.windowConfiguration.getBounds(), config.windowConfiguration.getWindowingMode(), entry.width, entry.height, entry.visibleBars, 1, frames);
+        .computeFrames(
+            entry.window.attributes,
+            Configurations.insets(config),
+            NO_CUTOUT,
+            config.windowConfiguration.getBounds(),
+            config.windowConfiguration.getWindowingMode(),
+            entry.width,
+            entry.height,
+            entry.visibleBars,
+            1,
+            frames);
     entry.window.frame.set(frames.frame);
     entry.configurationSeq = config.seq;
     return frames;
@@ -146,30 +192,52 @@ public final class WindowService {
   void reconfigured(ActivityRecord activity) {
     for (Entry entry : entries) {
       Configuration config = activity.configuration;
-      if (entry.activity == activity && !entry.retired && entry.configurationSeq != 0 && entry.configurationSeq != config.seq) {
+      if (entry.activity == activity
+          && !entry.retired
+          && entry.configurationSeq != 0
+          && entry.configurationSeq != config.seq) {
         ClientWindowFrames frames = layOut(entry);
-        Remote.call(() -> entry.client.resized(frames, false, new MergedConfiguration(config, config), Configurations.insets(config), true, false, 0, 0, false));
+        Remote.call(
+            () ->
+                entry.client.resized(
+                    frames,
+                    false,
+                    new MergedConfiguration(config, config),
+                    Configurations.insets(config),
+                    true,
+                    false,
+                    0,
+                    0,
+                    false));
       }
     }
   }
 
   void setVisible(ActivityRecord activity, boolean visible) {
-    entries.stream().filter(entry -> entry.activity == activity).forEach(entry -> Remote.call(() -> entry.client.dispatchAppVisibility(visible)));
+    entries.stream()
+        .filter(entry -> entry.activity == activity)
+        .forEach(entry -> Remote.call(() -> entry.client.dispatchAppVisibility(visible)));
   }
 
   void retire(ActivityRecord activity) {
-    entries.stream().filter(entry -> entry.activity == activity).forEach(entry -> entry.retired = true);
+    entries.stream()
+        .filter(entry -> entry.activity == activity)
+        .forEach(entry -> entry.retired = true);
   }
 
   /** The windows of these activities and the overlays, back to front. */
   private List<Entry> stack(List<ActivityRecord> topFirst) {
-    java.util.function.Function<Entry, Entry> root = entry -> entry.parent == null ? entry : entry.parent;
+    Function<Entry, Entry> root = entry -> entry.parent == null ? entry : entry.parent;
     return entries.stream()
         .filter(entry -> entry.shown && !entry.retired && root.apply(entry).shown)
-        .filter(entry -> entry.activity == null ? !topFirst.isEmpty() : topFirst.contains(entry.activity))
+        .filter(
+            entry ->
+                entry.activity == null ? !topFirst.isEmpty() : topFirst.contains(entry.activity))
         .sorted(
-            Comparator.<Entry>comparingInt(entry -> entry.activity == null ? 1 : -topFirst.indexOf(entry.activity))
-                .thenComparing(entry -> root.apply(entry).window.attributes.type != TYPE_BASE_APPLICATION)
+            Comparator.<Entry>comparingInt(
+                    entry -> entry.activity == null ? 1 : -topFirst.indexOf(entry.activity))
+                .thenComparing(
+                    entry -> root.apply(entry).window.attributes.type != TYPE_BASE_APPLICATION)
                 .thenComparingInt(entry -> entries.indexOf(root.apply(entry))))
         .toList();
   }

@@ -68,7 +68,8 @@ final class Converter extends Dex2Asm {
 
   @Override
   public void convertCode(DexMethodNode method, MethodVisitor out, ClzCtx context) {
-    MethodNode code = new MethodNode(0, method.method.getName(), method.method.getDesc(), null, null);
+    MethodNode code =
+        new MethodNode(0, method.method.getName(), method.method.getDesc(), null, null);
     try {
       super.convertCode(method, code, context);
     } catch (RuntimeException | StackOverflowError failure) {

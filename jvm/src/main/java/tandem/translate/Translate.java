@@ -6,9 +6,12 @@ import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
+import java.util.zip.Adler32;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipFile;
 import java.util.zip.ZipOutputStream;
@@ -63,11 +66,11 @@ public final class Translate {
   /** A DEX file's header holds the Adler-32 sum of all that follows the sum. */
   private static void checkWhole(String name, byte[] dex) throws IOException {
     int start = 12;
-    java.util.zip.Adler32 sum = new java.util.zip.Adler32();
+    Adler32 sum = new Adler32();
     if (dex.length > start) {
       sum.update(dex, start, dex.length - start);
     }
-    java.nio.ByteBuffer header = java.nio.ByteBuffer.wrap(dex).order(java.nio.ByteOrder.LITTLE_ENDIAN);
+    ByteBuffer header = ByteBuffer.wrap(dex).order(ByteOrder.LITTLE_ENDIAN);
     if (dex.length <= start || header.getInt(8) != (int) sum.getValue()) {
       throw new IOException(name + " has a wrong checksum");
     }
