@@ -26,7 +26,7 @@ build_images() {
     tar --create --directory debian --exclude=./var/{cache/apt,lib/apt/lists} \
       --exclude=./usr/share/{doc,info,locale,man}/\* . | images import - localhost/debian:12
   fi
-  "$TANDEM" setup --dir "$cache/helpers"
+  "$TANDEM" setup --no-jvm --dir "$cache/helpers"
   build --file "$root/deploy/Containerfile" --build-arg BASE_IMAGE=localhost/debian:12 \
     --build-context release="$1" --build-context helpers="$cache/helpers" \
     --tag localhost/tandem:1 --tag localhost/tandem:2 "$root/deploy"

@@ -6,7 +6,7 @@ mod framework;
 mod settings;
 mod trust;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use tandem_agent::device::{Applied, Device};
 use tandem_shared::setting::Setting;
 use tandem_sim::jvm::Policy;
@@ -53,7 +53,10 @@ impl Phone {
     async fn find(&self, label: &str) -> Result<(i32, i32)> {
         let screen = self.device().dump().await?;
         let node = screen.nodes.iter().find(|node| node.label().eq_ignore_ascii_case(label));
-        Ok(node.with_context(|| format!("no {label} in {}", screen.xml))?.bounds.centre())
+        match node {
+Some(node) => Ok(node.bounds.centre()),
+None => Err(self.missing(label).await?),
+}
     }
 
     async fn tap(&self, label: &str) -> Result<()> {
@@ -71,10 +74,13 @@ impl Phone {
     }
 
     async fn shows(&self, text: &str) -> Result<()> {
-        let texts = self.texts().await?;
-        anyhow::ensure!(texts.contains(text), "no {text:?} in {texts:?}");
-        Ok(())
-    }
+        if self.texts().await?.contains(text) { Ok(()) } else { Err(self.missing(text).await?) }
+}
+
+async fn missing(&self, text: &str) -> Result<anyhow::Error> {
+let log = self.shell("logcat -d -v tag | tail -n 40").await;
+Ok(anyhow::anyhow!("no {text:?} in {:?}; the log ends:\n{log}", self.texts().await?))
+}
 
     /// What the app has logged since the last call.
     async fn notes(&self) -> String {

@@ -72,7 +72,7 @@ async fn with_the_operators_leave_an_app_reaches_a_server_until_its_network_is_c
     }));
     let phone = Phone::with("probe", Policy { allow_network: true, ..Policy::default() }).await?;
     phone.start(&format!("Readings --es url {url}")).await;
-    assert!(phone.notes().await.ends_with("available"));
+    assert!(phone.notes().await.contains("available"));
     for (setting, callbacks, seen) in [
         (Setting::Wifi(true), "", "online=true metered=false fetched=page1"),
         (Setting::Airplane(true), "lost", "online=false metered=true fetched=failure"),

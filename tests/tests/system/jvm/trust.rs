@@ -52,6 +52,8 @@ fn escape(mut sim: Command, flags: &[&str], folder: &Path) -> Result<String> {
     adb(&["shell", "am start -n org.tandem.unruly/org.tandem.apps.Unruly", &targets])?;
     adb(&["shell", "input tap 440 340"])?;
     wait_for("the app's tries", || {
+        // The device hears of that thread's log only when the app is next touched.
+        adb(&["shell", "input tap 440 900"])?;
         let log = adb(&["shell", "logcat -d -b main -v tag -s Probe | grep ="])
             .unwrap_or_default()
             .replace("I/Probe   : ", "");

@@ -11,12 +11,13 @@ import java.util.Base64;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import org.json.JSONArray;
 import org.json.JSONException;
 import org.json.JSONObject;
 import tandem.hooks.Clock;
+import tandem.patch.LooperPatches;
 import tandem.process.Gaps;
 import tandem.process.RunningProcess;
 import tandem.screen.AppWindow;
@@ -33,6 +34,7 @@ final class Commands {
 
   private static final long TAP_MILLIS = 40;
   private static final long MOVE_MILLIS = 32;
+  private static final int MOST_FRAMES = 500;
 
   /** What follows the reply's line, if anything does. */
   record Reply(Map<String, Object> fields, ByteBuffer pixels) {}
@@ -200,11 +202,15 @@ final class Commands {
   /** Null if the app has no process, or loses it over this. */
   private <T> T onMainThread(Supplier<T> work) {
     RunningProcess process = system.process();
-    AtomicReference<T> result = new AtomicReference<>();
+    CompletableFuture<T> result = new CompletableFuture<>();
     if (process != null && process.isResponsive()) {
-      process.onMainThread(() -> result.set(work.get()));
+      process.onMainThread(() -> result.complete(work.get()));
       scheduler.pass(0);
+      // A looper with a long queue lets a frame pass now and then.
+      for (int frame = 0; frame < MOST_FRAMES && !result.isDone() && !process.isKilled(); frame++) {
+        scheduler.pass(LooperPatches.FRAME_MILLIS);
+      }
     }
-    return result.get();
+    return result.getNow(null);
   }
 }

@@ -136,6 +136,8 @@ public final class RunningProcess extends AppProcess {
 
   public void onMainThread(Runnable work) {
     Handler.createAsync(Looper.getMainLooper()).post(work);
+    // A queue does not wake its thread if another message is due within this millisecond.
+    LockSupport.unpark(main.thread);
   }
 
   /** Kills the process. The first reason that is given stands. */
