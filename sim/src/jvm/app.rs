@@ -18,7 +18,8 @@ const WRITABLE: [&str; 3] = ["data", "storage", "tmp"];
 
 /// The translated code fails the verifier. The rest keeps a device small and quick to start.
 const OPTIONS: &str = "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote \
-    -Xms64m -Xmx320m -Xss1m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:SoftRefLRUPolicyMSPerMB=0 \
+    -Xms64m -Xmx320m -Xmn40m -XX:MinHeapFreeRatio=15 -XX:MaxHeapFreeRatio=30 -XX:-ShrinkHeapInSteps \
+    -Xss1m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:SoftRefLRUPolicyMSPerMB=0 \
     -XX:+ExitOnOutOfMemoryError -XX:-OmitStackTraceInFastThrow -XX:-UsePerfData \
     -XX:+DisableAttachMechanism -XX:+DisplayVMOutputToStderr -Xlog:disable \
     -XX:+ErrorFileToStderr -XX:-CreateCoredumpOnCrash";

@@ -50,6 +50,7 @@ public final class ViewPatches {
     "android.view.SurfaceView#updateSurface",
     "android.graphics.drawable.RippleDrawable#startPatternedAnimation",
     "android.graphics.drawable.RippleDrawable#enterPatternedBackgroundAnimation",
+    "android.graphics.Canvas#drawRenderNode",
     "android.graphics.HardwareRenderer#preload",
     "android.graphics.HardwareRenderer#setContextForInit",
     "android.graphics.HardwareRenderer#setDebuggingEnabled",

@@ -76,7 +76,9 @@ public final class Gaps {
       gap = "code that does not link: " + link.getClass().getSimpleName() + ": " + message;
     } else if (link instanceof ClassNotFoundException && !appHasClass.test(message)) {
       gap = "the class " + message;
-    } else if (link instanceof NoSuchFieldException || link instanceof NoSuchMethodException) {
+    } else if (link instanceof NoSuchFieldException
+        || (link instanceof NoSuchMethodException
+            && !appHasClass.test(message.replaceFirst("\\.[^.(]*\\(.*", "")))) {
       gap = "reflection on " + message;
     } else if (link instanceof OutOfMemoryError) {
       gap = "more memory or threads: " + message;
@@ -86,6 +88,8 @@ public final class Gaps {
         || link instanceof NoSuchProviderException
         || link instanceof KeyStoreException) {
       gap = "Android's cryptography: " + message;
+    } else if (message.startsWith("Software rendering doesn't support")) {
+      gap = "drawing that needs a GPU";
     } else if (link instanceof ProcessKilled) {
       gap = "a listener that outlived an earlier process";
     }

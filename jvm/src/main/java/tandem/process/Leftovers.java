@@ -1,6 +1,8 @@
 package tandem.process;
 
 import android.app.SystemServiceRegistry;
+import dalvik.system.VMRuntime;
+import java.lang.ref.WeakReference;
 import java.net.Authenticator;
 import java.net.CookieHandler;
 import java.net.ProxySelector;
@@ -16,6 +18,8 @@ import java.util.logging.LogManager;
 import java.util.logging.Logger;
 import javax.net.ssl.HttpsURLConnection;
 import org.robolectric.RuntimeEnvironment;
+import org.robolectric.shadow.api.Shadow;
+import org.robolectric.shadows.ShadowParcel;
 import org.robolectric.util.ReflectionHelpers;
 
 /** What a process can leave behind that {@link Statics} does not reach. */
@@ -48,6 +52,12 @@ public final class Leftovers {
       }
     }
     Gaps.forget();
+    // The shadows never empty these two. The first holds the app's classes.
+    ReflectionHelpers.<Map<?, ?>>getStaticField(ShadowParcel.class, "pairedCreators").clear();
+    Object runtime = Shadow.extract(VMRuntime.getRuntime());
+    ReflectionHelpers.<Map<Long, WeakReference<Object>>>getField(runtime, "nonMovableArraysReverse")
+        .values()
+        .removeIf(array -> array.refersTo(null));
   }
 
   private static void restoreJdk() {

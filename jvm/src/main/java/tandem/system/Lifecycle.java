@@ -230,6 +230,11 @@ final class Lifecycle {
             && (activity.state == State.PAUSED || activity.state == State.STOPPED))) {
       activity.state = State.DESTROYING;
       send(activity, DestroyActivityItem.obtain(activity.finishing, 0));
+      if (!activity.finishing) {
+        // The app reports only the end of an activity that has finished.
+        tasks.destroyed(activity);
+        system.windows.retire(activity);
+      }
     } else if (activity.state == State.PAUSED) {
       activity.state = State.STOPPED;
       activity.restorable = false;

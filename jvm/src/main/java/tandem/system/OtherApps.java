@@ -5,7 +5,11 @@ import android.content.pm.ActivityInfo;
 import android.content.pm.ApplicationInfo;
 import android.content.pm.PackageInfo;
 import android.content.pm.PackageManager;
+import android.content.pm.Signature;
+import android.content.pm.SigningDetails;
+import android.content.pm.SigningInfo;
 import android.os.Build;
+import android.util.ArraySet;
 import java.util.List;
 import java.util.Set;
 import org.robolectric.RuntimeEnvironment;
@@ -73,6 +77,9 @@ final class OtherApps {
     PackageInfo info = new PackageInfo();
     info.packageName = name;
     info.applicationInfo = application(name);
+    info.signatures = new Signature[] {new Signature("01")};
+    info.signingInfo =
+        new SigningInfo(new SigningDetails(info.signatures, 2, new ArraySet<>(), null));
     info.versionName = Build.VERSION.RELEASE;
     info.versionCode = Build.VERSION.SDK_INT;
     return info;

@@ -118,20 +118,26 @@ final class Providers {
 
   /** A provider with no rows, whatever columns are asked for. */
   private static final class Empty {
-    public Cursor query(AttributionSource caller, Uri uri, String[] columns) {
+    public Cursor query(AttributionSource caller, Uri uri, String[] columns, Bundle arguments) {
+      String[] asked = columns == null ? new String[] {"_id"} : columns;
+      String[] names =
+          Arrays.stream(asked)
+              .map(it -> it.replaceFirst("(?is).*\\sas\\s+", "").strip())
+              .toArray(String[]::new);
       MatrixCursor rows =
-          new MatrixCursor(columns == null ? new String[] {"_id"} : columns) {
+          new MatrixCursor(names) {
             // Without a projection a real provider has all its columns, and no row is ever read.
             @Override
             public int getColumnIndex(String name) {
               return columns == null ? 0 : super.getColumnIndex(name);
             }
           };
-      // SQL gives one row for an aggregate, even of no rows.
-      if (columns != null
-          && String.join(",", columns).matches("(?is).*\\b(count|max|min|sum)\\s*\\(.*")) {
+      // SQL gives one row for an aggregate of no rows, unless they are grouped.
+      boolean isAggregate =
+          String.join(",", asked).matches("(?is).*\\b(count|max|min|sum)\\s*\\(.*");
+      if (isAggregate && !String.valueOf(arguments).matches("(?is).*group[ -]by.*")) {
         rows.addRow(
-            Arrays.stream(columns).map(it -> it.matches("(?is)\\s*count.*") ? 0 : null).toArray());
+            Arrays.stream(asked).map(it -> it.matches("(?is)\\s*count.*") ? 0 : null).toArray());
       }
       return rows;
     }

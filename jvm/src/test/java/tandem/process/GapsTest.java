@@ -36,6 +36,7 @@ final class GapsTest {
                 "android.location.LocationManager",
                 APP),
             from(new ExceptionInInitializerError(from(new ArithmeticException(), APP)), APP),
+            from(new NoSuchMethodException(APP + ".<init>(java.lang.String)"), APP),
             from(new ClassNotFoundException(APP), "android.os.Parcel"))) {
       assertEquals(Optional.empty(), gap(failure), failure::toString);
     }
@@ -47,6 +48,7 @@ final class GapsTest {
         List.of(
             from(new UnsatisfiedLinkError("the native library libx.so"), APP),
             from(new VerifyError("cannot translate"), APP),
+            from(new NoSuchMethodException("java.lang.Thread.hidden()"), APP),
             from(new ClassNotFoundException("com.google.android.maps.MapView"), APP),
             from(
                 new IndexOutOfBoundsException(),
