@@ -2,5 +2,6 @@
 
 mod files;
 mod fold;
+mod limits;
 mod samples;
 mod setdroid;

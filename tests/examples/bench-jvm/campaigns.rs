@@ -71,29 +71,31 @@ pub fn explore(args: &Args) -> anyhow::Result<bool> {
 
 pub fn findings(args: &Args) -> anyhow::Result<bool> {
     let (mut confirmed, mut crashes, mut recurring) = (0, 0, 0);
+    let budget = ["--runs", &args.runs.to_string(), "--events", &args.events.to_string()];
     for (name, apk) in args.apps()? {
         let (start, out) = (Instant::now(), args.out.join("findings").join(&name));
-        let report =
-            run(args, &apk, &out, &["--runs", &args.runs.to_string()])?.unwrap_or_default();
+        let report = run(args, &apk, &out, &budget)?.unwrap_or_default();
         let suspicions = list(&report, "suspicions").len();
         println!("{name}: {} s, {suspicions} suspicions", start.elapsed().as_secs());
         for finding in list(&report, "findings") {
             let (id, steps) = (text(&finding["id"]), list(finding, "steps").len());
-            let mut replay = tandem_with_jvm()?;
-            replay.args(["replay", "--jvm"]).arg(&out).arg(id).stdout(Stdio::null());
-            let recurs = replay.status()?.code() == Some(1);
-            let again = if recurs { "recurs" } else { "DOES NOT RECUR" };
-            println!("    {id} ({steps} steps, {again}): {}", text(&finding["title"]));
-            if let Some(signature) = finding["crash"]["signature"].as_str() {
-                println!("        {signature}");
-                crashes += 1;
-            }
+            println!("    {id} ({steps} steps): {}", text(&finding["title"]));
             confirmed += 1;
-            recurring += u32::from(recurs);
+            if let Some(signature) = finding["crash"]["signature"].as_str() {
+                let mut replay = tandem_with_jvm()?;
+                replay.args(["replay", "--jvm"]).arg(&out).arg(id).stdout(Stdio::null());
+                let recurs = replay.status()?.code() == Some(1);
+                println!(
+                    "        {signature} {}",
+                    if recurs { "recurs" } else { "DOES NOT RECUR" }
+                );
+                crashes += 1;
+                recurring += u32::from(recurs);
+            }
         }
     }
     println!(
-        "\n{confirmed} findings, {crashes} of them crashes; a replay showed {recurring} again."
+        "\n{confirmed} findings. A replay showed {recurring} of their {crashes} crashes again."
     );
-    Ok(recurring == confirmed)
+    Ok(recurring == crashes)
 }

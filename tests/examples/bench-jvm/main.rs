@@ -19,9 +19,12 @@ struct Args {
     apks: Vec<PathBuf>,
     #[arg(long, default_value_t = 0)]
     seed: u64,
-    /// With `findings`: runs of 100 events for each app
+    /// With `findings`: runs for each app
     #[arg(long, default_value_t = 1)]
     runs: u64,
+    /// With `findings`: events in each run
+    #[arg(long, default_value_t = 100)]
+    events: u64,
     /// With `speed`: resets for each app
     #[arg(long, default_value_t = 200, value_parser = clap::value_parser!(u32).range(4..))]
     resets: u32,
@@ -34,7 +37,7 @@ struct Args {
 enum Benchmark {
     /// Which apps show a screen and finish 100 events, by the `tandem` binary beside this one
     Explore,
-    /// What the default campaign confirms, and whether a replay shows it again
+    /// What the default campaign confirms, and whether a replay shows each crash again
     Findings,
     /// Whether two devices that are given the same 100 events show the same screens
     Twins,

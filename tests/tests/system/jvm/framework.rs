@@ -34,7 +34,8 @@ async fn activities_pass_through_their_life_cycles_in_androids_order() -> Result
     phone.tap("Single").await?;
     let notes = phone.notes().await;
     assert!(
-        notes.contains("Single.start Single.newIntent Single.resume") && notes.contains("Picker.destroy"),
+        notes.contains("Single.start Single.newIntent Single.resume")
+            && notes.contains("Picker.destroy"),
         "{notes}"
     );
     assert!(!notes.contains("Single.create"), "{notes}");
@@ -147,8 +148,8 @@ async fn windows_prompts_and_gestures_work() -> Result<()> {
     phone.start("Rows").await;
     device.swipe((300, 1100), (300, 300), Duration::from_millis(600)).await?;
     // A touch would only stop the list while it glides.
-device.pause(Duration::from_secs(2)).await?;
-assert!(!phone.texts().await?.contains("Row 1 |"));
+    device.pause(Duration::from_secs(2)).await?;
+    assert!(!phone.texts().await?.contains("Row 1 |"));
     device.long_tap(phone.find("Row 17").await?).await?;
     phone.shows("held 17").await
 }

@@ -54,9 +54,9 @@ impl Phone {
         let screen = self.device().dump().await?;
         let node = screen.nodes.iter().find(|node| node.label().eq_ignore_ascii_case(label));
         match node {
-Some(node) => Ok(node.bounds.centre()),
-None => Err(self.missing(label).await?),
-}
+            Some(node) => Ok(node.bounds.centre()),
+            None => Err(self.missing(label).await?),
+        }
     }
 
     async fn tap(&self, label: &str) -> Result<()> {
@@ -75,12 +75,12 @@ None => Err(self.missing(label).await?),
 
     async fn shows(&self, text: &str) -> Result<()> {
         if self.texts().await?.contains(text) { Ok(()) } else { Err(self.missing(text).await?) }
-}
+    }
 
-async fn missing(&self, text: &str) -> Result<anyhow::Error> {
-let log = self.shell("logcat -d -v tag | tail -n 40").await;
-Ok(anyhow::anyhow!("no {text:?} in {:?}; the log ends:\n{log}", self.texts().await?))
-}
+    async fn missing(&self, text: &str) -> Result<anyhow::Error> {
+        let log = self.shell("logcat -d -v tag | tail -n 40").await;
+        Ok(anyhow::anyhow!("no {text:?} in {:?}; the log ends:\n{log}", self.texts().await?))
+    }
 
     /// What the app has logged since the last call.
     async fn notes(&self) -> String {
