@@ -28,7 +28,7 @@ struct Args {
     /// With `speed`: resets for each app
     #[arg(long, default_value_t = 200, value_parser = clap::value_parser!(u32).range(4..))]
     resets: u32,
-    /// With `explore` and `findings`: where to keep the reports
+    /// Where to keep reports, and the screens on which twins differ
     #[arg(long, default_value = "tandem-report-jvm")]
     out: PathBuf,
 }

@@ -15,8 +15,10 @@ final class Scheduler {
   /** A main thread that waits for this long on the app's clock, in one message, is an ANR. */
   private static final long BLOCKED_MILLIS = 10_000;
 
-  /** After this much real time, the rest of a wait passes in one step. */
-  private static final long LONGEST_NANOS = TimeUnit.SECONDS.toNanos(5);
+  /** After this many steps, or this much real time, the rest of a wait passes in one step. */
+  private static final int MOST_STEPS = 1000;
+
+  private static final long LONGEST_NANOS = TimeUnit.SECONDS.toNanos(20);
 
   /** An app that keeps dying and starting again is stopped after this many times in one wait. */
   private static final int MOST_DEATHS = 10;
@@ -61,10 +63,10 @@ final class Scheduler {
     long end = Clock.after(TimeUnit.MILLISECONDS.toNanos(millis));
     long startedAt = System.nanoTime();
     rest();
-    while (!worn && (Clock.peek() < end || isBlocked())) {
+    for (int steps = 0; !worn && (Clock.peek() < end || isBlocked()); steps++) {
       long limit = Clock.peek() < end ? end : Clock.after(TimeUnit.SECONDS.toNanos(1));
       long next = limit;
-      if (System.nanoTime() - startedAt < LONGEST_NANOS) {
+      if (steps < MOST_STEPS && System.nanoTime() - startedAt < LONGEST_NANOS) {
         next =
             Math.min(
                 limit,

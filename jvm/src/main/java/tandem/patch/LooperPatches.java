@@ -100,6 +100,12 @@ public final class LooperPatches {
     return Clock.read();
   }
 
+  /** Preferences are written 100 ms after they are applied, which a busy app would never reach. */
+  @Patch(value = "android.os.Handler#sendEmptyMessageDelayed", in = "android.app.QueuedWork#queue")
+  public static boolean writeAtOnce(Handler writer, int what) {
+    return writer.sendEmptyMessage(what);
+  }
+
   @Patch("android.view.DisplayEventReceiver#scheduleVsync")
   public static void scheduleFrame(DisplayEventReceiver receiver) {
     Handler.createAsync(Looper.myLooper())

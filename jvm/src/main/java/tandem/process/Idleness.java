@@ -100,7 +100,7 @@ public final class Idleness {
       return false;
     }
     return cpu(thread) - stretch.cpuAtStart() > BACKGROUND_NANOS
-        || busy > 2 * BACKGROUND_NANOS
+        || busy > 4 * BACKGROUND_NANOS
         || ((busy > NETWORK_NANOS || !process.isOnline()) && waitsForSocket(thread));
   }
 
@@ -111,7 +111,10 @@ public final class Idleness {
         && info.getStackTrace().length > 0
         && info.getStackTrace()[0]
             .getClassName()
-            .matches("sun\\.nio\\.ch\\.(?!File).*|java\\.net\\..*");
+            .matches("sun\\.nio\\.ch\\.(?!File).*|java\\.net\\..*")
+        && info.getStackTrace()[0]
+            .getMethodName()
+            .matches("(accept|connect|lookup|poll|read|receive|wait).*");
   }
 
   private long cpu(AppThread thread) {
