@@ -115,10 +115,9 @@ impl DeviceArgs {
         Self { data_dir: Some(dir.into()), lock_dir: Some(dir.into()), ..self }
     }
 
-    /// Uses JVM devices if either the flags or `campaign` ask for them.
-    pub fn agree_with(&mut self, campaign: &mut Campaign) {
-        campaign.jvm |= self.uses_jvm();
-        self.jvm = campaign.jvm;
+    /// Uses JVM devices if `campaign` asks for them.
+    pub fn follow(&mut self, campaign: &Campaign) {
+        self.jvm |= campaign.jvm;
     }
 
     pub fn uses_jvm(&self) -> bool {

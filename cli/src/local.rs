@@ -34,6 +34,7 @@ pub async fn run(
     out: &Path,
     baseline: Option<&Report>,
 ) -> anyhow::Result<Written> {
+    campaign.jvm |= devices.uses_jvm();
     crate::campaign::prepare(&mut campaign)?;
     if !devices.replaces_devices() {
         campaign.scheduling.device_wait = campaign.scheduling.device_wait.min(DEVICE_WAIT);

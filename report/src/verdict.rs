@@ -59,18 +59,33 @@ fn untested_apps(report: &Report) -> Option<String> {
 
 /// Whether JVM devices could not get into an app, which must not pass for a clean result.
 fn kept_out(report: &Report, package: &str, app: &Coverage) -> Option<String> {
-    let with = |effect| app.limits.0.iter().find(move |(_, limit)| limit.effect == effect);
+    if !report.campaign.jvm {
+        return None;
+    }
+    let with = |effect| app.limits.0.iter().find(|(_, it)| it.effect == effect).map(|it| it.0);
+    let has_finding = report.findings.iter().any(|finding| finding.package == package);
     let is_shallow = report.counts_steps() && app.screens <= 2;
-    let never_opened = report.campaign.jvm
-        && report.counts_steps()
-        && app.steps > 0
-        && app.activities.is_empty()
-        && !report.findings.iter().any(|finding| finding.package == package);
-    let cause = match (with(Effect::NativeCode), with(Effect::EndsApp).filter(|_| is_shallow)) {
-        (Some((what, _)), _) => format!("needs {what}, and JVM devices run no native code"),
-        (_, Some((what, _))) => format!("never got far, since JVM devices do not support {what}"),
-        _ if never_opened => "never showed a screen on JVM devices".to_owned(),
-        _ => return None,
+    // Exploring goes on past an app's end. An Intent, a tool's run or a test that meets it is lost.
+    let loses_work = is_shallow
+        || !report.counts_steps()
+        || report.sections.get().is_some_and(|section| section.has_failures());
+    let crash = report
+        .suspicions
+        .iter()
+        .filter(|it| it.package == package)
+        .find_map(|it| it.crash.as_ref());
+    let obstacle = (with(Effect::EndsApp).filter(|_| loses_work))
+        .or(with(Effect::LeftOut).filter(|_| is_shallow));
+    let cause = if let Some(what) = with(Effect::NativeCode) {
+        format!("needs {what}, and JVM devices run no native code")
+    } else if let Some(what) = obstacle {
+        format!("was not fully tested, since JVM devices do not support {what}")
+    } else if let Some(crash) = crash.filter(|_| loses_work) {
+        format!("was not fully tested, since it crashes on JVM devices with {}", crash.exception)
+    } else if is_shallow && app.steps > 0 && app.activities.is_empty() && !has_finding {
+        "never showed a screen on JVM devices".to_owned()
+    } else {
+        return None;
     };
     Some(format!("{package} {cause}. Test it on an emulator."))
 }

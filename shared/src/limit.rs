@@ -49,6 +49,14 @@ impl Limits {
         }
     }
 
+    /// One that has ended the app's process, if any has.
+    pub fn ending_app(&self) -> Option<&str> {
+        self.0
+            .iter()
+            .find(|(_, limit)| limit.effect > Effect::LeftOut)
+            .map(|(what, _)| what.as_str())
+    }
+
     pub fn merge(&mut self, other: Self) {
         other.0.into_iter().for_each(|(what, limit)| self.add(what, limit));
     }

@@ -20,4 +20,4 @@ actionlint "$root/examples/ci/github-actions.yml"
 grep -oP 'run: tandem \K.*' "$root/examples/ci/github-actions.yml" | accepted
 
 cd "$root"
-shellcheck scripts/release examples/python/*.sh tests/checks/{,lib/}*.sh tests/kubernetes/{run,*.sh}
+shellcheck scripts/{install-packages,release,try} examples/python/*.sh tests/checks/{,lib/}*.sh tests/kubernetes/{run,*.sh}

@@ -16,7 +16,7 @@ use tandem_shared::{
 
 use super::{
     ExecError, Job, Outcome,
-    actor::Stop,
+    actor::{Actor, Stop},
     evidence::{Archive, finding},
     investigate::{Conclusion, Inquiry, UNATTRIBUTED, topics},
     knowledge::Knowledge,
@@ -256,17 +256,23 @@ impl<'a> Ledger<'a> {
         Ok(Some(id))
     }
 
+    /// Puts in the result what any of the job's devices has been seen to lack.
+    pub async fn collect_limits(&mut self) {
+        for device in &self.job.devices {
+            for (what, limit) in device.take_limits().await.0 {
+                let blank = |what: String, actor: &Actor| actor.secrets.blank_text(&what);
+                self.result.limits.add(self.rig.actors.iter().fold(what, blank), limit);
+            }
+        }
+    }
+
     /// Hands in the run's trace.
     pub async fn end_run(&mut self) -> Result<(), ExecError> {
         self.summary.replayed_steps = self.rig.replayed;
         self.summary.screens = self.screens.len() as u64;
         self.result.runs.push(self.summary.clone());
         self.result.warnings.clone_from(&self.rig.warnings);
-        for actor in &self.rig.actors {
-            for (what, limit) in actor.device.take_limits().await.0 {
-                self.result.limits.add(actor.secrets.blank_text(&what), limit);
-            }
-        }
+        self.collect_limits().await;
         self.result.operations = self.rig.operations();
         let serial = |side: usize| {
             self.result

@@ -18,8 +18,8 @@ pub struct Args {
 }
 
 pub async fn run(mut args: Args) -> anyhow::Result<Exit> {
-    let mut campaign = args.campaign.load()?;
-    args.devices.agree_with(&mut campaign);
+    let campaign = args.campaign.load()?;
+    args.devices.follow(&campaign);
     let baseline = args.report.read_baseline()?;
     let written = local::run(campaign, &args.devices, &args.report.out, baseline.as_ref()).await?;
     written.print(args.json)?;

@@ -4,12 +4,13 @@ use std::{fs, path::Path};
 
 use tandem_report::{Folder, Report};
 use tandem_shared::{
+    finding::{Finding, Status},
     limit::{Effect, Limit},
     outcome::Exit,
     result::ShardResult,
 };
 
-use crate::samples::{report, result};
+use crate::samples::{finding, report, result};
 
 fn on_jvm(effect: Effect, screens: u32) -> Report {
     let screens = (0..screens).map(|number| number.to_string()).collect();
@@ -23,7 +24,8 @@ fn on_jvm(effect: Effect, screens: u32) -> Report {
 #[test]
 fn a_limit_makes_a_campaign_incomplete_if_it_kept_the_app_from_being_tested() {
     for (effect, screens, exit) in [
-        (Effect::LeftOut, 1, Exit::Clean),
+        (Effect::LeftOut, 3, Exit::Clean),
+        (Effect::LeftOut, 1, Exit::Incomplete),
         (Effect::EndsApp, 3, Exit::Clean),
         (Effect::EndsApp, 2, Exit::Incomplete),
         (Effect::NativeCode, 9, Exit::Incomplete),
@@ -34,6 +36,9 @@ fn a_limit_makes_a_campaign_incomplete_if_it_kept_the_app_from_being_tested() {
     }
     let never_opened = ShardResult { activities: [].into(), ..result(vec![]) };
     assert_eq!(report("jvm = true", [never_opened]).exit(), Exit::Incomplete);
+    let crash = serde_json::from_str(r#"{"kind": "java", "process": "", "exception": "Error", "message": "", "causes": [], "signature": "", "stack": ""}"#).unwrap();
+    let dies_at_once = result(vec![Finding { crash, ..finding("aa", Status::Suspicion) }]);
+    assert_eq!(report("jvm = true", [dies_at_once]).exit(), Exit::Incomplete);
 }
 
 #[test]

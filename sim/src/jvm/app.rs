@@ -1,6 +1,7 @@
 //! An app that is installed on a JVM device: its files, and the JVM that runs it.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -36,6 +37,25 @@ struct Running {
     process: Process,
     /// What it was last told.
     phone: Phone,
+}
+
+impl Drop for JvmApp {
+    fn drop(&mut self) {
+        self.running = None;
+        unlock(self.files.path());
+    }
+}
+
+/// An app can take away the right to delete its files. Its JVM must be gone.
+fn unlock(folder: &Path) {
+    let mut folders = vec![folder.to_owned()];
+    while let Some(folder) = folders.pop() {
+        fs::set_permissions(&folder, fs::Permissions::from_mode(0o700)).ok();
+        let children = fs::read_dir(&folder).into_iter().flatten().flatten();
+        folders.extend(
+            children.filter(|it| it.file_type().is_ok_and(|it| it.is_dir())).map(|it| it.path()),
+        );
+    }
 }
 
 fn temporary_folder() -> Result<TempDir, JvmError> {
@@ -111,8 +131,8 @@ impl JvmApp {
         // The JVM keeps files of its own in the last.
         let mut folders = WRITABLE[..2].iter().map(|name| self.files.path().join(name));
         if folders.any(|folder| cache::empty_folder(&folder).is_err()) {
-            // An app can take away the right to delete its files.
             self.running = None;
+            unlock(self.files.path());
             self.files = temporary_folder()?;
         }
         Ok(())

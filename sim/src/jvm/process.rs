@@ -17,6 +17,7 @@ use super::{JvmError, blocking, jdk, watchdog};
 /// The runtime itself ends a main thread that does not return, well before this.
 const DEADLINE: Duration = Duration::from_secs(100);
 const LONGEST_REPLY: u64 = 16 << 20;
+const MOST_OBJECTS: usize = 100_000;
 const TICK: Duration = Duration::from_millis(100);
 const TICKS_PER_DISK_CHECK: u64 = 10;
 const KEPT_OUTPUT: usize = 8 << 10;
@@ -140,6 +141,10 @@ fn read_reply(from: &mut impl BufRead) -> io::Result<Reply> {
     if from.take(LONGEST_REPLY).read_until(b'\n', &mut line)? as u64 == LONGEST_REPLY {
         return Err(too_long());
     }
+    // An empty object takes a hundred times its text in memory.
+    if line.iter().filter(|byte| **byte == b'{').count() > MOST_OBJECTS {
+        return Err(too_long());
+    }
     let mut reply: Reply = serde_json::from_slice(&line)?;
     if reply.pixel_bytes > LONGEST_REPLY {
         return Err(too_long());
@@ -172,6 +177,23 @@ mod tests {
         }
         assert_eq!(refusal(Box::new(BufReader::new(io::repeat(b' ')))), io::ErrorKind::InvalidData);
         assert_eq!(refusal(Box::new(&b""[..])), io::ErrorKind::UnexpectedEof);
+    }
+
+    #[test]
+    fn a_small_reply_cannot_fill_the_hosts_memory() {
+        let nodes = format!(
+            r#"{{"windows":[{{"active":true,"nodes":[{}{{}}]}}]}}"#,
+            "{},".repeat(MOST_OBJECTS)
+        );
+        assert_eq!(
+            read_reply(&mut nodes.as_bytes()).unwrap_err().kind(),
+            io::ErrorKind::InvalidData
+        );
+        let log = format!(
+            r#"{{"events":[{{"event":"log","level":"I","message":"","tag":"{}"}}]}}"#,
+            "語".repeat(9000)
+        );
+        assert!(format!("{:?}", read_reply(&mut log.as_bytes()).unwrap().events).len() < 400);
     }
 
     #[test]

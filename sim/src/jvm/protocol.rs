@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 /// The first request.
 #[derive(Serialize)]
@@ -211,6 +211,7 @@ pub(crate) struct Node {
 pub(crate) enum Event {
     Log {
         level: char,
+        #[serde(deserialize_with = "short")]
         tag: String,
         message: String,
     },
@@ -224,16 +225,21 @@ pub(crate) enum Event {
         reason: End,
     },
     Resumed {
+        #[serde(deserialize_with = "short")]
         activity: String,
     },
     Relaunched {
+        #[serde(deserialize_with = "short")]
         activity: String,
     },
     ChoseLocale {
+        #[serde(deserialize_with = "short")]
         tag: String,
     },
     Crash {
+        #[serde(deserialize_with = "short")]
         thread: String,
+        #[serde(deserialize_with = "short")]
         exception: String,
         message: String,
         trace: Vec<String>,
@@ -244,12 +250,14 @@ pub(crate) enum Event {
     },
     /// The process failed for want of something.
     Unsupported {
+        #[serde(deserialize_with = "short")]
         what: String,
         native_code: bool,
         trace: Vec<String>,
     },
     /// The app went without something, and runs on.
     Lacks {
+        #[serde(deserialize_with = "short")]
         what: String,
     },
 }
@@ -262,4 +270,10 @@ pub(crate) enum End {
     Crashed,
     NotResponding,
     Unsupported,
+}
+
+/// A name that is repeated in many lines of the log, and must fit in one.
+fn short<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
+    let text = String::deserialize(from)?;
+    Ok(text[..text.floor_char_boundary(300)].to_owned())
 }

@@ -1,6 +1,7 @@
 //! Keeps a JVM within its share of the host.
 
 use std::fs;
+use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
@@ -31,7 +32,14 @@ fn excess_in(status: &str) -> Option<String> {
 /// The same for the files in `folder`.
 pub(super) fn disk_excess(folder: &Path) -> Option<String> {
     let mut bytes = 0;
-    for (count, file) in WalkDir::new(folder).into_iter().flatten().enumerate() {
+    for (count, file) in WalkDir::new(folder).into_iter().enumerate() {
+        let file = match file {
+            Ok(file) => file,
+            Err(error) if error.io_error().is_some_and(|it| it.kind() == ErrorKind::NotFound) => {
+                continue;
+            }
+            Err(_) => return Some("a folder whose size cannot be read".to_owned()),
+        };
         bytes += file.metadata().map_or(0, |about| about.blocks() * 512);
         if bytes >> 20 >= MOST_DISK_MB {
             return Some(format!("more than {MOST_DISK_MB} MB of storage"));

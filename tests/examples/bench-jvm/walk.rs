@@ -5,7 +5,11 @@ use std::time::Duration;
 use anyhow::Context;
 use rand::{Rng, seq::IndexedRandom};
 use tandem_agent::device::Device;
-use tandem_shared::{campaign::Key, screen::{Node, Screen}, setting::Setting};
+use tandem_shared::{
+    campaign::Key,
+    screen::{Node, Screen},
+    setting::Setting,
+};
 use tandem_tests::JvmLab;
 
 #[derive(Clone, Copy, Debug)]
@@ -55,10 +59,10 @@ pub async fn play(
             device.swipe((x, y), (x, y / 2), Duration::from_millis(600)).await?
         }
         Event::Type(at) => {
-let is_field = |node: &Node| node.is_editable() && node.bounds.centre() == at;
-let field = screen.nodes.iter().position(is_field).context("the field is elsewhere")?;
-device.set_text(screen, field, "12").await?;
-}
+            let is_field = |node: &Node| node.is_editable() && node.bounds.centre() == at;
+            let field = screen.nodes.iter().position(is_field).context("the field is elsewhere")?;
+            device.set_text(screen, field, "12").await?;
+        }
     }
     Ok(())
 }

@@ -56,6 +56,7 @@ pub(super) async fn run(job: Job) -> Result<Outcome, ExecError> {
         result.package = ended.package;
         result.runs.push(ended.summary);
         result.warnings.extend(ended.warnings);
+        result.limits.merge(ended.limits);
     }
     Ok(Outcome { result: ShardResult { benchmark: Some(section), ..result }, lessons: Vec::new() })
 }

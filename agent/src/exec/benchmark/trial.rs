@@ -11,7 +11,7 @@ use std::{
 
 use humantime::format_duration;
 use tandem_analysis::clues::{LOG_FILE, RunName};
-use tandem_shared::{campaign::App, result::RunSummary, setting::Setting};
+use tandem_shared::{campaign::App, limit::Limits, result::RunSummary, setting::Setting};
 use tokio::time::{Instant, sleep};
 
 use super::{
@@ -47,6 +47,7 @@ pub(super) struct Ended {
     pub start: String,
     pub summary: RunSummary,
     pub warnings: BTreeSet<String>,
+    pub limits: Limits,
 }
 
 impl<'a> Trial<'a> {
@@ -109,7 +110,10 @@ impl<'a> Trial<'a> {
         }
         // Other tools' steps and screens are not known, so the explorer's are not counted either.
         let summary = RunSummary { run, seed, ..RunSummary::default() };
-        Ok(Some(Ended { package, start, summary, warnings }))
+        self.device.glance().await.map_err(self.fault())?;
+        solo.ledger.collect_limits().await;
+        let limits = std::mem::take(&mut solo.ledger.result.limits);
+        Ok(Some(Ended { package, start, summary, warnings, limits }))
     }
 
     /// Gives the start time, and a warning if the tool ended before the limit.

@@ -69,7 +69,10 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
             {
                 None => anyhow::bail!("interrupted"),
                 Some(Err(error @ ExecError::Input(_))) => Err(error).or_bad_input(),
-                Some(checked) => Ok(checked?),
+                Some(checked) => match device.take_limits().await.ending_app() {
+                    Some(what) => Err(ExecError::NotSupported(what.to_owned()).into()),
+                    None => Ok(checked?),
+                },
             }
         })
         .await?;

@@ -56,6 +56,16 @@ fn an_apk_that_cannot_run_is_no_pass_and_the_cause_is_named() -> Result<()> {
         let ran = tandem(folder.path(), "run --jvm --runs 1", Some(&apk))?.expect_code(code)?;
         assert!(ran.stdout.contains(cause), "{ran:?}");
     }
+    let test = r#"[{"class": "android.widget.Button", "text": "Keys", "event_type": "gui", "action": ["click"]}]"#;
+    fs::write(folder.path().join("keys.json"), test)?;
+    let checked = tandem(
+        folder.path(),
+        "transfer check keys.json --jvm-devices 1",
+        Some(&own_apk("forgetful")),
+    )?;
+    assert!(checked.expect_code(3)?.stderr.contains("AndroidKeyStore"));
+    tandem(folder.path(), "run --jvm-devices 1 --kind intents", Some(&own_apk("compiled")))?
+        .expect_code(3)?;
     Ok(())
 }
 

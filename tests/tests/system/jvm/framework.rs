@@ -120,8 +120,8 @@ async fn windows_prompts_and_gestures_work() -> Result<()> {
     phone.tap("Yes").await?;
     let without = device.screenshot().await?.context("no picture")?;
     let [dimmed, plain] = [with_dialog, without]
-        .map(|png| image::load_from_memory(&png).unwrap().to_luma8().get_pixel(360, 1150).0[0]);
-    assert!(plain > 240 && dimmed < 128, "{plain} and {dimmed}");
+        .map(|png| image::load_from_memory(&png).unwrap().to_rgb8().get_pixel(360, 1150).0);
+    assert!(plain == [0xff, 0xe0, 0xc0] && dimmed[0] < 128, "{plain:?} and {dimmed:?}");
     phone.tap("Toast").await?;
     assert_eq!(device.last_toast().await?.as_deref(), Some("Toasted"));
     phone.tap("More options").await?;

@@ -35,6 +35,7 @@ public final class Main extends Page {
     EditText field = new EditText(this);
     field.setId(R.id.field);
     column.addView(field);
+    column.setBackgroundColor(0xffffe0c0);
     count(0);
   }
 

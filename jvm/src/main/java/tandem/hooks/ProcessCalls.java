@@ -50,7 +50,8 @@ public final class ProcessCalls {
     }
   }
 
-  private static String lacks(String what) {
+  /** Translated code calls this too, in case the app catches the error that follows. */
+  public static String lacks(String what) {
     AppThread thread = AppThread.current();
     if (thread != null) {
       thread.process.lacks(what);

@@ -10,8 +10,18 @@ import java.util.List;
 
 /** Draws the app's windows over each other, as the compositor would. */
 public final class Screenshot {
+  private static final boolean IS_BLUE_FIRST = isBlueFirst();
+
   private Bitmap bitmap;
   private ByteBuffer pixels;
+
+  /** Skia keeps pixels in the host's order, which is not Android's on every host. */
+  private static boolean isBlueFirst() {
+    ByteBuffer pixel = ByteBuffer.allocate(4);
+    Bitmap.createBitmap(new int[] {Color.BLUE}, 1, 1, Bitmap.Config.ARGB_8888)
+        .copyPixelsToBuffer(pixel);
+    return pixel.get(0) != 0;
+  }
 
   /** Gives RGBA bytes, row by row, which are valid until the next call. Runs on the main thread. */
   public ByteBuffer take(List<AppWindow> backToFront, int width, int height) {
@@ -38,6 +48,12 @@ public final class Screenshot {
     }
     pixels.clear();
     bitmap.copyPixelsToBuffer(pixels);
+    byte[] bytes = pixels.array();
+    for (int i = 0; IS_BLUE_FIRST && i < bytes.length; i += 4) {
+      byte blue = bytes[i];
+      bytes[i] = bytes[i + 2];
+      bytes[i + 2] = blue;
+    }
     return pixels;
   }
 }

@@ -134,7 +134,7 @@ final class Providers {
           };
       // SQL gives one row for an aggregate of no rows, unless they are grouped.
       boolean isAggregate =
-          String.join(",", asked).matches("(?is).*\\b(count|max|min|sum)\\s*\\(.*");
+          String.join(",", asked).matches("(?is).*\\b(count|max|min|sum)\\s*\\([^,(]*\\).*");
       if (isAggregate && !String.valueOf(arguments).matches("(?is).*group[ -]by.*")) {
         rows.addRow(
             Arrays.stream(asked).map(it -> it.matches("(?is)\\s*count.*") ? 0 : null).toArray());

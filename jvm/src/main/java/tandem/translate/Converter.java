@@ -5,6 +5,7 @@ import static org.objectweb.asm.Opcodes.ACC_NATIVE;
 import static org.objectweb.asm.Opcodes.ATHROW;
 import static org.objectweb.asm.Opcodes.DUP;
 import static org.objectweb.asm.Opcodes.INVOKESPECIAL;
+import static org.objectweb.asm.Opcodes.INVOKESTATIC;
 import static org.objectweb.asm.Opcodes.NEW;
 import static org.objectweb.asm.Opcodes.V1_5;
 
@@ -86,8 +87,15 @@ final class Converter extends Dex2Asm {
     method.localVariables = null;
     method.visitTypeInsn(NEW, "java/lang/VerifyError");
     method.visitInsn(DUP);
-    String message = "cannot translate " + owner + "." + method.name + ": " + reason;
+    String message =
+        "a method that cannot be translated, " + owner + "." + method.name + ": " + reason;
     method.visitLdcInsn(message.substring(0, Math.min(message.length(), 500)));
+    method.visitMethodInsn(
+        INVOKESTATIC,
+        "tandem/hooks/ProcessCalls",
+        "lacks",
+        "(Ljava/lang/String;)Ljava/lang/String;",
+        false);
     method.visitMethodInsn(
         INVOKESPECIAL, "java/lang/VerifyError", "<init>", "(Ljava/lang/String;)V", false);
     method.visitInsn(ATHROW);
