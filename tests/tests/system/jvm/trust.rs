@@ -116,5 +116,13 @@ async fn an_app_that_runs_away_loses_its_process_and_the_device_goes_on() -> Res
         assert_eq!(phone.shell("pidof org.tandem.unruly").await, "", "{button}");
     }
     phone.launch().await?;
+    // Its port is free again after each process.
+    for _ in 0..2 {
+        phone.tap("Listen").await?;
+        assert!(phone.notes().await.ends_with("listening"));
+        phone.device().kill_in_background(&phone.0.package).await?;
+        assert_eq!(phone.device().glance().await?.unsupported, None);
+        phone.resume().await?;
+    }
     phone.shows("Hoarded 0").await
 }

@@ -7,6 +7,7 @@ import java.io.FileInputStream;
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.net.ServerSocket;
 import java.net.Socket;
 import java.util.ArrayList;
 import java.util.List;
@@ -18,7 +19,7 @@ public final class Unruly extends Page {
 
   @Override
   String[] buttons() {
-    return new String[] {"Loop", "Hoard", "Pixels", "Threads", "Exit", "Escape"};
+    return new String[] {"Loop", "Hoard", "Pixels", "Threads", "Exit", "Escape", "Listen"};
   }
 
   @Override
@@ -50,6 +51,19 @@ public final class Unruly extends Page {
     }
     if (button.equals("Exit")) {
       System.exit(1);
+    } else if (button.equals("Listen")) {
+      new Thread() {
+        @Override
+        public void run() {
+          try (ServerSocket server = new ServerSocket(8080)) {
+            note("listening");
+            server.accept();
+          } catch (IOException failure) {
+            note("deaf");
+          }
+        }
+      }.start();
+      return;
     }
     // The JDK's own helper threads are not the app's, so only the sandbox stands in their way.
     FutureTask<Void> escape =

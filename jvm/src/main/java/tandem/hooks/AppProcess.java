@@ -29,6 +29,9 @@ public abstract class AppProcess {
 
   protected abstract boolean isOnline();
 
+  /** Notes a socket or a database, whose {@code close} method is called when the process ends. */
+  public abstract void opened(Object resource);
+
   /** The app asked for something that a JVM device lacks, and was refused. */
   protected abstract void lacks(String what);
 

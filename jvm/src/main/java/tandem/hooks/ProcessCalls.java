@@ -59,6 +59,13 @@ public final class ProcessCalls {
     return what;
   }
 
+  public static void opening(Object socket) {
+    AppThread thread = AppThread.current();
+    if (thread != null) {
+      thread.process.opened(socket);
+    }
+  }
+
   public static void resolving(String host) throws UnknownHostException {
     boolean isAddress = host == null || host.contains(":") || host.matches("[0-9.]*");
     if (!isAddress && isOffline()) {

@@ -115,6 +115,10 @@ final class JdkRewriter implements ClassFileTransformer {
         case "java/lang/Thread.dispatchUncaughtException" -> returnIfKilled();
         case "java/lang/Runtime.exit", "java/lang/Runtime.halt" -> call(PROCESS, "exiting", "()V");
         case "java/lang/ProcessBuilder.start" -> call(PROCESS, "spawning", "()V");
+        case "sun/nio/ch/NioSocketImpl.create" -> {
+          visitVarInsn(ALOAD, 0);
+          call(PROCESS, "opening", "(Ljava/lang/Object;)V");
+        }
         case "sun/nio/ch/Net.connect" -> call(PROCESS, "connecting", "()V");
         case "sun/nio/ch/NioSocketImpl.tryRead", "sun/nio/ch/NioSocketImpl.tryWrite" ->
             call(PROCESS, "transferring", "()V");

@@ -9,9 +9,9 @@ import android.util.Log;
 import dalvik.system.BlockGuard;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.net.SocketImpl;
 import java.net.URL;
 import java.util.Collections;
-import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.WeakHashMap;
@@ -44,7 +44,7 @@ public final class RunningProcess extends AppProcess {
   private final Events events;
   private final BooleanSupplier online;
   private final AppThread main;
-  private final Set<SQLiteConnection> databases =
+  private final Set<Object> resources =
       Collections.synchronizedSet(Collections.newSetFromMap(new WeakHashMap<>()));
 
   private Handler binderThread;
@@ -115,8 +115,9 @@ public final class RunningProcess extends AppProcess {
     return busySince == Clock.NEVER && !isKilled();
   }
 
-  public void opened(SQLiteConnection database) {
-    databases.add(database);
+  @Override
+  public void opened(Object resource) {
+    resources.add(resource);
   }
 
   /** Runs a call that may reach the app's own code, as Android would, off the caller's thread. */
@@ -142,7 +143,7 @@ public final class RunningProcess extends AppProcess {
 
   /** Kills the process. The first reason that is given stands. */
   public void end(End reason) {
-    synchronized (databases) {
+    synchronized (resources) {
       end = end == null ? reason : end;
     }
     loader.kill();
@@ -208,6 +209,8 @@ public final class RunningProcess extends AppProcess {
    */
   public boolean cleanUp() {
     long deadline = System.nanoTime() + UNWINDING_MILLIS * Clock.NANOS_PER_MILLI;
+    // A thread that waits on a socket takes no notice of an interrupt.
+    close(SocketImpl.class);
     while (!AppProcess.threads().isEmpty()) {
       AppProcess.threads().removeIf(thread -> !thread.thread.isAlive());
       AppProcess.threads().forEach(AppThread::interrupt);
@@ -217,12 +220,8 @@ public final class RunningProcess extends AppProcess {
       LockSupport.parkNanos(Clock.NANOS_PER_MILLI / 2);
     }
     // An open transaction would keep its lock, since the operating system's process lives on.
-    for (SQLiteConnection database : List.copyOf(databases)) {
-      try {
-        ReflectionHelpers.callInstanceMethod(database, "close");
-      } catch (RuntimeException stillInUse) {
-        return false;
-      }
+    if (!close(SQLiteConnection.class)) {
+      return false;
     }
     try {
       loader.close();
@@ -236,5 +235,20 @@ public final class RunningProcess extends AppProcess {
       return false;
     }
     return true;
+  }
+
+  /** False if one of them would not close. */
+  private boolean close(Class<?> kind) {
+    boolean allClosed = true;
+    for (Object resource : resources.toArray()) {
+      try {
+        if (kind.isInstance(resource)) {
+          ReflectionHelpers.callInstanceMethod(resource, "close");
+        }
+      } catch (RuntimeException stillInUse) {
+        allClosed = false;
+      }
+    }
+    return allClosed;
   }
 }
