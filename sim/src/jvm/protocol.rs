@@ -154,7 +154,7 @@ pub(crate) struct Reply {
     /// How much of the app's time passed beyond what was asked for.
     pub ahead_ms: u32,
     pub due_in_ms: Option<u64>,
-    /// A thread outlived its process, so this JVM must not be used again.
+    /// Ended processes have left a thread or too much memory, so this JVM must not be used again.
     pub worn: bool,
     pub events: Vec<Event>,
     /// This many bytes of RGBA follow the line.

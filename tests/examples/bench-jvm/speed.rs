@@ -59,7 +59,7 @@ async fn open(lab: &JvmLab, device: &Device) -> anyhow::Result<()> {
     device.launch(&lab.launcher).await?;
     let screen = device.dump().await?;
     let is_home = screen.nodes.iter().any(|node| node.package.contains("nexuslauncher"));
-    ensure!(!is_home, "it shows no screen");
+    ensure!(!is_home, "it shows no screen: {:?}", device.glance().await?);
     Ok(())
 }
 

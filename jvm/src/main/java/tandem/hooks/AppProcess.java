@@ -1,7 +1,10 @@
 package tandem.hooks;
 
 import java.util.Collection;
+import java.util.Collections;
 import java.util.Map;
+import java.util.Set;
+import java.util.WeakHashMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
@@ -14,6 +17,8 @@ public abstract class AppProcess {
   private static final AtomicLong activity = new AtomicLong();
 
   private final Thread watcher = Thread.currentThread();
+  private final Set<Thread> started =
+      Collections.synchronizedSet(Collections.newSetFromMap(new WeakHashMap<>()));
   private volatile boolean killed;
 
   protected AppProcess() {}
@@ -67,8 +72,16 @@ public abstract class AppProcess {
     }
     AppThread adopted = new AppThread(this, thread);
     threads.put(thread, adopted);
+    started.add(thread);
     noteActivity(false);
     return adopted;
+  }
+
+  /** The JDK keeps some threads that have ended, such as a timer's, and they would keep the app. */
+  protected final void releaseThreads() {
+    for (Thread thread : started.toArray(new Thread[0])) {
+      thread.setContextClassLoader(null);
+    }
   }
 
   public final boolean isKilled() {

@@ -45,6 +45,7 @@ final class Commands {
   private final Input input = new Input();
   private final Screenshot screenshot = new Screenshot();
   private final Memory memory = new Memory();
+  private boolean isFull;
 
   Commands(SystemServer system, Path root) {
     this.system = system;
@@ -124,6 +125,7 @@ final class Commands {
     }
     if (how.equals("clear")) {
       system.clearData();
+      isFull = memory.isFull();
     }
   }
 
@@ -189,7 +191,7 @@ final class Commands {
       reply.put("pid", system.process().pid);
     }
     memory.collectIfGrown();
-    reply.put("worn", scheduler.isWorn());
+    reply.put("worn", scheduler.isWorn() || isFull);
     reply.put("events", system.events.take());
   }
 

@@ -13,6 +13,8 @@ final class Memory {
   private static final long PAGE_BYTES = 4096;
   private static final long GROWTH_BYTES = 48 << 20;
 
+  private static final long MOST_IDLE_BYTES = 480 << 20;
+
   private long floor = Long.MAX_VALUE;
 
   void collectIfGrown() {
@@ -22,6 +24,16 @@ final class Memory {
       floor = residentBytes();
     }
     floor = Math.min(floor, resident);
+  }
+
+  /**
+   * Whether ended processes have left so much behind that a new JVM is needed. None may be running.
+   */
+  boolean isFull() {
+    if (residentBytes() > MOST_IDLE_BYTES) {
+      System.gc();
+    }
+    return residentBytes() > MOST_IDLE_BYTES;
   }
 
   /** Zero on a system that has no such file. */

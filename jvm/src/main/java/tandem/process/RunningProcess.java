@@ -229,6 +229,7 @@ public final class RunningProcess extends AppProcess {
       throw new UncheckedIOException(failure);
     }
     try {
+      releaseThreads();
       Statics.restore();
       Leftovers.clear();
     } catch (ProcessKilled reachedTheApp) {

@@ -41,7 +41,10 @@ public final class Statics {
 
   /** Their initialisers make threads or executors, so each process runs them again. */
   private static final Set<String> WITH_THREADS =
-      Set.of("android.os.AsyncTask", "android.net.ConnectivityThread$Singleton");
+      Set.of(
+          "android.os.AsyncTask",
+          "android.net.ConnectivityThread$Singleton",
+          "android.net.wifi.WifiFrameworkInitializer$NoPreloadHolder");
 
   private static final Map<Class<?>, List<Runnable>> restorers = new LinkedHashMap<>();
 
