@@ -21,10 +21,12 @@ pub(super) fn sections(report: &Report) -> Markup {
         @if report.apps.values().any(|app| !app.limits.is_empty()) {
             section #limits {
                 h2 { "Not supported on JVM devices" }
-                p.quiet { "These are no defects of the app. An emulator can test what they kept out of reach." }
-                ul.card { @for (package, app) in &report.apps { @for line in app.limit_lines() {
-                    li { code { (package) } " wanted " (line) }
-                } } }
+                div.card {
+                    p.quiet { "These are not defects of the app. An emulator can test what they kept out of reach." }
+                    ul { @for (package, app) in &report.apps { @for line in app.limit_lines() {
+                        li { code { (package) } ": " (line) }
+                    } } }
+                }
             }
         }
         @if let Some(baseline) = report.baseline.as_ref().filter(|old| !old.not_seen.is_empty()) {
