@@ -51,8 +51,8 @@ impl Ledger {
         });
     }
 
-    /// Waits for an attempt to end. Safe to cancel.
-    pub async fn next_ended(&mut self) -> v1::AttemptEnded {
+    /// Waits for an attempt to end, and gives its last progress too. Safe to cancel.
+    pub async fn next_ended(&mut self) -> (v1::AttemptEnded, v1::AttemptProgress) {
         let (id, outcome) = match self.tasks.join_next().await {
             Some(Ok(ended)) => ended,
             // Executors' panics are caught. After any other, the agent's state cannot be trusted.
@@ -60,12 +60,12 @@ impl Ledger {
             None => std::future::pending().await,
         };
         self.workshop.metrics.attempts.get_or_create(&[("outcome", label(&outcome))]).inc();
-        let runs_finished =
-            self.running.remove(&id).map_or(0, |held| held.progress.read().runs_finished);
+        let last = self.running.remove(&id).map(|held| held.progress.read()).unwrap_or_default();
+        let runs_finished = last.runs_finished;
         let ended =
             v1::AttemptEnded { attempt: Some(id.clone()), runs_finished, outcome: Some(outcome) };
-        self.ended.insert(id, ended.clone());
-        ended
+        self.ended.insert(id.clone(), ended.clone());
+        (ended, v1::AttemptProgress { attempt: Some(id), ..last })
     }
 
     pub fn acknowledge(&mut self, id: &v1::AttemptId) {

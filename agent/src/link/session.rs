@@ -122,9 +122,13 @@ impl<'a> Session<'a> {
                 }
                 () = at(farewell) => return Ok(()),
                 event = self.link.next() => self.handle(event)?,
-                () = at(heartbeat) => self.beat(),
+                () = at(heartbeat) => self.beat(None),
                 Some(news) = findings.recv() => self.send(Outgoing::FindingConfirmed(news)),
-                ended = self.ledger.next_ended() => {
+                (ended, last) = self.ledger.next_ended() => {
+                    // A short attempt can fall between two heartbeats, and its screens with it.
+                    if !last.screenshots.is_empty() {
+                        self.beat(Some(last));
+                    }
                     // The coordinator must know of a failed device before it reuses the group.
                     self.check_disk();
                     self.send_inventory();
@@ -189,15 +193,15 @@ impl<'a> Session<'a> {
         }
     }
 
-    fn beat(&mut self) {
+    fn beat(&mut self, of_ended: Option<v1::AttemptProgress>) {
         let (Link::Up(stream), Some(lease)) = (&self.link, &mut self.lease) else { return };
         let now = Instant::now();
         if lease.is_overdue(now) {
             return self.hang_up("the coordinator has stopped answering");
         }
         self.next_heartbeat = now + stream.heartbeat_interval;
-        let heartbeat =
-            v1::Heartbeat { sequence: lease.beat(now), attempts: self.ledger.progress() };
+        let attempts = self.ledger.progress().into_iter().chain(of_ended).collect();
+        let heartbeat = v1::Heartbeat { sequence: lease.beat(now), attempts };
         self.send(Outgoing::Heartbeat(heartbeat));
         self.check_disk();
     }
