@@ -2,7 +2,7 @@
 
 use std::{
     fs::File,
-    io::{BufReader, Read},
+    io::Read,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -142,8 +142,8 @@ pub fn prepare(campaign: &mut Campaign) -> anyhow::Result<()> {
 
 /// The package of an APK that the user has named.
 pub fn package_in(apk: &Path) -> anyhow::Result<String> {
-    let read = || anyhow::Ok(Apk::read(BufReader::new(File::open(apk)?))?.package);
-    read().with_context(|| format!("cannot use {}", apk.display())).or_bad_input()
+    let read = Apk::open(apk).with_context(|| format!("cannot use {}", apk.display()));
+    Ok(read.or_bad_input()?.package)
 }
 
 fn check_file(path: &Path) -> anyhow::Result<()> {

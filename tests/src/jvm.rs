@@ -1,11 +1,6 @@
 //! JVM devices, and the APKs of `jvm/apps`.
 
-use std::{
-    env,
-    path::{Path, PathBuf},
-    process::Command,
-    sync::Arc,
-};
+use std::{env, path::PathBuf, process::Command, sync::Arc};
 
 use anyhow::Context;
 use tandem_agent::{
@@ -76,7 +71,8 @@ impl JvmLab {
     }
 
     pub async fn install(&mut self, apks: &[PathBuf]) -> anyhow::Result<()> {
-        self.package = package_in(apks.first().context("there is no APK")?)?;
+        let base = apks.first().context("there is no APK")?;
+        self.package = Apk::open(base).with_context(|| base.display().to_string())?.package;
         for device in &self.devices {
             device.install(&self.package, apks).await?;
             let installed = device.package(&self.package).await?;
@@ -84,10 +80,4 @@ impl JvmLab {
         }
         Ok(())
     }
-}
-
-fn package_in(apk: &Path) -> anyhow::Result<String> {
-    let file =
-        std::fs::File::open(apk).with_context(|| format!("cannot read {}", apk.display()))?;
-    Ok(Apk::read(std::io::BufReader::new(file))?.package)
 }

@@ -71,6 +71,16 @@ pub fn free_port() -> anyhow::Result<u16> {
     bail!("no loopback port is free")
 }
 
+/// Not a number if there are no values.
+pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    let mut values: Vec<_> = values.into_iter().collect();
+    values.sort_by(f64::total_cmp);
+    match values.len() {
+        0 => f64::NAN,
+        count => (values[(count - 1) / 2] + values[count / 2]) / 2.0,
+    }
+}
+
 /// Asks `probe` until it gives a value.
 pub fn wait_for<T>(
     what: &str,

@@ -1,6 +1,6 @@
 //! The app under test: what is known of it, and how it gets onto the devices.
 
-use std::{collections::BTreeMap, fs::File, io::BufReader, path::PathBuf, sync::Arc};
+use std::{collections::BTreeMap, fs::File, path::PathBuf, sync::Arc};
 
 use futures::future::try_join_all;
 use tandem_analysis::apk::{Apk, Strings};
@@ -181,8 +181,7 @@ async fn read(paths: Vec<PathBuf>) -> Result<Option<Apk>, ExecError> {
     let read_all = move || {
         let mut whole: Option<Apk> = None;
         for path in paths {
-            let file = File::open(&path).map_err(|error| error.to_string())?;
-            let apk = Apk::read(BufReader::new(file)).map_err(|error| error.to_string())?;
+            let apk = Apk::open(&path).map_err(|error| error.to_string())?;
             match &mut whole {
                 Some(base) => base.strings.merge(apk.strings),
                 None => whole = Some(apk),

@@ -13,7 +13,9 @@ mod xml;
 
 use std::{
     collections::BTreeSet,
-    io::{Read, Seek, SeekFrom},
+    fs::File,
+    io::{self, BufReader, Read, Seek, SeekFrom},
+    path::Path,
 };
 
 use zip::{ZipArchive, result::ZipError};
@@ -73,6 +75,8 @@ pub struct Dex {
 /// Why a file is not a usable APK.
 #[derive(Debug, thiserror::Error)]
 pub enum ApkError {
+    #[error(transparent)]
+    Unreadable(io::Error),
     #[error("it is not an APK, or only part of one ({0})")]
     Archive(ZipError),
     #[error("it is an app bundle; build APKs from it with `bundletool build-apks`")]
@@ -92,6 +96,11 @@ pub enum ApkError {
 }
 
 impl Apk {
+    /// Reads the APK at `path`.
+    pub fn open(path: &Path) -> Result<Self, ApkError> {
+        Self::read(BufReader::new(File::open(path).map_err(ApkError::Unreadable)?))
+    }
+
     /// Reads only the entries it needs, so the APK can be of any size.
     pub fn read(file: impl Read + Seek) -> Result<Self, ApkError> {
         let mut archive = ZipArchive::new(file).map_err(ApkError::Archive)?;

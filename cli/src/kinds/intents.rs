@@ -1,6 +1,6 @@
 //! The client's part in a campaign of the `intents` kind.
 
-use std::{fs::File, io::BufReader};
+use std::fs::File;
 
 use anyhow::Context;
 use tandem_analysis::{
@@ -16,8 +16,7 @@ pub(super) fn prepare(campaign: &mut Campaign) -> anyhow::Result<()> {
         let read = || anyhow::Ok(Plan::import(&suite.activity, File::open(path)?)?);
         read().with_context(|| format!("cannot use {}", path.display()))?;
     }
-    let read =
-        |app: &App| Apk::read(BufReader::new(File::open(app.apk.as_ref()?.path()?).ok()?)).ok();
+    let read = |app: &App| Apk::open(app.apk.as_ref()?.path()?).ok();
     // An APK that is missing or damaged is reported by the checks of every kind.
     let apks: Option<Vec<_>> = campaign.all_apps().map(read).collect();
     let activities = apks.iter().flatten().flat_map(|apk| &apk.activities);

@@ -28,16 +28,6 @@ pub fn device_seconds(operations: Operations) -> f64 {
     millis as f64 / 1000.0
 }
 
-/// Not a number if there are no values.
-pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
-    let mut values: Vec<_> = values.into_iter().collect();
-    values.sort_by(f64::total_cmp);
-    match values.len() {
-        0 => f64::NAN,
-        count => (values[(count - 1) / 2] + values[count / 2]) / 2.0,
-    }
-}
-
 pub fn show(label: &str, finding: &Finding) {
     println!("  {label} {} {} {:?}", finding.id, finding.title, finding.site);
     println!(

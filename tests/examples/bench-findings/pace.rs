@@ -19,12 +19,9 @@ use tandem_shared::{
     trace::{Moment, Trace},
 };
 use tandem_sim::{App, DeviceConfig, Latency, ui::Node};
-use tandem_tests::Lab;
+use tandem_tests::{Lab, median};
 
-use crate::{
-    Args,
-    measure::{device_seconds, median},
-};
+use crate::{Args, measure::device_seconds};
 
 /// Shorter than any frame of a transition.
 const SAMPLING: Duration = Duration::from_millis(25);

@@ -14,11 +14,11 @@ use tandem_shared::{
     strategy::{Combination, Strategy, Topic},
 };
 use tandem_sim::{App, Defect};
-use tandem_tests::{Lab, merged};
+use tandem_tests::{Lab, median, merged};
 
 use crate::{
     Args, campaign,
-    measure::{device_seconds, median, show},
+    measure::{device_seconds, show},
     strategies,
 };
 

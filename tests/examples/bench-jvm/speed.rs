@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 use rand::{SeedableRng, rngs::StdRng};
 use tandem_agent::device::Device;
 use tandem_sim::{App, DeviceConfig, Latency};
-use tandem_tests::{JvmLab, Lab};
+use tandem_tests::{JvmLab, Lab, median};
 
 use crate::{
     Args,
@@ -25,12 +25,6 @@ struct Figures {
     taps: Vec<f64>,
     /// The most in each quarter of the resets.
     memory: Vec<f64>,
-}
-
-fn median(values: impl IntoIterator<Item = f64>) -> f64 {
-    let mut values: Vec<_> = values.into_iter().collect();
-    values.sort_by(f64::total_cmp);
-    values.get(values.len() / 2).copied().unwrap_or(f64::NAN)
 }
 
 fn most(values: &[f64]) -> f64 {

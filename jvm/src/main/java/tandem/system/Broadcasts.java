@@ -120,9 +120,12 @@ final class Broadcasts {
     Intent intent = Remote.copy(given);
     List<Receiver> inTurn = new ArrayList<>();
     for (Receiver receiver : List.copyOf(registered)) {
-      if (accepts(receiver, intent, type) && ordered) {
+      if (!accepts(receiver, intent, type)) {
+        continue;
+      }
+      if (ordered) {
         inTurn.add(receiver);
-      } else if (accepts(receiver, intent, type)) {
+      } else {
         deliver(receiver.registered(), intent, code, data, extras, false, false);
       }
     }
@@ -154,16 +157,7 @@ final class Broadcasts {
   private boolean accepts(Receiver receiver, Intent intent, String type) {
     return intent.getComponent() == null
         && (intent.getPackage() == null || intent.getPackage().equals(system.app.name))
-        && receiver
-                .filter()
-                .match(
-                    intent.getAction(),
-                    type,
-                    intent.getScheme(),
-                    intent.getData(),
-                    intent.getCategories(),
-                    "")
-            >= 0;
+        && PackageService.matches(receiver.filter(), intent, type);
   }
 
   private void deliver(

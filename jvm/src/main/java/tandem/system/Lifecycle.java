@@ -232,8 +232,7 @@ final class Lifecycle {
       send(activity, DestroyActivityItem.obtain(activity.finishing, 0));
       if (!activity.finishing) {
         // The app reports only the end of an activity that has finished.
-        tasks.destroyed(activity);
-        system.windows.retire(activity);
+        destroyed(activity);
       }
     } else if (activity.state == State.PAUSED) {
       activity.state = State.STOPPED;
@@ -292,10 +291,14 @@ final class Lifecycle {
   public void activityDestroyed(IBinder token) {
     ActivityRecord activity = tasks.find(token);
     if (activity != null && activity.state == State.DESTROYING) {
-      tasks.destroyed(activity);
-      system.windows.retire(activity);
+      destroyed(activity);
       update();
     }
+  }
+
+  private void destroyed(ActivityRecord activity) {
+    tasks.destroyed(activity);
+    system.windows.retire(activity);
   }
 
   /**

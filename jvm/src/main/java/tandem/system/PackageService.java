@@ -240,15 +240,14 @@ final class PackageService {
   private static boolean accepts(IntentFilter filter, Intent intent, String type, long flags) {
     boolean isEmpty = intent.getAction() == null && intent.getData() == null && type == null;
     return !isEmpty
-        && filter.match(
-                intent.getAction(),
-                type,
-                intent.getScheme(),
-                intent.getData(),
-                intent.getCategories(),
-                "")
-            >= 0
+        && matches(filter, intent, type)
         && ((flags & MATCH_DEFAULT_ONLY) == 0 || filter.hasCategory(Intent.CATEGORY_DEFAULT));
+  }
+
+  static boolean matches(IntentFilter filter, Intent intent, String type) {
+    String action = intent.getAction();
+    String scheme = intent.getScheme();
+    return filter.match(action, type, scheme, intent.getData(), intent.getCategories(), "") >= 0;
   }
 
   private static ResolveInfo resolved(ComponentInfo component, IntentFilter filter) {
