@@ -11,6 +11,7 @@ pub mod logcat;
 pub mod minimise;
 pub mod oracle;
 pub mod policy;
+mod spreadsheet;
 pub mod target;
 pub mod tarpits;
 mod text;

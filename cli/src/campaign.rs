@@ -2,7 +2,6 @@
 
 use std::{
     fs::File,
-    io::Read,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -10,7 +9,7 @@ use std::{
 use anyhow::{Context, bail, ensure};
 use tandem_analysis::apk::Apk;
 use tandem_shared::{
-    campaign::{App, Campaign, CampaignError, FileRef, Kind, MAX_BYTES},
+    campaign::{App, Campaign, FileRef, Kind},
     strategy::Combination,
 };
 
@@ -102,16 +101,10 @@ impl CampaignArgs {
 }
 
 fn read(path: &Path) -> anyhow::Result<Campaign> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
-        .context("cannot read this campaign file")?;
-    ensure!(!bytes.starts_with(b"PK\x03\x04"), "this is no campaign file; give an APK with --apk");
-    ensure!(bytes.len() <= MAX_BYTES, CampaignError::TooLarge);
-    let text = str::from_utf8(&bytes).ok().filter(|text| !text.contains('\0'));
-    let text = text.context("it is not UTF-8 text; save it in that encoding")?;
-    let is_json = text.trim_start_matches('\u{feff}').trim_start().starts_with('{');
-    let mut campaign = if is_json { Campaign::from_json(text) } else { Campaign::from_toml(text) }?;
+    let is_apk = path.extension().is_some_and(|end| end.eq_ignore_ascii_case("apk"));
+    ensure!(!is_apk, "this is no campaign file; give an APK with --apk");
+    let mut campaign =
+        Campaign::from_file(File::open(path).context("cannot read this campaign file")?)?;
     let folder = path.parent().unwrap_or(Path::new(""));
     for file in campaign.files_mut() {
         if let Some(relative) = file.path() {

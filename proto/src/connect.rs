@@ -226,7 +226,9 @@ fn broken(endpoint: &Endpoint, error: &(dyn Error + 'static)) -> Status {
 }
 
 fn bearer(token: &str) -> Result<AsciiMetadataValue, ConnectError> {
-    let token = token.trim_start_matches('\u{feff}').trim();
+    // A variable can hold a whole file, as Kubernetes fills one from a secret.
+    let token = tandem_shared::text::read(token.as_bytes(), token.len());
+    let token = token.as_deref().map_err(|_| ConnectError::Token)?.trim();
     if token.is_empty() || !token.chars().all(|c| c.is_ascii_graphic()) {
         return Err(ConnectError::Token);
     }

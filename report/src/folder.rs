@@ -9,6 +9,7 @@ use std::{
 use tandem_shared::{
     blob::BlobId,
     stored::{FormatError, Stored},
+    text::{self, TextError},
 };
 
 use crate::{
@@ -18,6 +19,7 @@ use crate::{
 
 const JSON: &str = "report.json";
 const EVIDENCE: &str = "evidence";
+const LARGEST_REPORT: usize = 2 << 30;
 
 /// Why a report could not be read or written.
 #[derive(Debug, thiserror::Error)]
@@ -25,7 +27,7 @@ pub enum FolderError {
     #[error("cannot write {}", path.display())]
     Write { path: PathBuf, source: io::Error },
     #[error("cannot read {}; give a report's folder or its {JSON}", path.display())]
-    Read { path: PathBuf, source: io::Error },
+    Read { path: PathBuf, source: TextError },
     #[error("cannot read a screen from the artifact store")]
     Evidence(#[source] io::Error),
     #[error("cannot use {}", path.display())]
@@ -117,9 +119,10 @@ impl Report {
     /// Reads a report's folder, or its `report.json` under any name.
     pub fn read(path: &Path) -> Result<Self, FolderError> {
         let path = if path.is_dir() { path.join(JSON) } else { path.to_owned() };
-        match fs::read(&path) {
-            Ok(bytes) => Self::decode(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes))
-                .map_err(|source| FolderError::Format { path, source }),
+        match text::read_file(&path, LARGEST_REPORT) {
+            Ok(json) => {
+                Self::decode(json.as_bytes()).map_err(|source| FolderError::Format { path, source })
+            }
             Err(source) => Err(FolderError::Read { path, source }),
         }
     }

@@ -21,4 +21,5 @@ pub mod strategy;
 pub mod suggest;
 #[cfg(feature = "io")]
 pub mod telemetry;
+pub mod text;
 pub mod trace;

@@ -57,7 +57,7 @@ fn a_misspelt_strategy_or_key_gets_a_suggestion() {
 fn a_campaign_reads_alike_however_it_was_saved() {
     let clean = "strategies = ['language:pt-BR', 'permission_lazy_1']\n[app]\npackage = 'a.b'\n";
     let saved = "\u{feff}strategies = ['Language:PT_br', 'permssion-lazy-1']\r\n\r\n[app]\r\npackage = 'a.b'";
-    assert_eq!(Campaign::from_toml(saved).unwrap(), Campaign::from_toml(clean).unwrap());
+    assert_eq!(Campaign::from_file(saved.as_bytes()).unwrap(), Campaign::from_toml(clean).unwrap());
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The app under test: what is known of it, and how it gets onto the devices.
 
-use std::{collections::BTreeMap, fs::File, path::PathBuf, sync::Arc};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use futures::future::try_join_all;
 use tandem_analysis::apk::{Apk, Strings};
@@ -163,7 +163,7 @@ pub(super) fn read_test(
     file: &FileRef,
     files: &BTreeMap<BlobId, PathBuf>,
 ) -> Result<Test, ExecError> {
-    let test = File::open(path_of(file, files)?).map_err(Into::into).and_then(Test::read);
+    let test = Test::open(&path_of(file, files)?);
     test.map_err(|error| ExecError::Input(format!("cannot use the test {}: {error}", file.0)))
 }
 

@@ -8,8 +8,7 @@ mod template;
 
 use std::{
     collections::BTreeMap,
-    env, fs,
-    io::Read,
+    env,
     path::{Path, PathBuf},
 };
 
@@ -22,7 +21,7 @@ pub(crate) use template::{Template, Values};
 /// Tandem's own explorer, which needs no declaration.
 pub(crate) const EXPLORER: &str = "tandem";
 const BUILT_IN: &str = include_str!("built-in.toml");
-const MAX_BYTES: u64 = 256 << 10;
+const MAX_BYTES: usize = 256 << 10;
 /// Each becomes a label, and a device's description has a limited size.
 const MAX_DECLARED: usize = 24;
 
@@ -95,14 +94,8 @@ impl Tools {
     /// out, with a warning.
     pub fn read(path: &Path) -> Result<Self, ToolsError> {
         let read = || {
-            let mut text = String::new();
-            let file = fs::File::open(path).map_err(|error| error.to_string())?;
-            file.take(MAX_BYTES + 1)
-                .read_to_string(&mut text)
+            let text = tandem_shared::text::read_file(path, MAX_BYTES)
                 .map_err(|error| error.to_string())?;
-            if text.len() as u64 > MAX_BYTES {
-                return Err(format!("it is larger than {} KiB", MAX_BYTES >> 10));
-            }
             let path = std::path::absolute(path).map_err(|error| error.to_string())?;
             Self::parse(&text, path.parent().unwrap_or(&path))
         };
@@ -120,8 +113,7 @@ impl Tools {
     }
 
     fn parse(text: &str, folder: &Path) -> Result<Self, String> {
-        let mut file: Self = toml::from_str(text.trim_start_matches('\u{feff}'))
-            .map_err(|error| error.to_string())?;
+        let mut file: Self = toml::from_str(text).map_err(|error| error.to_string())?;
         if file.format != 1 {
             return Err(format!("it has format {}, and this release reads format 1", file.format));
         }
@@ -214,6 +206,8 @@ fn lacking(directory: &Path, command: &[Template]) -> Option<PathBuf> {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
 
     #[test]

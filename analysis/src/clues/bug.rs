@@ -7,6 +7,7 @@ use serde_json::Value;
 use tandem_shared::{
     campaign::FileRef,
     kinds::benchmark::{Bug, BugRef, Event, Transition},
+    text::{self, TextError},
 };
 
 use super::{
@@ -61,10 +62,8 @@ impl<T> BugFiles<T> {
 pub enum BugError {
     #[error("it has no automaton, configuration or crash stack")]
     NoFiles,
-    #[error("its {0} is larger than {limit} MiB, which is the limit", limit = MAX_FILE_BYTES >> 20)]
-    TooLarge(&'static str),
-    #[error("its {0} is not UTF-8 text; save it in that encoding")]
-    Encoding(&'static str),
+    #[error("its {0} is refused: {1}")]
+    Text(&'static str, TextError),
     #[error("its automaton is refused: {0}")]
     Automaton(#[from] AutomatonError),
     #[error("its configuration is not valid: {0}")]
@@ -163,12 +162,11 @@ impl KnownBug {
 }
 
 fn text(file: &Option<Vec<u8>>, what: &'static str) -> Result<Option<String>, BugError> {
-    match file {
-        None => Ok(None),
-        Some(bytes) if bytes.len() > MAX_FILE_BYTES => Err(BugError::TooLarge(what)),
-        Some(bytes) if bytes.contains(&0) => Err(BugError::Encoding(what)),
-        Some(bytes) => {
-            Ok(Some(String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').into()))
-        }
+    let read =
+        |bytes| text::read_lossy(bytes, MAX_FILE_BYTES).map_err(|why| BugError::Text(what, why));
+    // Callers cut a file one byte past the limit, and UTF-16 that is cut there shrinks to fit it.
+    if file.as_ref().is_some_and(|bytes| bytes.len() > MAX_FILE_BYTES) {
+        return Err(BugError::Text(what, TextError::TooLarge(MAX_FILE_BYTES)));
     }
+    file.as_deref().map(read).transpose()
 }

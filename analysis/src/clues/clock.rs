@@ -10,6 +10,28 @@ pub(super) struct Stamp {
     pub millis_of_day: u32,
 }
 
+impl Stamp {
+    /// Reads `[YYYY-]MM-DD HH:MM:SS.mmm`, and drops any further digits.
+    pub fn read(time: &[u8]) -> Option<Self> {
+        let time = if time.get(4) == Some(&b'-') { &time[5..] } else { time };
+        let stamp: &[u8; 18] = time.first_chunk()?;
+        if [stamp[2], stamp[5], stamp[8], stamp[11], stamp[14]] != *b"- ::." {
+            return None;
+        }
+        let digit =
+            |at: usize| Some(u32::from(stamp[at].wrapping_sub(b'0'))).filter(|&digit| digit < 10);
+        let two = |at: usize| Some(digit(at)? * 10 + digit(at + 1)?);
+        let (hour, minute, second) = (two(6)?, two(9)?, two(12)?);
+        let millis_of_day =
+            ((hour * 60 + minute) * 60 + second) * 1000 + two(15)? * 10 + digit(17)?;
+        (hour < 24 && minute < 60 && second <= 60).then_some(Self {
+            month: two(0)?,
+            day: two(3)?,
+            millis_of_day,
+        })
+    }
+}
+
 pub(super) struct Clock {
     year: u32,
     month: u32,
@@ -22,7 +44,7 @@ pub(super) struct Clock {
 impl Clock {
     /// Reads a time file: the clock, and the seconds to the end if that was written.
     pub fn read(text: &str) -> Option<(Self, Option<i64>)> {
-        let lines = text.trim_start_matches('\u{feff}').split(['\r', '\n']).map(str::trim);
+        let lines = text.split(['\r', '\n']).map(str::trim);
         let mut times = lines.filter(|line| !line.is_empty()).map(fields);
         let first @ [year, month, ..] = times.next()??;
         let start = since_1970(first)?;

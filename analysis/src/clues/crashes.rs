@@ -9,9 +9,9 @@ use tandem_shared::{blob::fingerprint, kinds::benchmark::OtherCrash};
 
 use super::{
     clock::seconds,
-    log::Line,
     signature::{self, Signature, is_platform},
 };
+use crate::logcat::Line;
 
 const PAUSE_MS: i64 = 1000;
 const CRASH_TAGS: [&[u8]; 4] =
@@ -134,17 +134,18 @@ impl<'a> Crashes<'a> {
         }
         let mut tag = FnvHasher::default();
         tag.write(line.tag);
+        let (pid, tid) = (line.pid.unwrap_or(0), line.tid.unwrap_or(0));
         let fresh = || Group {
             first: self.lines,
             first_ms: ms,
             last_ms: ms,
             trace: CRASH_TAGS.contains(&line.tag).then(|| {
-                let instrumented = self.app_pid == Some(line.pid);
-                Box::new(Trace { pid: line.pid, instrumented, ..Trace::default() })
+                let instrumented = self.app_pid == Some(pid);
+                Box::new(Trace { pid, instrumented, ..Trace::default() })
             }),
             ..Group::default()
         };
-        let group = self.open.entry((line.pid, line.tid, tag.finish())).or_insert_with(fresh);
+        let group = self.open.entry((pid, tid, tag.finish())).or_insert_with(fresh);
         if (ms - group.last_ms).abs() >= PAUSE_MS {
             self.closed.add(&std::mem::replace(group, fresh()));
         }

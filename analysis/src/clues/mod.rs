@@ -10,22 +10,21 @@ mod crashes;
 mod event;
 mod jflap;
 mod layout;
-mod log;
 mod replay;
 mod signature;
 
 use std::io::{self, Read};
 
-use tandem_shared::kinds::benchmark::Run;
+use tandem_shared::{kinds::benchmark::Run, text};
 
 pub use automaton::AutomatonError;
 pub use bug::{BugError, BugFiles, KnownBug, MAX_FILE_BYTES};
 pub use layout::{ApkName, LOG_FILE, RunName};
 
-use clock::Clock;
+use crate::logcat;
+use clock::{Clock, Stamp};
 use crashes::Crashes;
 use event::Logged;
-use log::Line;
 use replay::Replay;
 
 /// Why a run cannot be analysed.
@@ -35,22 +34,24 @@ pub enum RunError {
     NoStart,
     #[error("cannot read {LOG_FILE}: {0}")]
     Read(#[from] io::Error),
-    #[error("{LOG_FILE} is not UTF-8 text in logcat's `threadtime` format")]
-    NotThreadtime,
+    #[error("no line of {LOG_FILE} has a date and a time; save it with `adb logcat -v threadtime`")]
+    NoTimes,
 }
 
 /// The figures of one run, from its time file and its log. The caller fills in `dir` and `tool`.
 pub fn analyse(bug: &KnownBug, times: &[u8], log: impl Read) -> Result<Run, RunError> {
-    let (mut clock, end) = Clock::read(&String::from_utf8_lossy(times)).ok_or(RunError::NoStart)?;
+    let times = text::read_lossy(times, MAX_FILE_BYTES).map_err(|_| RunError::NoStart)?;
+    let (mut clock, end) = Clock::read(&times).ok_or(RunError::NoStart)?;
     let mut replay = bug.automaton.as_ref().map(Replay::new);
     let mut crashes = Crashes::new(bug.signature.as_ref());
     let (mut last_s, mut first_crash_s) = (None, None);
     let (mut other_format, mut instrumented) = (false, false);
-    log::each_line(log, |bytes| {
-        let Some((line, ms)) =
-            Line::parse(bytes).and_then(|line| Some((line, clock.millis(&line.stamp)?)))
-        else {
-            other_format |= last_s.is_none() && log::is_in_another_format(bytes);
+    logcat::each_entry(log, |entry| {
+        let timed =
+            entry.ok().and_then(|line| Some((line, clock.millis(&Stamp::read(line.time)?)?)));
+        let Some((line, ms)) = timed else {
+            other_format |=
+                last_s.is_none() && entry.map_or_else(looks_logged, |line| looks_logged(line.tag));
             return;
         };
         let second = clock::seconds(ms);
@@ -59,7 +60,7 @@ pub fn analyse(bug: &KnownBug, times: &[u8], log: impl Read) -> Result<Run, RunE
             return crashes.read(&line, ms);
         }
         instrumented = true;
-        crashes.app_runs_as(line.pid);
+        crashes.app_runs_as(line.pid.unwrap_or(0));
         match (Logged::parse(line.text), &mut replay) {
             (Some(Logged::Crash), _) => first_crash_s = first_crash_s.or(Some(second)),
             (Some(Logged::Event(id)), Some(replay)) => replay.event(id, second),
@@ -69,7 +70,7 @@ pub fn analyse(bug: &KnownBug, times: &[u8], log: impl Read) -> Result<Run, RunE
     })?;
     // Such a log would pass for that of a tool that reached nothing.
     if other_format && last_s.is_none() {
-        return Err(RunError::NotThreadtime);
+        return Err(RunError::NoTimes);
     }
 
     let crashes = crashes.finish();
@@ -98,6 +99,12 @@ pub fn analyse(bug: &KnownBug, times: &[u8], log: impl Read) -> Result<Run, RunE
         notes,
         ..replay.map(|replay| replay.figures()).unwrap_or_default()
     })
+}
+
+/// Whether text that has no time is an app's line all the same, or is binary.
+fn looks_logged(text: &[u8]) -> bool {
+    let holds = |tag: &&[u8]| memchr::memmem::find(text, tag).is_some();
+    [&b"\0"[..], b"Themis", b"AndroidRuntime"].iter().any(holds)
 }
 
 #[cfg(test)]

@@ -195,10 +195,10 @@ fn every_kind_of_line_end_gives_the_same_figures() {
 }
 
 #[test]
-fn a_log_in_another_format_does_not_pass_for_a_miss() {
-    let utf16: Vec<_> = events([1]).encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for log in [&b"I/Themis  (    7): Event 1: x\n"[..], &utf16] {
-        assert!(matches!(analyse(&notes(), TIMES.as_bytes(), log), Err(RunError::NotThreadtime)));
+fn a_log_without_times_does_not_pass_for_a_miss() {
+    let unmarked: Vec<_> = events([1]).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for log in [&b"I/Themis  (    7): Event 1: x\n"[..], &unmarked] {
+        assert!(matches!(analyse(&notes(), TIMES.as_bytes(), log), Err(RunError::NoTimes)));
     }
 }
 

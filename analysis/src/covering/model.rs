@@ -123,10 +123,10 @@ pub(super) fn shown(text: &str) -> String {
 fn sections(text: &str) -> Result<Vec<(Section, usize, &str)>, ModelError> {
     let mut lines = Vec::new();
     let mut section = None;
-    let all = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
-    for (line, text) in (1..).zip(all.map(str::trim)) {
+    let all = text.lines().flat_map(|line| line.split('\r'));
+    for (line, text) in (1..).zip(all.map(without_comment)) {
         let wrong = |problem| ModelError::Line { line, problem };
-        if text.is_empty() || text.starts_with("--") {
+        if text.is_empty() {
             continue;
         }
         let Some(title) = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) else {
@@ -149,10 +149,33 @@ fn sections(text: &str) -> Result<Vec<(Section, usize, &str)>, ModelError> {
     Ok(lines)
 }
 
+/// A comment fills its line, or begins with ` -- ` outside double quotes.
+fn without_comment(line: &str) -> &str {
+    let line = line.trim();
+    let mut is_quoted = false;
+    let begins_comment = |&(at, c): &(usize, char)| {
+        is_quoted ^= c == '"';
+        let ends_word = |rest: &str| rest.chars().next().is_none_or(char::is_whitespace);
+        let follows_value = c.is_whitespace() && !line[..at].ends_with([',', ':']);
+        !is_quoted
+            && follows_value
+            && line[at + c.len_utf8()..].strip_prefix("--").is_some_and(ends_word)
+    };
+    let end = if line.starts_with("--") {
+        Some((0, '-'))
+    } else {
+        line.char_indices().find(begins_comment)
+    };
+    line[..end.map_or(line.len(), |(at, _)| at)].trim_end()
+}
+
 /// Splits at commas. In double quotes a comma is text, and `""` is a quote.
 fn values(list: &str) -> Result<Vec<String>, String> {
     let mut values = Vec::new();
     let mut rest = list.trim_start();
+    if list.contains(';') && !list.contains([',', '"']) {
+        return Err("separate values by commas, or put this one in double quotes".into());
+    }
     while values.len() < MOST_VALUES {
         let (value, after) = match rest.strip_prefix('"') {
             Some(quoted) => unquote(quoted).ok_or("a quote is not closed")?,

@@ -2,7 +2,10 @@
 
 use std::io::Read;
 
+use tandem_shared::text::{self, TextError};
+
 use super::{Model, Row};
+use crate::spreadsheet::Sheet;
 
 /// The largest suite that is read.
 const MAX_SUITE_BYTES: usize = 16 << 20;
@@ -17,9 +20,9 @@ pub struct Table {
 /// What is wrong with a suite.
 #[derive(Debug, thiserror::Error)]
 pub enum SuiteError {
-    #[error("the suite is larger than {} MiB", MAX_SUITE_BYTES >> 20)]
-    TooLarge,
-    #[error("no line names the parameters; they must be separated by commas")]
+    #[error(transparent)]
+    Text(#[from] TextError),
+    #[error("no line names the parameters; separate them by commas, semicolons or tabs")]
     NoHeader,
     #[error("line {line} has {found} cells, and the header has {expected}")]
     Width { line: u64, found: usize, expected: usize },
@@ -46,30 +49,18 @@ impl Table {
         csv: impl Read,
         is_parameter: impl Fn(&str) -> bool,
     ) -> Result<Self, SuiteError> {
-        let mut bytes = Vec::new();
-        csv.take(MAX_SUITE_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(csv::Error::from)?;
-        if bytes.len() > MAX_SUITE_BYTES {
-            return Err(SuiteError::TooLarge);
-        }
-        let reader =
-            csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(&bytes[..]);
-        let mut table = Self::default();
-        for record in reader.into_records() {
-            let record = record?;
-            let cells: Vec<_> = record.iter().map(|cell| cell.trim().to_owned()).collect();
-            let expected = table.parameters.len();
-            if expected == 0 && cells.iter().any(|cell| is_parameter(cell)) {
-                table.parameters = cells;
-            } else if expected == 0 || cells.iter().all(String::is_empty) {
-                continue;
-            } else if cells.len() == expected {
-                table.rows.push(cells);
-            } else {
-                let line = record.position().map_or(0, csv::Position::line);
-                return Err(SuiteError::Width { line, found: cells.len(), expected });
+        let text = text::read(csv, MAX_SUITE_BYTES)?;
+        let Sheet { header, rows } =
+            Sheet::read(&text, is_parameter).ok_or(SuiteError::NoHeader)?;
+        match rows.iter().find(|(_, cells)| cells.len() != header.len()) {
+            Some((line, cells)) => {
+                Err(SuiteError::Width { line: *line, found: cells.len(), expected: header.len() })
             }
+            None => Ok(Self {
+                parameters: header,
+                rows: rows.into_iter().map(|(_, cells)| cells).collect(),
+            }),
         }
-        if table.parameters.is_empty() { Err(SuiteError::NoHeader) } else { Ok(table) }
     }
 
     /// The names on the first line, and then a line for each row.

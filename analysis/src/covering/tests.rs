@@ -52,7 +52,7 @@ fn problem(text: &str) -> String {
 
 #[test]
 fn constraints_mean_what_they_say_however_the_file_was_saved() {
-    let resaved = format!("\u{feff}{}", SAMPLE.replace('\n', " \r\n\r\n").replace("[Rel", "[REL"));
+    let resaved = SAMPLE.replace('\n', " -- a \"note\" \r\n\r\n").replace("[Rel", "[REL");
     for text in [SAMPLE, &resaved, &SAMPLE.replace('\n', "\r")] {
         let model = Model::parse(text).unwrap();
         let table = Table::of(&model, &cover(&model, options(1, 1)).unwrap().rows);

@@ -8,7 +8,10 @@ use super::{
     cell::{NOT_APPLICABLE, Part, Value},
     model::IntentModel,
 };
-use crate::covering::{Row, SuiteError, Table};
+use crate::{
+    covering::{Row, SuiteError, Table},
+    spreadsheet::whole_number,
+};
 
 const MOST_PARAMETERS: usize = 200;
 const MOST_VALUES: usize = 200;
@@ -19,7 +22,10 @@ const MOST_ROWS: usize = 20_000;
 pub enum ImportError {
     #[error(transparent)]
     Suite(#[from] SuiteError),
-    #[error("the column {0} is no part of an Intent; `tandem intents model` shows the names")]
+    #[error(
+        "the column {0} is no part of an Intent; delete it if it holds notes. `tandem intents model` \
+         shows the names, in which keys are in base32"
+    )]
     Column(String),
     #[error("two columns stand for {0}")]
     Twice(String),
@@ -54,6 +60,9 @@ pub(super) fn import(
             ("*" | NOT_APPLICABLE, _) => part.plain(),
             // Spreadsheets write these in capitals.
             (flag, Part::Category(_)) => Value::parse(&flag.to_lowercase()),
+            (cell, Part::Extra(_, Some(kind))) if kind.is_whole_number() => {
+                Value::parse(whole_number(cell))
+            }
             (cell, _) => Value::parse(cell),
         };
         let values: Vec<_> = table.rows.iter().map(value).collect();

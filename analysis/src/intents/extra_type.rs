@@ -54,6 +54,12 @@ const NAMES: [(Element, &str); 13] = [
     (Element::Serializable, "Serializable"),
 ];
 
+impl ExtraType {
+    pub(crate) fn is_whole_number(self) -> bool {
+        matches!(self.element, Element::Byte | Element::Short | Element::Int | Element::Long)
+    }
+}
+
 impl From<Element> for ExtraType {
     fn from(element: Element) -> Self {
         Self { element, shape: Shape::Single }

@@ -121,8 +121,7 @@ impl Summary {
             if text.len() > MAX_MIB << 20 {
                 return Err(IccbotError::TooLarge(file));
             }
-            serde_json::from_str(text.trim_start_matches('\u{feff}'))
-                .map_err(|cause| IccbotError::Malformed { file, cause })
+            serde_json::from_str(text).map_err(|cause| IccbotError::Malformed { file, cause })
         }
         let model: Model = parse("ComponentModel.json", component_model)?;
         let mut paths: BTreeMap<String, Vec<PathEntry>> =

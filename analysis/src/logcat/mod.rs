@@ -4,15 +4,20 @@ mod anr;
 mod java;
 mod line;
 mod native;
+mod reader;
 
-use std::collections::HashMap;
+use std::{
+    collections::HashMap,
+    io::{self, Read},
+};
 
 use tandem_shared::{
     crash::{Crash, CrashKind},
     limit::Effect,
 };
 
-use line::Line;
+pub(crate) use line::Line;
+pub(crate) use reader::each_entry;
 
 /// A crash, and where it stands in the log.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -46,63 +51,83 @@ pub struct Log {
     pub gaps: Vec<Gap>,
     /// How many lines were in one of logcat's formats.
     pub lines: usize,
+    /// How many others were not blank.
+    pub other_lines: usize,
 }
 
 /// The lines that one process wrote about one crash.
-struct Report<'a> {
+struct Report {
     kind: CrashKind,
-    first: Line<'a>,
-    texts: Vec<&'a str>,
+    time: String,
+    pid: Option<u32>,
+    level: u8,
+    texts: Vec<String>,
 }
 
-/// Reads a log in the `threadtime`, `time`, `brief` or `tag` format, or Android Studio's.
+/// Reads a log that is in memory.
 pub fn parse(text: &str) -> Log {
-    let mut reports: Vec<Report> = Vec::new();
+    // Only a source can fail.
+    read(text.as_bytes()).unwrap_or_default()
+}
+
+/// Reads a log in any of logcat's formats, or Android Studio's.
+pub fn read(source: impl Read) -> io::Result<Log> {
+    let (mut log, mut reports) = (Log::default(), Vec::<Report>::new());
     // Processes that crash at once interleave their lines, so each writer has its own open report.
     let mut open = HashMap::new();
-    let (mut lines, mut gaps) = (0, Vec::new());
-    for line in text.trim_start_matches('\u{feff}').lines().filter_map(Line::parse) {
-        lines += 1;
-        let writer = (line.tag, line.pid, line.tid);
-        if line.tag == GAP_TAG {
-            let gap = serde_json::from_str(line.text).ok();
-            gaps.extend(gap.map(|gap| Gap { time: line.time.to_owned(), ..gap }));
-        } else if let Some(kind) = begins(&line) {
+    let owned = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_end().to_owned();
+    each_entry(source, |line| {
+        let Ok(line) = line else { return log.other_lines += 1 };
+        log.lines += 1;
+        if line.tag == GAP_TAG.as_bytes() {
+            let gap = serde_json::from_slice(line.text).ok();
+            log.gaps.extend(gap.map(|gap| Gap { time: owned(line.time), ..gap }));
+        }
+        let Some(kind) = reported_by(line.tag) else { return };
+        let (Line { pid, level, .. }, text) = (line, owned(line.text));
+        let writer = (kind, pid, line.tid);
+        if begins(kind, &text) {
             open.insert(writer, reports.len());
-            reports.push(Report { kind, first: line, texts: vec![line.text] });
+            reports.push(Report { kind, time: owned(line.time), pid, level, texts: vec![text] });
         } else if let Some(&at) = open.get(&writer) {
-            if line.level == reports[at].first.level {
-                reports[at].texts.push(line.text);
+            if level == reports[at].level {
+                reports[at].texts.push(text);
             } else {
                 open.remove(&writer);
             }
         }
-    }
-    let crashes = reports.iter().filter_map(Report::read).collect();
-    Log { crashes, gaps, lines }
+    })?;
+    Ok(Log { crashes: reports.into_iter().filter_map(Report::read).collect(), ..log })
 }
 
-fn begins(line: &Line) -> Option<CrashKind> {
-    // Samsung marks lines that also go to the kernel's log.
-    let text = line.text.trim_start_matches("!@");
-    match line.tag {
-        "AndroidRuntime" if text.trim_start_matches("*** ").starts_with("FATAL EXCEPTION") => {
-            Some(CrashKind::Java)
-        }
-        "DEBUG" if text.starts_with("*** *** ***") => Some(CrashKind::Native),
-        "ActivityManager" if text.starts_with("ANR in ") => Some(CrashKind::Anr),
+fn reported_by(tag: &[u8]) -> Option<CrashKind> {
+    match tag {
+        b"AndroidRuntime" => Some(CrashKind::Java),
+        b"DEBUG" => Some(CrashKind::Native),
+        b"ActivityManager" => Some(CrashKind::Anr),
         _ => None,
     }
 }
 
-impl Report<'_> {
-    fn read(&self) -> Option<Logged> {
+fn begins(kind: CrashKind, text: &str) -> bool {
+    // Samsung marks lines that also go to the kernel's log.
+    let text = text.trim_start_matches("!@");
+    match kind {
+        CrashKind::Java => text.trim_start_matches("*** ").starts_with("FATAL EXCEPTION"),
+        CrashKind::Native => text.starts_with("*** *** ***"),
+        CrashKind::Anr => text.starts_with("ANR in "),
+    }
+}
+
+impl Report {
+    fn read(self) -> Option<Logged> {
+        let texts: Vec<_> = self.texts.iter().map(String::as_str).collect();
         let crash = match self.kind {
-            CrashKind::Java => java::read(&self.texts, self.first.pid),
-            CrashKind::Native => native::read(&self.texts),
-            CrashKind::Anr => anr::read(&self.texts),
+            CrashKind::Java => java::read(&texts, self.pid),
+            CrashKind::Native => native::read(&texts),
+            CrashKind::Anr => anr::read(&texts),
         }?;
-        Some(Logged { time: self.first.time.to_owned(), crash })
+        Some(Logged { time: self.time, crash })
     }
 }
 

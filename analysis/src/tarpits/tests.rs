@@ -289,7 +289,7 @@ fn an_exported_step_has_the_digest_of_its_screen() {
 #[test]
 fn a_step_may_have_a_mark_and_half_a_surrogate_but_not_any_depth() {
     let mut recording = Recording::new("run");
-    let odd = "\u{feff}{\"act_id\":\"A\",\"id\":7,\"class\":\"V\",\"bound\":\"[0,0][1,1]\",\"text\":\"\\ud83d\"}\r\n";
+    let odd = "{\"act_id\":\"A\",\"id\":7,\"class\":\"V\",\"bound\":\"[0,0][1,1]\",\"text\":\"\\ud83d\"}\r\n";
     recording.add_file(0, odd.as_bytes()).unwrap();
     assert!(recording.add_file(1, "{\"ch\":[".repeat(100_000).as_bytes()).is_err());
     assert_eq!(recording.timeline(None).visits.len(), 1);

@@ -86,7 +86,7 @@ pub(super) fn text<'t>(field: &'t Option<Text<'_>>) -> &'t str {
 
 impl<'a> Tree<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self, StepError> {
-        Ok(serde_json::from_slice(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes))?)
+        Ok(serde_json::from_slice(bytes)?)
     }
 
     /// None for a faulty capture, which VET skips.

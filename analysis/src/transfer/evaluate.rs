@@ -1,15 +1,27 @@
 //! Scores a transferred test against a solution, by CraftDroid's rules.
 
-use std::{collections::BTreeMap, ops::AddAssign};
+use std::{collections::BTreeMap, io::Read, ops::AddAssign};
 
-use serde::{Deserialize, Serialize};
-use tandem_shared::gui_test::{Act, Event, EventType, Selector, Test};
+use serde::Serialize;
+use tandem_shared::{
+    gui_test::{Act, Event, EventType, Selector, Test},
+    text::{self, TextError},
+};
+
+use crate::spreadsheet::{Sheet, whole_number};
+
+const COLUMNS: [&str; 4] = ["aid_from", "aid_to", "step_from", "step_to"];
+const MAX_BYTES: usize = 16 << 20;
 
 /// Why a test cannot be scored.
 #[derive(Debug, thiserror::Error)]
 pub enum SolutionError {
-    #[error("it must be CSV with the columns aid_from, aid_to, step_from and step_to: {0}")]
-    Syntax(#[from] csv::Error),
+    #[error(transparent)]
+    Text(#[from] TextError),
+    #[error("it must be CSV with the columns {}", COLUMNS.join(", "))]
+    Columns,
+    #[error("line {0} must have two apps and two whole numbers")]
+    Row(u64),
     #[error("it has two rows for step {step} from {from} to {to}")]
     Twice { from: String, to: String, step: usize },
     #[error("the solution has no row for step {0}")]
@@ -69,20 +81,22 @@ impl AddAssign for Counts {
 
 impl Solution {
     /// Reads a solution file: one solution for each pair of apps.
-    pub fn parse(file: &[u8]) -> Result<Vec<Self>, SolutionError> {
-        #[derive(Deserialize)]
-        struct Row {
-            aid_from: String,
-            aid_to: String,
-            step_from: usize,
-            step_to: i64,
-        }
-        let mut reader = csv::ReaderBuilder::new().trim(csv::Trim::All).from_reader(file);
-        let header = reader.headers()?.iter().map(str::to_lowercase).collect();
-        reader.set_headers(header);
+    pub fn parse(file: impl Read) -> Result<Vec<Self>, SolutionError> {
+        let is_column = |name: &str| COLUMNS.iter().any(|known| known.eq_ignore_ascii_case(name));
+        let sheet =
+            Sheet::read(&text::read(file, MAX_BYTES)?, is_column).ok_or(SolutionError::Columns)?;
+        let column = |name| sheet.header.iter().position(|cell| cell.eq_ignore_ascii_case(name));
+        let [Some(from), Some(to), Some(step_from), Some(step_to)] = COLUMNS.map(column) else {
+            return Err(SolutionError::Columns);
+        };
         let mut pairs: BTreeMap<_, BTreeMap<_, _>> = BTreeMap::new();
-        for row in reader.deserialize() {
-            let Row { aid_from: from, aid_to: to, step_from: step, step_to } = row?;
+        for (line, cells) in &sheet.rows {
+            let number = |at: usize| whole_number(cells.get(at)?).parse::<i64>().ok();
+            let row = || {
+                let step = usize::try_from(number(step_from)?).ok()?;
+                Some((cells.get(from)?.clone(), cells.get(to)?.clone(), step, number(step_to)?))
+            };
+            let (from, to, step, step_to) = row().ok_or(SolutionError::Row(*line))?;
             let steps = pairs.entry((from.clone(), to.clone())).or_default();
             if steps.insert(step, usize::try_from(step_to).ok()).is_some() {
                 return Err(SolutionError::Twice { from, to, step });

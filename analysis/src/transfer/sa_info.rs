@@ -221,7 +221,7 @@ mod tests {
 
     fn sample() -> Inventory {
         let files = [
-            (MANIFEST, "\u{feff}<manifest package='org.app'/>"),
+            (MANIFEST, "<manifest package='org.app'/>"),
             (
                 "res/values/strings.xml",
                 "<resources><string name='city'>\"Home <b>town</b>\"</string></resources>",

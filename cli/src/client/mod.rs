@@ -53,12 +53,18 @@ pub struct FarmArgs {
     tls_key: Option<PathBuf>,
 }
 
+/// The text of a file of tokens, a key or certificates, if one is named.
+pub fn read_credential(path: Option<&Path>) -> anyhow::Result<Option<String>> {
+    let read = |path: &Path| {
+        let text = tandem_shared::text::read_file(path, 16 << 20);
+        text.with_context(|| format!("cannot read {}", path.display()))
+    };
+    path.map(read).transpose()
+}
+
 impl FarmArgs {
     pub fn connection(&self) -> anyhow::Result<Connection> {
-        let text = |path: &Path| {
-            fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))
-        };
-        let read = |path: &Option<PathBuf>| path.as_deref().map(text).transpose().or_bad_input();
+        let read = |path: &Option<PathBuf>| read_credential(path.as_deref()).or_bad_input();
         let credentials = Credentials {
             token: read(&self.token_file)?.or_else(|| self.token.clone()),
             ca: read(&self.tls_ca)?,

@@ -13,6 +13,7 @@ use tandem_coordinator::{
 };
 use tandem_shared::{outcome::Exit, store::Store};
 
+use crate::client::read_credential as read;
 use crate::{
     failure::{OrBadInput, bad_input},
     interrupt::Interrupts,
@@ -128,15 +129,6 @@ struct Cluster {
 fn address(text: &str) -> anyhow::Result<SocketAddr> {
     let mut found = text.to_socket_addrs().context("expected HOST:PORT, such as 127.0.0.1:7400")?;
     found.next().context("that host has no address")
-}
-
-fn read(path: Option<&Path>) -> anyhow::Result<Option<String>> {
-    let read = |path: &Path| {
-        let text = std::fs::read_to_string(path);
-        let text = text.with_context(|| format!("cannot read {}", path.display()))?;
-        Ok(text.trim_start_matches('\u{feff}').to_owned())
-    };
-    path.map(read).transpose()
 }
 
 fn identity(certificate: Option<&Path>, key: Option<&Path>) -> anyhow::Result<Option<Identity>> {

@@ -14,14 +14,12 @@ use tandem_analysis::logcat;
 use tandem_shared::{
     outcome::Exit,
     screen::{MAX_BYTES, Node, Screen},
+    text,
 };
 
-use crate::{
-    failure::{OrBadInput, bad_input},
-    output,
-};
+use crate::{failure::OrBadInput, output};
 
-const LARGEST_LOG: usize = 256 << 20;
+const LARGEST_LOG: u64 = 256 << 20;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,7 +31,7 @@ pub struct Args {
 }
 
 pub fn screen(args: &Args) -> anyhow::Result<Exit> {
-    let screen = read(&args.file, MAX_BYTES, |xml| Ok(Screen::parse(xml)?))?;
+    let screen = read(&args.file, |file| Ok(Screen::parse(text::read_lossy(file, MAX_BYTES)?)?))?;
     let packages: BTreeSet<_> = screen.roots().map(|root| &*screen.nodes[root].package).collect();
     let clickable = screen.nodes.iter().filter(|node| node.clickable).count();
     let dialog = dialogs::error_dialog(&screen)
@@ -87,12 +85,12 @@ fn abilities(node: &Node) -> Vec<&'static str> {
 }
 
 pub fn logcat(args: &Args) -> anyhow::Result<Exit> {
-    let log = read(&args.file, LARGEST_LOG, |text| {
-        // A log that was copied from a web page has no-break spaces.
-        let log = logcat::parse(&text.replace('\u{a0}', " "));
-        let is_blank = |line: &str| line.trim().is_empty() || line.starts_with("--------- ");
+    let log = read(&args.file, |file| {
+        let mut file = file.take(LARGEST_LOG + 1);
+        let log = logcat::read(&mut file)?;
+        ensure!(file.limit() > 0, "it is larger than {} MiB", LARGEST_LOG >> 20);
         ensure!(
-            log.lines > 0 || text.lines().all(is_blank),
+            log.lines > 0 || log.other_lines == 0,
             "no line is in a format of logcat's; save the log with `adb logcat -d -v threadtime`"
         );
         Ok(log)
@@ -118,32 +116,15 @@ pub fn logcat(args: &Args) -> anyhow::Result<Exit> {
 
 fn read<T>(
     path: &Path,
-    limit: usize,
-    parse: impl FnOnce(String) -> anyhow::Result<T>,
+    parse: impl FnOnce(Box<dyn Read>) -> anyhow::Result<T>,
 ) -> anyhow::Result<T> {
-    let mut bytes = Vec::new();
-    let most = limit as u64 + 1;
-    match path.to_str() {
-        Some("-") => io::stdin().take(most).read_to_end(&mut bytes),
-        _ => File::open(path).and_then(|file| file.take(most).read_to_end(&mut bytes)),
-    }
-    .with_context(|| format!("cannot read {}", path.display()))
-    .or_bad_input()?;
-    if bytes.len() > limit {
-        return Err(bad_input(format_args!("{} is over {} MiB", path.display(), limit >> 20)));
-    }
-    parse(decode(&bytes)).with_context(|| format!("cannot use {}", path.display())).or_bad_input()
-}
-
-/// PowerShell's `>` writes UTF-16.
-fn decode(bytes: &[u8]) -> String {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
+    let file: Box<dyn Read> = match path.to_str() {
+        Some("-") => Box::new(io::stdin()),
+        _ => Box::new(
+            File::open(path)
+                .with_context(|| format!("cannot read {}", path.display()))
+                .or_bad_input()?,
+        ),
     };
-    let text = match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
-    };
-    if text.contains('\n') { text } else { text.replace('\r', "\n") }
+    parse(file).with_context(|| format!("cannot use {}", path.display())).or_bad_input()
 }

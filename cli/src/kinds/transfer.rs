@@ -63,7 +63,7 @@ pub(super) fn prepare(campaign: &mut Campaign) -> anyhow::Result<()> {
 }
 
 pub fn read_test(path: &Path) -> anyhow::Result<Test> {
-    let test = fs::File::open(path).map_err(Into::into).and_then(Test::read);
+    let test = Test::open(path);
     test.with_context(|| format!("cannot use {}", path.display())).or_bad_input()
 }
 
@@ -113,7 +113,12 @@ fn take_inventory(folder: &Path) -> anyhow::Result<PathBuf> {
         if Inventory::reads(&name) {
             size += entry.path().metadata()?.len();
             ensure!(size <= LARGEST_SA_INFO, "it is larger than {} MiB", LARGEST_SA_INFO >> 20);
-            files.insert(name, String::from_utf8_lossy(&fs::read(entry.path())?).into_owned());
+            let text = tandem_shared::text::read_lossy(
+                fs::File::open(entry.path())?,
+                LARGEST_SA_INFO as usize,
+            );
+            let text = text.with_context(|| name.clone())?;
+            files.insert(name, text);
         }
     }
     let inventory = Inventory::from_sa_info(&files)?.encode()?;

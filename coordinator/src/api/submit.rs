@@ -68,8 +68,7 @@ fn uploaded(file: &FileRef) -> Result<BlobId, Status> {
 }
 
 fn parse(text: &str) -> Result<Campaign, CampaignError> {
-    let is_json = text.trim_start_matches('\u{feff}').trim_start().starts_with('{');
-    let campaign = if is_json { Campaign::from_json(text) } else { Campaign::from_toml(text) }?;
+    let campaign = Campaign::from_file(text.as_bytes())?;
     campaign.check().map(|()| campaign)
 }
 

@@ -48,7 +48,7 @@ pub struct Tokens(Vec<(BlobId, Role)>);
 impl Tokens {
     pub fn parse(text: &str) -> Result<Self, TokensError> {
         let mut tokens = Vec::new();
-        let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
+        let lines = text.lines().flat_map(|line| line.split('\r'));
         for (line, number) in lines.zip(1..) {
             let words: Vec<_> =
                 line.split_whitespace().take_while(|word| !word.starts_with('#')).collect();
@@ -186,8 +186,7 @@ mod tests {
 
     #[test]
     fn a_tokens_file_reads_alike_however_it_was_saved() {
-        let saved =
-            "\u{feff}# farm\r\n\r\n  Agent\taaaaaaaaaaaaaaaa # hosts\r\nVIEWER vvvvvvvvvvvvvvvv ";
+        let saved = "# farm\r\n\r\n  Agent\taaaaaaaaaaaaaaaa # hosts\r\nVIEWER vvvvvvvvvvvvvvvv ";
         assert_eq!(Tokens::parse(saved), Tokens::parse(CLEAN));
         assert_eq!(Tokens::parse(&CLEAN.replace('\n', "\r")), Tokens::parse(CLEAN));
         assert_eq!(Tokens::parse(saved).unwrap().roles_of(b"aaaaaaaaaaaaaaaa"), [Role::Agent]);

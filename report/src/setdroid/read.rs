@@ -58,7 +58,7 @@ pub fn read_scripts(text: &str) -> Result<Vec<Script>, ReadError> {
         return Err(ReadError::TooLarge);
     }
     let mut reader = Reader::default();
-    for (line, words) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
+    for (line, words) in (1..).zip(text.lines()) {
         reader.line(words.trim()).map_err(|problem| ReadError::Line { line, problem })?;
     }
     reader.end_script();

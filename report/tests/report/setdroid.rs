@@ -117,7 +117,7 @@ fn a_later_start_keeps_the_earlier_findings() {
 fn setdroids_own_block_is_read_with_the_text_that_was_typed() {
     let open_tag = NODE.replace(" />", ">");
     let block = format!(
-        "\u{feff}Start::1::run_count::3\r
+        "Start::1::run_count::3\r
 1.0::naturalscreen::device0::None::None::\r
 1.0::clear::device0::None::None::\r
 2.0::start::device0::None::None::\r

@@ -3,6 +3,7 @@
 use std::{collections::BTreeSet, ops::RangeInclusive, time::Duration};
 
 use super::{App, Campaign, Kind, Scheduling, SetupStep};
+use crate::text::TextError;
 use crate::{kinds::is_default, suggest};
 
 /// The largest campaign file that is read.
@@ -63,7 +64,21 @@ fn with_hint(message: String) -> CampaignError {
 }
 
 impl Campaign {
-    /// Reads a campaign file. It may still lack an app: see [`Self::check`].
+    /// Reads a campaign file: JSON if it starts with `{`, and TOML otherwise. It may still lack an
+    /// app: see [`Self::check`].
+    pub fn from_file(file: impl std::io::Read) -> Result<Self, CampaignError> {
+        let text = crate::text::read(file, MAX_BYTES).map_err(|error| match error {
+            TextError::TooLarge(_) => CampaignError::TooLarge,
+            other => with_hint(other.to_string()),
+        })?;
+        if text.trim_start().starts_with('{') {
+            Self::from_json(&text)
+        } else {
+            Self::from_toml(&text)
+        }
+    }
+
+    /// Reads the text of a campaign file in TOML.
     pub fn from_toml(text: &str) -> Result<Self, CampaignError> {
         Self::read(text, |text| toml::from_str(text).map_err(|error| error.to_string()))
     }
@@ -77,7 +92,7 @@ impl Campaign {
         if text.len() > MAX_BYTES {
             return Err(CampaignError::TooLarge);
         }
-        parse(text.trim_start_matches('\u{feff}')).map_err(with_hint)
+        parse(text).map_err(with_hint)
     }
 
     fn check_kind(&self) -> Result<(), CampaignError> {

@@ -2,11 +2,7 @@
 
 mod act;
 
-use std::{
-    collections::BTreeMap,
-    fmt,
-    io::{self, Read},
-};
+use std::{collections::BTreeMap, fmt, io::Read};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -23,11 +19,7 @@ const EMPTY: &str = "EMPTY_EVENT";
 #[derive(Debug, thiserror::Error)]
 pub enum TestError {
     #[error(transparent)]
-    Read(#[from] io::Error),
-    #[error("it is larger than {} MiB", MAX_BYTES >> 20)]
-    TooLarge,
-    #[error("it is not UTF-8 text; save it in that encoding")]
-    Encoding,
+    Read(#[from] crate::text::TextError),
     #[error("it is not a JSON array of events: {0}")]
     Syntax(serde_json::Error),
     #[error("it has {0} events; a test has from 1 to {MAX_EVENTS}")]
@@ -68,17 +60,15 @@ pub struct Event {
 }
 
 impl Test {
+    /// Reads the test at `path`.
+    pub fn open(path: &std::path::Path) -> Result<Self, TestError> {
+        Self::read(std::fs::File::open(path).map_err(crate::text::TextError::Read)?)
+    }
+
     /// Reads a test file.
     pub fn read(file: impl Read) -> Result<Self, TestError> {
-        let mut bytes = Vec::new();
-        file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-        if bytes.len() > MAX_BYTES {
-            return Err(TestError::TooLarge);
-        }
-        let text = str::from_utf8(&bytes).ok().filter(|text| !text.contains('\0'));
-        let text = text.ok_or(TestError::Encoding)?;
-        let events: Vec<Value> =
-            serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(TestError::Syntax)?;
+        let text = crate::text::read(file, MAX_BYTES)?;
+        let events: Vec<Value> = serde_json::from_str(&text).map_err(TestError::Syntax)?;
         if !(1..=MAX_EVENTS).contains(&events.len()) {
             return Err(TestError::Length(events.len()));
         }

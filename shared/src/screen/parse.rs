@@ -38,40 +38,39 @@ impl Screen {
         if xml.len() > MAX_BYTES {
             return Err(ScreenError::TooLarge);
         }
-        let body = xml.trim_start_matches('\u{feff}');
-        let skipped = xml.len() - body.len();
-        let mut reader = Reader::from_str(body);
+        let mut reader = Reader::from_str(&xml);
         let mut rotation = None;
         let mut nodes: Vec<Node> = Vec::new();
         let mut open: Vec<usize> = Vec::new();
         loop {
-            let begin = skipped + reader.buffer_position() as usize;
+            let begin = reader.buffer_position() as usize;
             let event = reader.read_event()?;
             let has_children = matches!(event, Event::Start(_));
             match event {
-                Event::Start(tag) | Event::Empty(tag) if tag.name().as_ref() == b"node" => {
-                    let mut node = read_node(&tag)?;
-                    node.parent = open.last().copied();
-                    node.end = nodes.len() + 1;
-                    node.tag = begin..skipped + reader.buffer_position() as usize;
-                    open.extend(has_children.then_some(nodes.len()));
-                    nodes.push(node);
-                    if open.len() > MAX_DEPTH {
-                        return Err(ScreenError::TooDeep);
-                    }
-                }
                 Event::Start(tag) | Event::Empty(tag) if tag.name().as_ref() == b"hierarchy" => {
                     rotation = Some(read_rotation(&tag)?);
                     if !has_children {
                         break;
                     }
                 }
-                Event::End(tag) if tag.name().as_ref() == b"node" => {
+                // UI Automator calls each element `node`, and Appium by its class.
+                Event::Start(tag) | Event::Empty(tag) if rotation.is_some() => {
+                    let mut node = read_node(&tag)?;
+                    node.parent = open.last().copied();
+                    node.end = nodes.len() + 1;
+                    node.tag = begin..reader.buffer_position() as usize;
+                    open.extend(has_children.then_some(nodes.len()));
+                    nodes.push(node);
+                    if open.len() > MAX_DEPTH {
+                        return Err(ScreenError::TooDeep);
+                    }
+                }
+                Event::End(tag) if tag.name().as_ref() == b"hierarchy" => break,
+                Event::End(_) => {
                     if let Some(closed) = open.pop() {
                         nodes[closed].end = nodes.len();
                     }
                 }
-                Event::End(tag) if tag.name().as_ref() == b"hierarchy" => break,
                 Event::Eof if rotation.is_some() => return Err(ScreenError::Truncated),
                 Event::Eof => break,
                 _ => {}
@@ -123,7 +122,7 @@ fn read_node(tag: &BytesStart<'_>) -> Result<Node, ScreenError> {
             b"scrollable" => node.scrollable = on,
             b"password" => node.password = on,
             b"selected" => node.selected = on,
-            b"visible-to-user" => node.visible = on,
+            b"visible-to-user" | b"displayed" => node.visible = on,
             _ => {}
         }
     }

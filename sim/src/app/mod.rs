@@ -110,6 +110,7 @@ impl App {
     pub fn load(path: &Path) -> Result<App, AppError> {
         let mut source = String::new();
         std::fs::File::open(path)
+            .map(encoding_rs_io::DecodeReaderBytes::new)
             .and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_string(&mut source))
             .map_err(AppError::io(path))?;
         Self::parse(&source, &path.display().to_string())

@@ -80,7 +80,7 @@ pub async fn run(args: &Args, model: Option<&ModelFiles>) -> anyhow::Result<bool
         }
         let solved = listed(&family.join("solutions"))?;
         for (feature, solutions) in solved.into_iter().filter(|_| args.foreign.is_empty()) {
-            let solutions = Solution::parse(&fs::read(solutions)?)?;
+            let solutions = Solution::parse(File::open(solutions)?)?;
             let measured =
                 Box::pin(measure(&family, &feature, &solutions, args, model, &mut totals)).await;
             measured.with_context(|| format!("{}, {feature}", family.display()))?;
@@ -173,7 +173,7 @@ impl Subject {
     async fn open(family: &Path, name: &str, feature: &str) -> anyhow::Result<Self> {
         let app = App::load(&family.join(format!("apps/{name}.toml")))?;
         let path = family.join(format!("tests/{feature}/{name}.json"));
-        let test = File::open(&path).map_err(Into::into).and_then(Test::read);
+        let test = Test::open(&path);
         let test = test.with_context(|| path.display().to_string())?;
         let broken =
             app.with_only(feature).with_context(|| format!("{name} has no defect `{feature}`"))?;

@@ -19,14 +19,13 @@ fn refused(command: &mut Command, code: i32, words: &[&str]) -> Result<()> {
 #[test]
 fn mistakes_in_what_to_test() -> Result<()> {
     let (desk, devices) = (Desk::new()?, Devices::with_tally(2)?);
-    let utf16: Vec<u8> = "\u{feff}runs = 1".encode_utf16().flat_map(u16::to_le_bytes).collect();
     let files = [
         ("broken.apk", b"PK\x03\x04 cut short".to_vec()),
         ("key.toml", campaign().replace("events", "evnets").into()),
         ("strategy.toml", campaign().replace("display", "dispaly").into()),
         ("syntax.toml", "runs = = 1".into()),
         ("empty.toml", Vec::new()),
-        ("utf16.toml", utf16),
+        ("latin1.toml", b"name = 'caf\xe9'".to_vec()),
         ("huge.toml", vec![b'#'; 1 << 20]),
     ];
     for (name, bytes) in files {
@@ -43,7 +42,7 @@ fn mistakes_in_what_to_test() -> Result<()> {
         (&["strategy.toml"], &["did you mean `display_immediate_1`?"]),
         (&["syntax.toml"], &["syntax.toml", "line 1"]),
         (&["empty.toml"], &["`app` is missing"]),
-        (&["utf16.toml"], &["UTF-8"]),
+        (&["latin1.toml"], &["UTF-8"]),
         (&["huge.toml"], &["larger than 256 KiB"]),
         (&["--package", TALLY, "--strategy", "langauge"], &["did you mean `language`?"]),
         (&["--package", TALLY, "--runs", "0"], &["`runs` is 0"]),

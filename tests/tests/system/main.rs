@@ -1,5 +1,6 @@
 //! Whole-system tests: the `tandem` binary and real servers, as separate processes.
 
+mod as_saved;
 mod bad_input;
 mod benchmark;
 mod browser;

@@ -39,8 +39,7 @@ fn iccbots_noise_is_no_value() {
     ]});
     let paths =
         json!({"x.Viewer": [{"params": ["action", "flags", "Extras-", "(", "float-a-b", ")"]}]});
-    let summary =
-        Summary::from_iccbot(&format!("\u{feff}{model}"), Some(&paths.to_string())).unwrap();
+    let summary = Summary::from_iccbot(&model.to_string(), Some(&paths.to_string())).unwrap();
     let [viewer] = summary.activities.as_slice() else { panic!("{summary:?}") };
     assert!(viewer.exported);
     assert_eq!(lines(&viewer.declared), ["action =VIEW"]);

@@ -20,7 +20,7 @@ use crate::{
 
 const COMPONENT_MODEL: &str = "ComponentModel.json";
 const PARAM_SUMMARY: &str = "paramSummary.json";
-const MAX_TEXT_MIB: u64 = 32;
+const MAX_TEXT_MIB: usize = 32;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -72,14 +72,7 @@ fn iccbot_model(path: &Path) -> Option<PathBuf> {
 }
 
 pub fn read_text(path: &Path) -> anyhow::Result<String> {
-    let read = || {
-        let mut bytes = Vec::new();
-        File::open(path)?.take((MAX_TEXT_MIB << 20) + 1).read_to_end(&mut bytes)?;
-        ensure!(bytes.len() as u64 <= MAX_TEXT_MIB << 20, "it is larger than {MAX_TEXT_MIB} MiB");
-        let text = str::from_utf8(&bytes).ok().filter(|text| !text.contains('\0'));
-        let text = text.context("it is not UTF-8 text; save it in that encoding")?;
-        Ok(text.trim_start_matches('\u{feff}').to_owned())
-    };
+    let read = || tandem_shared::text::read_file(path, MAX_TEXT_MIB << 20);
     read().with_context(|| format!("cannot use {}", path.display())).or_bad_input()
 }
 

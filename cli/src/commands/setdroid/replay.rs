@@ -28,6 +28,7 @@ use tandem_shared::{
     result::ShardResult,
     screen::Screen,
     strategy::Combination,
+    text,
     trace::{Episode, Trace},
 };
 
@@ -136,11 +137,7 @@ fn sources(flags: &Flags, folder: &Path) -> anyhow::Result<Vec<Source>> {
 }
 
 fn read(file: &Path) -> anyhow::Result<Vec<Script>> {
-    let scripts = || {
-        let mut text = String::new();
-        File::open(file)?.take(MAX_BYTES as u64 + 1).read_to_string(&mut text)?;
-        anyhow::Ok(read_scripts(&text)?)
-    };
+    let scripts = || anyhow::Ok(read_scripts(&text::read_file(file, MAX_BYTES)?)?);
     scripts().with_context(|| format!("cannot replay {}", file.display()))
 }
 
@@ -177,7 +174,9 @@ fn locate(recorded: &Recorded, dumps: &[PathBuf]) -> Option<Target> {
         path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&before))
     };
     dumps.iter().filter(is_before).find_map(|path| {
-        let screen = Arc::new(Screen::parse(fs::read_to_string(path).ok()?).ok()?);
+        let screen = Arc::new(
+            Screen::parse(text::read_file(&path, tandem_shared::screen::MAX_BYTES).ok()?).ok()?,
+        );
         let node = screen.nodes.iter().rposition(|node| {
             (node.bounds, &node.class, &node.resource_id, node.label(), node.index)
                 == (wanted.bounds, &wanted.class, &wanted.resource_id, wanted.label(), wanted.index)

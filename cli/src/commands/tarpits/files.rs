@@ -105,7 +105,7 @@ impl Reader {
             return Ok(());
         }
         self.buffer.clear();
-        file.take(size).read_to_end(&mut self.buffer)?;
+        tandem_shared::text::decoded(file.take(size)).read_to_end(&mut self.buffer)?;
         if let Err(error) = self.recording.add_file(time, &self.buffer) {
             // The message can quote a value of any length.
             self.unreadable.push((time, error.to_string().chars().take(300).collect()));

@@ -138,7 +138,7 @@ fn score(found: &Found) -> anyhow::Result<(Vec<Scored>, Vec<String>)> {
                 "it is larger than {} MiB",
                 LARGEST_SOLUTION >> 20
             );
-            Ok(Solution::parse(&fs::read(path)?)?)
+            Ok(Solution::parse(fs::File::open(path)?)?)
         };
         let stem = stem(path);
         let feature = stem.split_once('-').map_or(&*stem, |(_, feature)| feature);

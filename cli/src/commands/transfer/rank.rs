@@ -14,7 +14,7 @@ use tandem_shared::outcome::Exit;
 
 use crate::{failure::OrBadInput, kinds::find_model, output};
 
-const LARGEST_FILE: u64 = 64 << 20;
+const LARGEST_FILE: usize = 64 << 20;
 const MOST_CANDIDATES: usize = 5000;
 
 #[derive(clap::Args)]
@@ -61,16 +61,9 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
 }
 
 fn read(path: &Path) -> anyhow::Result<Vec<Query>> {
-    let file = File::open(path)?;
-    ensure!(
-        file.metadata()?.len() <= LARGEST_FILE,
-        "it is larger than {} MiB; split it",
-        LARGEST_FILE >> 20
-    );
+    let text = tandem_shared::text::read_file(path, LARGEST_FILE)?;
     let mut queries = Vec::new();
-    for (line, number) in BufReader::new(file.take(LARGEST_FILE)).lines().zip(1..) {
-        let line = line.context("it is not UTF-8 text")?;
-        let line = line.trim_start_matches('\u{feff}').trim();
+    for (line, number) in text.lines().map(str::trim).zip(1..) {
         if !line.is_empty() {
             let query: Query =
                 serde_json::from_str(line).with_context(|| format!("line {number} is no query"))?;

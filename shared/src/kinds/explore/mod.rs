@@ -159,14 +159,10 @@ impl ExploreResult {
 }
 
 /// The largest rules file or model that is read.
-const MAX_FILE_BYTES: u64 = 32 << 20;
+const MAX_FILE_BYTES: usize = 32 << 20;
 
 /// Reads a rules file or a model, as an editor may have saved it.
 pub fn read_file<T: Stored>(file: impl Read) -> io::Result<T> {
-    let mut bytes = Vec::new();
-    file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > MAX_FILE_BYTES {
-        return Err(io::Error::other(format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20)));
-    }
-    T::decode(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes)).map_err(io::Error::other)
+    let text = crate::text::read(file, MAX_FILE_BYTES).map_err(io::Error::other)?;
+    T::decode(text.as_bytes()).map_err(io::Error::other)
 }
