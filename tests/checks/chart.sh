@@ -55,6 +55,16 @@ holds --slurp 'map(.spec.initContainers // empty | map(select(.name | startswith
 holds --slurp 'map(.spec.containers[0].args[1] // empty)
   == ["--device=R58M12ABCDE,R58M12FGHIJ", "--device=0123456789"]' <usb.json
 
+# The simulator and its sample campaign are for a farm with no other devices, unless it is asked for.
+has_simulator() { helm template farm "$chart" "$@" >form.yaml && grep -q 'name: farm-tandem-simulated' form.yaml; }
+has_simulator && grep -q org.tandem.gather form.yaml || fail "a trial has no simulator"
+has_simulator --values "$forms/usb.yaml" --set simulated.enabled=true || fail "simulated.enabled is not heeded"
+for form in usb emulators; do
+  if has_simulator --values "$forms/$form.yaml" || grep -q 'tandem submit' form.yaml; then
+    fail "$form has the simulator, or a test that touches an app"
+  fi
+done
+
 # An upgrade keeps the tokens and the authority, and renews the certificate only for new names.
 secrets() { kubectl --namespace trial get secrets farm-tandem-{auth,s3,tls} --output json | jq '[.items[].data]'; }
 upgrade() { helm upgrade farm "$chart" --namespace trial --reuse-values "$@" >>install.log; }

@@ -121,7 +121,7 @@ say "helm test passed"
   kubectl label namespace default pod-security.kubernetes.io/enforce=baseline --overwrite
   kubectl patch node node1 --subresource status --patch '{"status": {"capacity": {"example.org/kvm": 2}}}'
 } >>kubectl.log
-release upgrade --reuse-values --set simulated.enabled=false \
+release upgrade --reuse-values --set 'test.args={--package=org.tandem.gather,--strategy=time,--runs=2,--events=20}' \
   --set 'emulators.pools[0].name=twin,emulators.pools[0].image=localhost/tandem:2'
 kubectl wait --for delete pod/tandem-simulated-{0,1} --timeout 5m >>kubectl.log
 helm test tandem --timeout 10m --logs >>helm.log

@@ -59,7 +59,7 @@ agent:
 
 # Agents beside Tandem's simulator, which runs the sample apps and no APK's code.
 simulated:
-  enabled: true
+  # enabled: true # Left out, they run only if there is no emulator pool and no USB host.
   replicas: 2
   devices: 2 # In each pod.
   api: 34
@@ -163,6 +163,6 @@ networkPolicy:
     - namespaceSelector: {}
 
 test:
-  # The options of the `tandem submit` that `helm test` runs. With no simulated devices, name an
-  # app that yours have, such as com.android.settings.
-  args: [--package, org.tandem.gather, --strategy, time, --runs, "2", --events, "20"]
+  # The options of a `tandem submit` for `helm test` to run. With none, it runs a sample app on
+  # simulated devices, and on any others it only checks that a device is usable.
+  args: []

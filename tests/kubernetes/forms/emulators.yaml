@@ -1,4 +1,3 @@
-simulated: { enabled: false }
 emulators:
   pools:
     - { name: api30, image: example.org/emulator:30, replicas: 0, labels: { pool: api30 } }

@@ -1,4 +1,3 @@
-simulated: { enabled: false }
 usb:
   adbKeySecret: adb-key
   tolerations: [{ key: phones, operator: Exists }]

@@ -8,6 +8,12 @@
 {{- end -}}
 {{- end -}}
 
+{{/* Empty unless there are simulated devices. Beside real ones they would take real campaigns' shards. */}}
+{{- define "tandem.simulates" -}}
+{{- $isTrial := not (or .Values.emulators.pools .Values.usb.hosts) -}}
+{{- if dig "enabled" $isTrial .Values.simulated -}}yes{{- end -}}
+{{- end -}}
+
 {{- define "tandem.host" -}}
 {{ include "tandem.name" . }}.{{ .Release.Namespace }}.svc
 {{- end -}}

@@ -17,7 +17,7 @@
   resources: {{ toJson $pool.resources }}
 {{- end -}}
 
-{{- if .Values.simulated.enabled }}
+{{- if include "tandem.simulates" . }}
 {{- include "tandem.agents" (dict
   "root" .
   "name" "simulated"

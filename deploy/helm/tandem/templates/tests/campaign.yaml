@@ -1,3 +1,7 @@
+{{- $args := .Values.test.args }}
+{{- if and (not $args) (include "tandem.simulates" .) }}
+{{- $args = splitList " " "--package org.tandem.gather --strategy time --runs 2 --events 20" }}
+{{- end }}
 apiVersion: v1
 kind: Pod
 metadata:
@@ -18,6 +22,7 @@ spec:
       command:
         - sh
         - -ec
+        {{- if $args }}
         # Exit code 1 means findings, which only a working farm can make.
         - |
           id=$(tandem submit "$@")
@@ -25,7 +30,13 @@ spec:
           tandem report "$id" --out /tmp/report >/dev/null || [ $? -eq 1 ]
           test -s /tmp/report/index.html
         - test
-      args: {{ toJson .Values.test.args }}
+      args: {{ toJson $args }}
+        {{- else }}
+        # No app of a real device is touched unless `test.args` names it.
+        - |
+          tandem devices
+          tandem devices --json | grep -Eq '"state": *"(idle|busy)"'
+        {{- end }}
       env: {{- include "tandem.callerEnv" . | nindent 8 }}
       resources:
         requests: { cpu: 50m, memory: 64Mi }
