@@ -9,6 +9,7 @@ pub mod intent_model;
 pub mod intents;
 pub mod logcat;
 pub mod minimise;
+pub mod never_tap;
 pub mod oracle;
 pub mod policy;
 mod spreadsheet;

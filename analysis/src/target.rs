@@ -38,10 +38,11 @@ impl View {
         }
     }
 
-    /// The node that `target` describes, in the window that takes input.
+    /// The node that `target` describes.
     pub fn resolve(&self, target: &Target) -> Option<usize> {
         let path = u64::from_str_radix(&target.path, 16).ok();
-        let on_path: Vec<_> = self.front().filter(|&node| Some(self.paths[node]) == path).collect();
+        let on_path: Vec<_> =
+            self.app_nodes().filter(|&node| Some(self.paths[node]) == path).collect();
         let in_place = on_path.get(target.ordinal).copied();
         let is_named = |&node: &usize| self.name(node) == target.label;
         let same_kind = |&node: &usize| {
@@ -54,16 +55,16 @@ impl View {
             .filter(is_named)
             .or_else(|| on_path.iter().copied().find(is_named))
             // The layout may have changed around it, as in another version of the app.
-            .or_else(|| self.front().filter(same_kind).find(|n| is_identified && is_named(n)))
+            .or_else(|| self.app_nodes().filter(same_kind).find(|n| is_identified && is_named(n)))
             .or_else(|| {
                 in_place.filter(|&node| has_id || shape(self.name(node)) == shape(&target.label))
             })
-            .or_else(|| only(self.front().filter(same_kind)).filter(|_| has_id))
+            .or_else(|| only(self.app_nodes().filter(same_kind)).filter(|_| has_id))
     }
 
     /// The first of the app's nodes that `pattern` picks out.
     pub fn find(&self, pattern: &WidgetPattern) -> Option<usize> {
-        self.front().chain(self.app_nodes()).find(|&node| pattern.matches(self.node(node)))
+        self.matching(pattern).next()
     }
 
     /// The field that `node` is, holds, or is the label of, as in Compose and Material forms.
@@ -73,20 +74,21 @@ impl View {
         inside.find(|&other| self.node(other).is_editable())
     }
 
-    /// Whether touching `node` could set off a widget that one of `patterns` picks out.
-    pub fn is_forbidden(&self, node: usize, patterns: &[WidgetPattern]) -> bool {
-        if patterns.is_empty() {
-            return false;
-        }
-        let point = self.touch_point(node);
-        self.app_nodes().any(|named| {
-            if !patterns.iter().any(|pattern| pattern.matches(self.node(named))) {
-                return false;
-            }
+    /// The app's nodes that `pattern` picks out.
+    pub(crate) fn matching(&self, pattern: &WidgetPattern) -> impl Iterator<Item = usize> {
+        self.app_nodes().filter(|&node| pattern.matches(self.node(node)))
+    }
+
+    /// Whether touching `node` could set off one of the widgets `named`.
+    pub fn could_set_off(&self, node: usize, named: &[usize]) -> bool {
+        named.iter().any(|&named| {
             // A label stands for the control that it is on.
             let mut around = std::iter::once(named).chain(self.screen().ancestors(named));
             let control = around.find(|&above| self.node(above).clickable).unwrap_or(named);
-            control == node || point.is_some_and(|point| self.node(control).bounds.contains(point))
+            control == node
+                || self
+                    .touch_point(node)
+                    .is_some_and(|point| self.node(control).bounds.contains(point))
         })
     }
 
@@ -102,11 +104,11 @@ impl View {
                 && node.visible
                 && point.is_some_and(|point| node.bounds.contains(point))
         };
-        let control = self.front().rfind(takes_it);
+        let control = self.app_nodes().filter(takes_it).last();
         action.clone().aimed_at(control.map_or_else(|| target.clone(), |node| self.describe(node)))
     }
 
-    /// Where to touch `node`; none if the keyboard covers it.
+    /// Where to touch `node`; none if the keyboard or another window covers it.
     pub fn touch_point(&self, node: usize) -> Option<(i32, i32)> {
         self.uncovered(node).map(|area| area.centre())
     }
@@ -128,6 +130,7 @@ impl View {
     fn uncovered(&self, node: usize) -> Option<Rect> {
         let mut area = self.node(node).bounds;
         area.bottom = self.keyboard().map_or(area.bottom, |keys| area.bottom.min(keys.top));
+        let area = self.covers(node).fold(area, |area, cover| area.beside(&cover));
         (area.area() > 0).then_some(area)
     }
 }

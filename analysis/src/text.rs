@@ -45,6 +45,7 @@ pub(crate) static DATE_WORD: Pattern = pattern!(
 pub(crate) static AGE: Pattern = pattern!(
     r"\b(just now|moments? ago|([0-9]+|an?)\s?(s|secs?|seconds?|m|mins?|minutes?)\.? ago)\b"
 );
+pub(crate) static SIGN_IN: Pattern = pattern!(r"^(sign|log)[ -]?(in|on)( with \w+| to continue)?$");
 pub(crate) static LOADING: Pattern = pattern!(
     r"^(loading|please wait)\b.{0,24}$|^(sending|saving|(up|down)loading|syncing|connecting",
     r"|submitting|refreshing|updating|processing|searching)\b.{0,24}(…|\.\.\.)$",

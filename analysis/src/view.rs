@@ -5,7 +5,9 @@ use std::{collections::BTreeSet, sync::Arc};
 use fnv::FnvHashMap;
 use tandem_shared::screen::{Node, Rect, Screen};
 
-use crate::text::{LOADING, join, mix, shape};
+use crate::text::{LOADING, SIGN_IN, join, mix, shape};
+
+const SYSTEM_UI: &str = "com.android.systemui";
 
 /// One app's part of a screen.
 #[derive(Debug)]
@@ -101,7 +103,7 @@ impl View {
 
     /// Whether the app's window has nothing in it yet, or there is no window but the system's bars.
     pub fn is_blank(&self) -> bool {
-        let is_bar = |root| self.node(root).package == "com.android.systemui";
+        let is_bar = |root| self.node(root).package == SYSTEM_UI;
         if self.in_app() { self.widgets.is_empty() } else { self.screen.roots().all(is_bar) }
     }
 
@@ -149,14 +151,39 @@ impl View {
         }
     }
 
-    /// The nodes of the window that takes input: a dialog or a menu, if there is one.
-    pub(crate) fn front(&self) -> std::ops::Range<usize> {
-        self.windows.last().map_or(0..0, |&root| root..self.node(root).end)
+    /// Every node of the app, its largest window first. All can take input, since Android leaves
+    /// out of a dump whatever lies under a dialog or a menu.
+    pub(crate) fn app_nodes(&self) -> impl Iterator<Item = usize> {
+        self.windows.iter().flat_map(|&root| self.window_of(root))
     }
 
-    /// Every node of the app.
-    pub(crate) fn app_nodes(&self) -> impl Iterator<Item = usize> {
-        self.windows.iter().flat_map(|&root| root..self.node(root).end)
+    /// The nodes of the window that `node` is in.
+    pub(crate) fn window_of(&self, node: usize) -> std::ops::Range<usize> {
+        let root = self.screen.ancestors(node).last().unwrap_or(node);
+        root..self.node(root).end
+    }
+
+    /// What lies over `node`'s window, the keyboard aside: the app's smaller windows, and the bars
+    /// that an edge-to-edge app draws under.
+    pub(crate) fn covers(&self, node: usize) -> impl Iterator<Item = Rect> {
+        let root = self.window_of(node).start;
+        let smaller =
+            self.windows.iter().copied().skip_while(move |&window| window != root).skip(1);
+        let is_bar = |&other: &usize| {
+            let Node { package, bounds, .. } = self.node(other);
+            package == SYSTEM_UI
+                && bounds.width().max(bounds.height()) / 4 > bounds.width().min(bounds.height())
+        };
+        smaller.chain(self.screen.roots().filter(is_bar)).map(|window| self.node(window).bounds)
+    }
+
+    /// Whether the app asks its user to sign in.
+    pub fn is_login(&self) -> bool {
+        const FEW_CONTROLS: usize = 6;
+        let widgets = || self.widgets.iter().map(|&widget| self.node(widget));
+        widgets().any(|node| node.password && node.is_editable())
+            || (widgets().filter(|node| node.clickable).count() <= FEW_CONTROLS
+                && widgets().any(|node| SIGN_IN.is_in(node.label())))
     }
 
     /// Whether other widgets have this one's path, as in the rows of a list.

@@ -35,6 +35,9 @@ pub struct CampaignArgs {
     /// The package to test, if it is installed already
     #[arg(long, env = "TANDEM_PACKAGE", value_name = "NAME")]
     package: Option<String>,
+    /// Reset the app by stopping it, and leave its data as it is
+    #[arg(long, env = "TANDEM_KEEP_DATA")]
+    keep_data: bool,
     /// A test in CraftDroid's format: to carry over to the app with `--kind transfer`, or else to
     /// play under each strategy; repeatable
     #[arg(long, env = "TANDEM_TEST", value_name = "FILE")]
@@ -91,6 +94,7 @@ impl CampaignArgs {
         } else if !tests.is_empty() {
             campaign.all_apps_mut().for_each(|app| app.tests.clone_from(&tests));
         }
+        campaign.all_apps_mut().for_each(|app| app.keep_data |= self.keep_data);
         campaign.runs = self.runs.or(campaign.runs);
         campaign.time = self.time.or(campaign.time);
         campaign.events = self.events.unwrap_or(campaign.events);

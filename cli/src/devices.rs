@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::Context;
 use tandem_agent::{
-    Tools,
+    Scratch, Tools,
     adb::{Adb, network_serial},
     device::{Device, Options},
     emulator::{EmulatorOptions, Emulators},
@@ -48,6 +48,12 @@ pub struct DeviceArgs {
     /// A device to use, by its serial; repeatable. A physical device is used only when named
     #[arg(long, env = "TANDEM_DEVICE", value_name = "SERIAL", value_delimiter = ',')]
     device: Vec<String>,
+    /// On physical devices, allow clearing, replacing and uninstalling apps that Tandem did not install
+    #[arg(long, env = "TANDEM_CLEAR_DATA")]
+    clear_data: bool,
+    /// On physical devices, use the fast UI server, through which anyone on their network can run commands
+    #[arg(long, env = "TANDEM_EXPOSE_UI_SERVER")]
+    expose_ui_server: bool,
     /// A network device to attach and keep attached; repeatable
     #[arg(long, env = "TANDEM_CONNECT", value_name = "HOST[:PORT]", value_delimiter = ',')]
     connect: Vec<String>,
@@ -96,6 +102,8 @@ impl DeviceArgs {
             jvm_devices: None,
             adb_server: Some(adb_server),
             device: serials,
+            clear_data: false,
+            expose_ui_server: false,
             connect: Vec::new(),
             avd: None,
             emulators: None,
@@ -200,6 +208,8 @@ impl DeviceArgs {
         options.labels = self.label.iter().cloned().collect();
         options.tools =
             self.tools.as_deref().map(Tools::read).transpose().or_bad_input()?.unwrap_or_default();
+        options.clear_data = self.clear_data;
+        options.expose_ui_server = self.expose_ui_server;
         options.call_timeout = self.call_timeout.unwrap_or(options.call_timeout);
         let mut config = pool::Config::new(options);
         config.serials = self.serials()?;
@@ -211,6 +221,7 @@ impl DeviceArgs {
     /// Starts the emulators and the pool. Devices join it as they become ready.
     pub async fn attach(&self) -> anyhow::Result<Attached> {
         let (adb, mut config) = self.config().await?;
+        Scratch::sweep(&config.options.data_dir);
         let emulators = self.start_emulators(&adb).await?;
         config.serials.extend(emulators.iter().flat_map(Emulators::serials));
         let addresses = self.connect.iter().map(|address| address.trim().to_owned()).collect();

@@ -3,13 +3,13 @@
 use std::{collections::BTreeSet, net::Ipv4Addr, path::Path, pin::pin, time::Duration};
 
 use anyhow::{Context, anyhow};
-use tandem_agent::{Agent, Scratch, Shutdown};
+use tandem_agent::{Agent, Scratch, Shutdown, exec::check_secrets};
 use tandem_coordinator::{Coordinator, config::Secret};
 use tandem_proto::connect::{Connection, Credentials};
-use tandem_report::Report;
+use tandem_report::{Destination, Report};
 use tandem_shared::{
     campaign::{Campaign, FileRef},
-    store::{Key, Store, StoreError},
+    store::{Key, Store},
 };
 
 use crate::{
@@ -31,7 +31,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 pub async fn run(
     mut campaign: Campaign,
     devices: &DeviceArgs,
-    out: &Path,
+    out: &Destination,
     baseline: Option<&Report>,
 ) -> anyhow::Result<Written> {
     campaign.jvm |= devices.uses_jvm();
@@ -74,6 +74,13 @@ async fn fit_to_devices(campaign: &mut Campaign, attached: &Attached) -> anyhow:
     } else if let Some(unfit) = attached.describe_unfit() {
         output::note(format_args!("some devices are not used:{unfit}"));
     }
+    // No other agent can step in here.
+    for cell in campaign.cells() {
+        let slots = attached.pool.slots().borrow().clone();
+        let mut usable =
+            slots.values().filter(|it| it.problem().is_none() && cell.selector.matches(&it.info));
+        usable.try_for_each(|slot| check_secrets(cell.app, &slot.info.serial)).or_bad_input()?;
+    }
     Ok(())
 }
 
@@ -83,18 +90,19 @@ struct Farm<'a> {
     as_submitter: Connection,
     store: Store,
     scratch: &'a Path,
-    out: &'a Path,
+    out: &'a Destination,
 }
 
 impl<'a> Farm<'a> {
-    async fn start(scratch: &'a Path, out: &'a Path) -> anyhow::Result<Self> {
-        let store = Store::scratch(&out.join(ARTIFACTS))
-            .with_context(|| format!("cannot write a report in {}", out.display()))
+    async fn start(scratch: &'a Path, out: &'a Destination) -> anyhow::Result<Self> {
+        let store = Store::scratch(&out.root().join(ARTIFACTS))
+            .with_context(|| format!("cannot write a report in {}", out.root().display()))
             .or_bad_input()?;
         let listen = (Ipv4Addr::LOCALHOST, 0).into();
         let mut config =
             tandem_coordinator::Config::new(listen, scratch.join("state"), store.clone());
         config.timeouts.quarantine = QUARANTINE;
+        config.is_ephemeral = true;
         // Other users of this host can reach loopback too.
         let [agent, submitter] = [(); 2].map(|()| format!("{:032x}", rand::random::<u128>()));
         config.tokens = Some(Secret(format!("agent {agent}\nsubmitter {submitter}\n")));
@@ -117,6 +125,9 @@ impl<'a> Farm<'a> {
         let mut config = tandem_agent::Config::new("local", self.as_agent.clone(), self.scratch);
         config.artifacts = Some(self.store.clone());
         config.store_patience = PATIENCE;
+        if let Some(problem) = config.disk_problem() {
+            return Err(anyhow!("{problem}; free some, or give another --data-dir"));
+        }
         let shutdown = Shutdown::default();
         let mut agent = pin!(Agent::new(config)?.run(&attached.pool, &shutdown));
         let client = Client::new(self.as_submitter.clone(), PATIENCE);
@@ -127,29 +138,33 @@ impl<'a> Farm<'a> {
         shutdown.stop();
         agent.await?;
 
-        let earlier = Report::read(self.out).ok();
         let written = client.write_report(&id?, self.out, baseline).await?;
-        if let Some(earlier) = earlier
-            && let Err(error) = self.forget(&earlier, &written.report).await
-        {
-            tracing::warn!(%error, "cannot remove the replaced report's artifacts");
+        if let Err(error) = forget_others(self.out.root(), &written) {
+            tracing::warn!(%error, "cannot remove the artifacts of earlier runs");
         }
         Ok(written)
     }
+}
 
-    /// Keeps a folder that is used again and again from growing.
-    async fn forget(&self, earlier: &Report, current: &Report) -> Result<(), StoreError> {
-        let files = |report: &Report| -> BTreeSet<_> {
-            report.campaign.definition.files().filter_map(FileRef::blob).collect()
-        };
-        for unused in files(earlier).difference(&files(current)) {
-            self.store.delete(&Key::file(*unused)).await?;
+/// Removes what replaced reports and killed runs have left in a folder that is used again and again.
+fn forget_others(out: &Path, written: &Written) -> anyhow::Result<()> {
+    let earlier = (written.folder != out).then(|| Report::read(out)).transpose()?;
+    let keys = earlier.iter().chain([&written.report]).flat_map(|Report { campaign, .. }| {
+        let files = campaign.definition.files().filter_map(FileRef::blob).map(Key::file);
+        files.chain([Key::campaign(&campaign.id)])
+    });
+    let root = out.join(ARTIFACTS);
+    let kept: BTreeSet<_> = keys.map(|key| root.join(key.to_string())).collect();
+    let stored =
+        ["files", "campaigns"].into_iter().filter_map(|name| root.join(name).read_dir().ok());
+    for entry in stored.flatten() {
+        match entry?.path() {
+            path if kept.contains(&path) => {}
+            path if path.is_dir() => std::fs::remove_dir_all(path)?,
+            path => std::fs::remove_file(path)?,
         }
-        if earlier.campaign.id != current.campaign.id {
-            self.store.delete_all(&Key::campaign(&earlier.campaign.id)).await?;
-        }
-        Ok(())
     }
+    Ok(())
 }
 
 /// Submits the campaign and gives its id once it has ended, or the user has lost patience.

@@ -13,11 +13,12 @@ mod output;
 mod progress;
 mod units;
 
-use std::process::ExitCode;
+use std::{env, path::PathBuf, process::ExitCode};
 
 use clap::{
     ArgAction, CommandFactory, FromArgMatches, Parser, ValueEnum, builder::BoolishValueParser,
 };
+use tandem_report::Destination;
 use tandem_shared::{
     outcome::Exit,
     telemetry::{Settings, Telemetry},
@@ -66,9 +67,30 @@ enum LogFormat {
 async fn main() -> ExitCode {
     // Our dependencies enable two providers, and rustls will not choose between them.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
-    let matches = with_lenient_switches(Cli::command()).get_matches();
+    let matches = with_lenient_switches(Cli::command()).try_get_matches().unwrap_or_else(|error| {
+        if let Some(out) =
+            intended_out().filter(|out| error.use_stderr() && out.join("junit.xml").exists())
+        {
+            Destination::claim(&out).into_iter().for_each(|out| out.failed(&error.to_string()));
+        }
+        error.exit()
+    });
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     run(cli).await.unwrap_or_else(|error| failure::explain(&error)).into()
+}
+
+/// The report's folder of a command line that cannot be parsed, whose `junit.xml` is now stale.
+fn intended_out() -> Option<PathBuf> {
+    let words: Vec<_> = env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+    let cli = Cli::command();
+    let command = words.iter().skip(1).find_map(|word| cli.find_subcommand(word))?;
+    let named = words.iter().enumerate().find_map(|(at, word)| match &**word {
+        "--out" => words.get(at + 1).map(String::as_str),
+        word => word.strip_prefix("--out="),
+    });
+    let out = named.map(PathBuf::from).or(env::var_os("TANDEM_OUT").map(PathBuf::from));
+    matches!(command.get_name(), "run" | "report")
+        .then(|| out.unwrap_or(client::DEFAULT_OUT.into()))
 }
 
 /// Lets a switch's environment variable be `1` or `yes`, and not only `true`.

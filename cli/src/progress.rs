@@ -74,12 +74,14 @@ pub fn runs(progress: &v1::Progress) -> String {
 }
 
 fn counters(kind: &str, progress: &v1::Progress) -> String {
-    let mut text = format!("{} runs", runs(progress));
-    // Other tools' steps are not known, and a known bug is no finding.
-    if kind != "benchmark" {
-        let steps = progress.steps + progress.steps_running;
-        text += &format!(", {steps} steps, {} found", progress.findings);
-    }
+    let (steps, found) = (progress.steps + progress.steps_running, progress.findings);
+    let mut text = match kind {
+        // Other tools' steps are not known, and a known bug is no finding.
+        "benchmark" => format!("{} runs", runs(progress)),
+        // Its runs are only the parts that its Intents are dealt into.
+        "intents" => format!("{steps} Intents, {found} found"),
+        _ => format!("{} runs, {steps} steps, {found} found", runs(progress)),
+    };
     if progress.attempts_broken > 0 {
         text += &format!(", {} broken off", progress.attempts_broken);
     }

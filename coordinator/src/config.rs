@@ -12,6 +12,8 @@ pub struct Config {
     pub listen: SocketAddr,
     /// Holds the embedded state store.
     pub data_dir: PathBuf,
+    /// Keep the embedded state in memory, where a full disk cannot stop it.
+    pub is_ephemeral: bool,
     pub artifacts: Store,
     /// Keep state in etcd, and share it with other coordinators.
     pub etcd: Option<Etcd>,
@@ -35,6 +37,7 @@ impl Config {
         Self {
             listen,
             data_dir: data_dir.into(),
+            is_ephemeral: false,
             artifacts,
             etcd: None,
             advertise: None,

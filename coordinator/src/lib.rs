@@ -9,6 +9,7 @@ mod dashboard;
 mod front;
 mod leader;
 mod metrics;
+pub mod results;
 mod scheduler;
 mod server;
 mod state;

@@ -67,6 +67,7 @@ impl Metrics {
                 self.results_refused.inc();
                 tracing::warn!(%attempt, %agent, "refused the result of a superseded attempt");
             }
+            News::PlayedOut => {}
             News::CampaignEnded { campaign, ending } => {
                 tracing::info!(%campaign, ?ending, "campaign ended");
             }

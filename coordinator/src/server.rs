@@ -174,7 +174,13 @@ fn open_state(config: &Config) -> Result<Box<dyn StateStore>, Error> {
         return wrong(format!("cannot use the folder {}: {error}", config.data_dir.display()));
     }
     match &config.etcd {
-        None => Ok(Box::new(Embedded::open(&config.data_dir)?)),
+        None if config.is_ephemeral => Ok(Box::new(Embedded::in_memory()?)),
+        None => {
+            let state = Embedded::open(&config.data_dir)?;
+            // There is no other coordinator, so no upload can be under way.
+            config.artifacts.remove_broken_uploads(std::time::Duration::ZERO);
+            Ok(Box::new(state))
+        }
         Some(etcd) if etcd.leader_lease.as_secs() < 2 => {
             wrong("--leader-lease must be at least 2s")
         }

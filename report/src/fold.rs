@@ -29,6 +29,8 @@ pub struct Fold {
     shards: BTreeMap<u64, Shard>,
     confirmed: BTreeMap<String, Finding>,
     suspicions: BTreeMap<String, Finding>,
+    /// Confirmed by attempts whose results do not count.
+    uncounted: BTreeMap<String, Finding>,
     /// Apart from the findings, as a sighting may come before the shard that explains it.
     occurrences: BTreeMap<String, u64>,
     dropped_suspicions: bool,
@@ -79,6 +81,7 @@ impl Fold {
             shards: BTreeMap::new(),
             confirmed: BTreeMap::new(),
             suspicions: BTreeMap::new(),
+            uncounted: BTreeMap::new(),
             occurrences: BTreeMap::new(),
             dropped_suspicions: false,
             apps: BTreeMap::new(),
@@ -113,6 +116,14 @@ impl Fold {
         }
         add_capped(&mut self.warnings, std::mem::take(&mut result.warnings), MOST_WARNINGS);
         self.add_coverage(result);
+    }
+
+    /// Takes in the confirmed findings of an attempt that broke. Another attempt may not meet them.
+    pub fn add_findings_of(&mut self, broken: ShardResult) {
+        for finding in broken.findings.into_iter().filter(|it| it.status == Status::Confirmed) {
+            self.overview.simulated |= finding.device.simulated;
+            merge_into(&mut self.uncounted, finding);
+        }
     }
 
     fn count(&mut self, id: String, times: u64) {
@@ -152,6 +163,7 @@ impl Fold {
         app.screens = screens.len() as u64;
         add_capped(&mut app.activities, result.activities, MOST_ACTIVITIES);
         app.limits.merge(result.limits);
+        app.work.merge(result.work);
         for (name, used) in result.strategies {
             let total = app.strategies.entry(name).or_default();
             total.injections = total.injections.saturating_add(used.injections);
@@ -164,6 +176,12 @@ impl Fold {
     pub fn finish(mut self, ending: Ending, elapsed: Duration) -> Report {
         if let Some(section) = self.sections.of(self.overview.kind) {
             section.finish(&self.overview.definition);
+        }
+        for (id, finding) in std::mem::take(&mut self.uncounted) {
+            if !self.confirmed.contains_key(&id) {
+                self.count(id.clone(), 1);
+                self.confirmed.insert(id, finding);
+            }
         }
         self.suspicions.retain(|id, _| !self.confirmed.contains_key(id));
         let mut seen: Vec<_> =

@@ -17,7 +17,8 @@ use crate::{
     page::{self, Links},
 };
 
-const JSON: &str = "report.json";
+pub(crate) const JSON: &str = "report.json";
+pub(crate) const JUNIT: &str = "junit.xml";
 const EVIDENCE: &str = "evidence";
 const LARGEST_REPORT: usize = 2 << 30;
 
@@ -28,6 +29,10 @@ pub enum FolderError {
     Write { path: PathBuf, source: io::Error },
     #[error("cannot read {}; give a report's folder or its {JSON}", path.display())]
     Read { path: PathBuf, source: TextError },
+    #[error("{} holds `{name}` and is not such a report's folder, so it is left as it is; give another --out", path.display())]
+    Foreign { path: PathBuf, name: String },
+    #[error("another Tandem process is writing in {}; give another --out", .0.display())]
+    Busy(PathBuf),
     #[error("cannot read a screen from the artifact store")]
     Evidence(#[source] io::Error),
     #[error("cannot use {}", path.display())]
@@ -54,7 +59,7 @@ pub(crate) fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<(), FolderEr
 }
 
 impl Folder {
-    /// Makes the folder if need be. Only the report's own files in it are ever replaced.
+    /// Makes the folder if need be. A [`crate::Destination`] says where a report may go.
     pub fn create(root: impl Into<PathBuf>) -> Result<Self, FolderError> {
         let root = root.into();
         create_dir(&root.join(EVIDENCE))?;
@@ -80,7 +85,7 @@ impl Folder {
         let path = self.root.join(JSON);
         let json = report.encode();
         write(&path, json.map_err(|source| FolderError::Format { path: path.clone(), source })?)?;
-        let path = self.root.join("junit.xml");
+        let path = self.root.join(JUNIT);
         let xml = junit::render(report);
         write(&path, xml.map_err(|source| FolderError::Write { path: path.clone(), source })?)?;
         for (name, json) in report.sections.explore.iter().flat_map(|explore| explore.files()) {

@@ -10,8 +10,10 @@ use tandem_shared::finding::{Finding, Status};
 
 use crate::{
     Report,
-    summary::{bug_report, counted},
+    summary::{bug_report, counted, one_line},
 };
+
+const COMPLETION: &str = "The campaign is complete";
 
 pub(crate) struct Case {
     pub name: String,
@@ -73,7 +75,7 @@ fn suites(report: &Report) -> Vec<(&str, Vec<Case>)> {
     let notes =
         report.incomplete.iter().chain(&report.warnings).chain(&remarks).map(String::as_str);
     let completion = Case {
-        name: "The campaign is complete".to_owned(),
+        name: COMPLETION.to_owned(),
         result: if report.incomplete.is_empty() { Outcome::Passed } else { Outcome::Error },
         message: report.incomplete.first().cloned().unwrap_or_default(),
         detail: notes.chain(simulated).chain(jvm).collect::<Vec<_>>().join("\n"),
@@ -128,15 +130,30 @@ fn write_case(xml: &mut Writer<Vec<u8>>, suite: &str, case: &Case) -> io::Result
 }
 
 pub(crate) fn render(report: &Report) -> io::Result<Vec<u8>> {
-    let suites = suites(report);
+    document(&suites(report), report.campaign.seconds)
+}
+
+/// For a run that has no report: one case, in error.
+pub(crate) fn render_failure(why: &str) -> io::Result<Vec<u8>> {
+    let message = one_line(why);
+    let case = Case {
+        name: COMPLETION.to_owned(),
+        result: Outcome::Error,
+        message,
+        detail: why.to_owned(),
+    };
+    document(&[("tandem", vec![case])], 0)
+}
+
+fn document(suites: &[(&str, Vec<Case>)], seconds: u64) -> io::Result<Vec<u8>> {
     let mut xml = Writer::new_with_indent(Vec::new(), b' ', 2);
     xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
     let all = totals(suites.iter().flat_map(|(_, cases)| cases));
     xml.create_element("testsuites")
-        .with_attributes([("name", "tandem"), ("time", &report.campaign.seconds.to_string())])
+        .with_attributes([("name", "tandem"), ("time", &seconds.to_string())])
         .with_attributes(all.iter().map(|(key, count)| (*key, count.as_str())))
         .write_inner_content(|xml| {
-            for (name, cases) in &suites {
+            for (name, cases) in suites {
                 xml.create_element("testsuite")
                     .with_attribute(("name", &*legal(name)))
                     .with_attributes(totals(cases.iter()).iter().map(|(key, n)| (*key, n.as_str())))

@@ -1,5 +1,6 @@
 //! Committed results in; HTML, JSON, JUnit, tables and SetDroid's files out.
 
+mod destination;
 mod fold;
 mod folder;
 mod junit;
@@ -12,6 +13,7 @@ mod table;
 pub mod tarpits;
 mod verdict;
 
+pub use destination::Destination;
 pub use fold::Fold;
 pub use folder::{Folder, FolderError};
 pub use model::*;

@@ -11,8 +11,8 @@ use tandem_shared::{
     campaign::{Campaign, Kind},
     finding::Finding,
     limit::{Effect, Limit, Limits},
-    outcome::Exit,
     stored::Stored,
+    work::Work,
 };
 
 use crate::kinds::Sections;
@@ -103,7 +103,7 @@ impl fmt::Display for ShardOutcome {
     }
 }
 
-/// An attempt that broke. Nothing it did is counted.
+/// An attempt that broke. Its confirmed findings are kept, and its runs count only if its shard was given up.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Failure {
     pub attempt: u32,
@@ -127,6 +127,9 @@ pub struct Coverage {
     /// What it wanted and JVM devices lack.
     #[serde(default, skip_serializing_if = "Limits::is_empty")]
     pub limits: Limits,
+    /// What the verdict is drawn from, beside the counts above.
+    #[serde(default, skip_serializing_if = "Work::is_empty")]
+    pub work: Work,
 }
 
 /// What became of one strategy on one app.
@@ -180,6 +183,8 @@ impl Report {
     pub fn evidence(&self) -> BTreeSet<BlobId> {
         let moments = self.everything_seen().flat_map(|finding| &finding.steps);
         let frames = moments.flat_map(|moment| moment.reference.iter().chain(&moment.mutant));
+        let frames = frames
+            .chain(self.apps.values().flat_map(|app| &app.work.failed_setup).map(|it| &it.frame));
         let of_kind = self.sections.get().into_iter().flat_map(|section| section.evidence());
         frames
             .flat_map(|frame| frame.screenshot.into_iter().chain([frame.screen]))
@@ -212,21 +217,6 @@ impl Report {
     /// The confirmed findings that fail the campaign.
     pub fn new_findings(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|finding| !self.is_known(finding))
-    }
-
-    /// The exit code of a command that ran this campaign.
-    pub fn exit(&self) -> Exit {
-        if matches!(self.campaign.ending, Ending::Rejected(_)) {
-            Exit::BadInput
-        } else if !self.incomplete.is_empty() {
-            Exit::Incomplete
-        } else if self.new_findings().next().is_some()
-            || self.sections.get().is_some_and(|section| section.has_failures())
-        {
-            Exit::Findings
-        } else {
-            Exit::Clean
-        }
     }
 }
 

@@ -1,8 +1,47 @@
-//! Decides whether a campaign did the work that was asked of it.
+//! Decides how a campaign ends. The exit code, JUnit, the page and the coordinator all say this.
+//!
+//! A pass needs evidence that each app was really tested; that nothing went wrong is not enough.
 
-use tandem_shared::{campaign::Kind, limit::Effect};
+use tandem_shared::{
+    campaign::{App, Kind},
+    finding::Site,
+    limit::Effect,
+    outcome::Exit,
+    work::PictureUse,
+};
 
-use crate::{Coverage, Ending, Report, ShardOutcome, summary::counted};
+use crate::{
+    Coverage, Ending, Report, ShardOutcome,
+    summary::{counted, grouped},
+};
+
+impl Report {
+    /// The verdict, as the exit code of a command that ran this campaign.
+    pub fn exit(&self) -> Exit {
+        if matches!(self.campaign.ending, Ending::Rejected(_)) {
+            Exit::BadInput
+        } else if !self.incomplete.is_empty() {
+            Exit::Incomplete
+        } else if self.new_findings().next().is_some()
+            || self.sections.get().is_some_and(|section| section.has_failures())
+        {
+            Exit::Findings
+        } else {
+            Exit::Clean
+        }
+    }
+
+    /// Whether any run was played to its end in an app, which makes it worth an earlier report's place.
+    pub(crate) fn has_finished_run(&self) -> bool {
+        let with =
+            |outcome| self.shards.iter().filter(|shard| shard.outcome == outcome).count() as u64;
+        // A shard that was cancelled counts the run that it was in.
+        let has_run =
+            self.campaign.runs > with(ShardOutcome::Cancelled) || with(ShardOutcome::Completed) > 0;
+        let has_opened = |app: &Coverage| !self.counts_steps() || app.steps > app.work.blind_steps;
+        has_run && self.apps.values().any(has_opened)
+    }
+}
 
 /// Why the campaign is incomplete, a sentence for each reason.
 pub(crate) fn undone(report: &Report) -> Vec<String> {
@@ -23,7 +62,17 @@ pub(crate) fn undone(report: &Report) -> Vec<String> {
         reasons.push("No step was played.".to_owned());
     }
     reasons.extend(untested_apps(report).filter(|_| report.counts_steps()));
-    reasons.extend(report.apps.iter().filter_map(|(package, app)| kept_out(report, package, app)));
+    for (package, app) in &report.apps {
+        match kept_out(report, package, app).or_else(|| never_reached(package, app)) {
+            Some(reason) => reasons.push(reason),
+            None => reasons.extend(
+                blind_to_pictures(package, app)
+                    .into_iter()
+                    .chain(failed_tests(report, package, app)),
+            ),
+        }
+        reasons.extend(unchecked(report, app));
+    }
     if report.campaign.kind == Kind::Settings {
         reasons.extend(missing_injections(report));
     }
@@ -90,6 +139,74 @@ fn kept_out(report: &Report, package: &str, app: &Coverage) -> Option<String> {
     Some(format!("{package} {cause}. Test it on an emulator."))
 }
 
+/// Whether the steps went by outside the app, or at its door.
+fn never_reached(package: &str, app: &Coverage) -> Option<String> {
+    let (blind, steps) = (app.work.blind_steps, app.steps);
+    if steps > 0 && blind >= steps {
+        Some(format!(
+            "{package} never showed a screen with anything on it. It may close itself on these devices, as after a check for root, an emulator or a licence."
+        ))
+    } else if blind > steps / 2 {
+        Some(format!(
+            "A device showed nothing of {package} after {} of its {}.",
+            grouped(blind),
+            counted(steps, "step")
+        ))
+    } else if app.runs > 0 && app.work.runs_at_login == app.runs {
+        Some(format!(
+            "{package} never got past its login. Give it set-up steps, as `tandem init` shows."
+        ))
+    } else {
+        None
+    }
+}
+
+fn blind_to_pictures(package: &str, app: &Coverage) -> Option<String> {
+    let PictureUse { judged, secure, lost } = app.work.pictures;
+    if lost > 0 {
+        Some(format!(
+            "A device gave no usable screenshot of {} of {package}, so their looks were not judged. Try it with `tandem doctor`.",
+            counted(lost, "screen")
+        ))
+    } else if secure > judged {
+        Some(format!(
+            "{package} keeps most of its screens out of screenshots, so their looks were not judged. Test a build without FLAG_SECURE, or set `screenshots = \"none\"`."
+        ))
+    } else {
+        None
+    }
+}
+
+/// A test that never passes with no setting changed has tested nothing.
+fn failed_tests(report: &Report, package: &str, app: &Coverage) -> Vec<String> {
+    // A defect ends each play that meets it.
+    let has_defect = report.findings.iter().chain(&report.ignored).any(|it| it.package == package);
+    let never_passed = (1..).zip(&app.work.tests).filter(|(_, test)| test.passes == 0);
+    never_passed
+        .filter_map(|(number, test)| match &test.problem {
+            Some(problem) => {
+                Some(format!("Test {number} of {package} never passed: its {problem}."))
+            }
+            None if has_defect => None,
+            None => Some(format!(
+                "Test {number} of {package} was never played to its end. Give it more events."
+            )),
+        })
+        .collect()
+}
+
+/// A difference that could not be played again may well be a defect.
+fn unchecked(report: &Report, app: &Coverage) -> Option<String> {
+    let is_explained =
+        |site: &Site| report.findings.iter().chain(&report.ignored).any(|it| it.site == *site);
+    let open = report
+        .suspicions
+        .iter()
+        .filter(|it| app.work.unchecked.contains(&it.id) && !is_explained(&it.site));
+    let ids: Vec<_> = open.map(|suspicion| suspicion.id.as_str()).collect();
+    (!ids.is_empty()).then(|| format!("These suspicions could be neither confirmed nor refuted, since their replays were disturbed: {}.", ids.join(", ")))
+}
+
 fn injections(report: &Report, strategy: &str) -> u64 {
     let uses = report.apps.values().filter_map(|app| app.strategies.get(strategy));
     uses.fold(0, |total, used| total.saturating_add(used.injections))
@@ -120,12 +237,36 @@ pub(crate) fn thin_coverage(report: &Report) -> Vec<String> {
     let mut warnings = Vec::new();
     let any_named = !report.campaign.definition.strategies.is_empty();
     for (package, app) in &report.apps {
-        if app.shallow_runs > 0 && report.counts_steps() {
+        if app.shallow_runs > 0 && report.counts_steps() && never_reached(package, app).is_none() {
+            let is_guided = |it: &App| {
+                it.package.as_ref() == Some(package) && (it.setup.is_some() || !it.tests.is_empty())
+            };
+            let advice = match report.campaign.definition.all_apps().any(is_guided) {
+                true => "",
+                false => " If the app needs a login, give it set-up steps.",
+            };
+            let runs = counted(app.runs, "run");
             warnings.push(format!(
-                "{} of {} of {package} never got past the first screens. \
-                 If the app needs a login, give it set-up steps.",
-                app.shallow_runs,
-                counted(app.runs, "run"),
+                "{} of {runs} of {package} never got past the first screens.{advice}",
+                app.shallow_runs
+            ));
+        }
+        if app.work.pictures.secure > 0 && blind_to_pictures(package, app).is_none() {
+            let screens = counted(app.work.pictures.secure, "screen");
+            warnings.push(format!(
+                "{package} keeps {screens} out of screenshots, so their looks were not judged."
+            ));
+        }
+        warnings.extend(unmatched_entries(package, app));
+        let unsupported = app
+            .strategies
+            .iter()
+            .filter(|(_, used)| used.injections == 0 && !used.unsupported.is_empty());
+        let unsupported: Vec<_> = unsupported.map(|(name, _)| name.as_str()).collect();
+        if !any_named && !unsupported.is_empty() {
+            warnings.push(format!(
+                "These devices could not test {package} under {}. The report says why.",
+                unsupported.join(", ")
             ));
         }
         let idle: Vec<_> = (app.strategies.iter())
@@ -142,4 +283,19 @@ pub(crate) fn thin_coverage(report: &Report) -> Vec<String> {
         }
     }
     warnings
+}
+
+fn unmatched_entries(package: &str, app: &Coverage) -> impl Iterator<Item = String> {
+    app.work.never_tap.iter().filter_map(move |(entry, used)| {
+        let near: Vec<_> = used.near.iter().map(|label| format!("`{label}`")).collect();
+        let what = match (used.matched, near.join(", ")) {
+            (true, near) if near.is_empty() => return None,
+            (true, near) => format!("also blocked what is close to it in {package}: {near}"),
+            (false, near) if near.is_empty() => format!("matched nothing in {package}"),
+            (false, near) => {
+                format!("matched nothing in {package}, and blocked what is close to it: {near}")
+            }
+        };
+        Some(format!("never_tap `{entry}` {what}."))
+    })
 }

@@ -23,3 +23,4 @@ pub mod suggest;
 pub mod telemetry;
 pub mod text;
 pub mod trace;
+pub mod work;

@@ -14,6 +14,7 @@ use crate::{
     },
     limit::Limits,
     stored::Stored,
+    work::Work,
 };
 
 /// Something one shard learnt that saves later shards time. Only executors look inside.
@@ -78,6 +79,8 @@ pub struct ShardResult {
     /// What the app wanted and JVM devices lack.
     #[serde(default, skip_serializing_if = "Limits::is_empty")]
     pub limits: Limits,
+    #[serde(default, skip_serializing_if = "Work::is_empty")]
+    pub work: Work,
     /// For each step, the operations of the busier device, summed.
     pub operations: Operations,
     pub milestones: Vec<Milestone>,
@@ -102,6 +105,7 @@ impl ShardResult {
         let moments = self.findings.iter().flat_map(|finding| &finding.steps);
         let frames = moments.flat_map(|moment| moment.reference.iter().chain(&moment.mutant));
         frames
+            .chain(self.work.failed_setup.iter().map(|failed| &failed.frame))
             .flat_map(|frame| frame.screenshot.into_iter().chain([frame.screen]))
             .chain(self.benchmark.iter().flat_map(BenchmarkResult::evidence))
             .chain(self.explore.iter().flat_map(ExploreResult::evidence))

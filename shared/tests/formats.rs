@@ -34,6 +34,7 @@ fn traces_and_results_of_format_1_open_whole() {
     assert!(opens_whole::<Trace>(include_str!("golden/trace-1.json")).unwrap());
     assert!(opens_whole::<ShardResult>(include_str!("golden/result-1.json")).unwrap());
     assert!(opens_whole::<ShardResult>(include_str!("golden/result-1-jvm.json")).unwrap());
+    assert!(opens_whole::<ShardResult>(include_str!("golden/result-1-work.json")).unwrap());
 }
 
 #[test]

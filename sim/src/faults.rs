@@ -43,9 +43,43 @@ pub enum Fault {
     DiskFull,
     /// The simulator's own adb server drops every client and forward, and is away for half a second.
     AdbRestart,
+    /// The notification shade opens. Back and Home close it, and starting an app does not.
+    Shade,
+    /// Another app comes to the front.
+    ForeignActivity,
+    /// Lasting: an app that is started closes again at once, without a crash.
+    AppQuits,
+    /// Lasting: the u2 server's dumps show every window with nothing in it.
+    BlankWindows,
+    /// Lasting: the u2 server's dumps show each change three seconds late.
+    Janky,
+    /// Lasting: the app in front has a second, tiny window, as a text cursor's handle is.
+    TextHandle,
+    /// Lasting: `screencap` gives one byte.
+    BrokenScreenshots,
+    /// Lasting: `screencap` never returns.
+    ScreenshotsHang,
+    /// Lasting: `screencap` prints a warning before its picture, as with two displays.
+    ScreenshotWarning,
+    /// Lasting: the package manager prints a line before `Success`.
+    InstallWarning,
+    /// Lasting: nothing is logged, as when the logger is off in Developer options.
+    LogOff,
+    /// Lasting: a stopped app's activity lingers. If its data is cleared meanwhile, Android kills
+    /// the next process that it starts within a second, and `am start -W` never returns.
+    SlowStop,
+    /// Lasting: Wi-Fi takes eight times as long to connect.
+    SlowWifi,
+    /// Lasting: Play services covers the screen with a warning whenever location goes off.
+    LocationWarning,
+    /// Lasting: every app counts as built for an older Android, and gets that notice until OK is pressed.
+    OldAppNotice,
 }
 
-const NAMES: [(Fault, &str); 16] = [
+/// The faults before this one in [`NAMES`] are those that a farm recovers from in full.
+const FARM_FAULTS: usize = 16;
+
+const NAMES: [(Fault, &str); 31] = [
     (Fault::Die, "die"),
     (Fault::Offline, "offline"),
     (Fault::Unauthorized, "unauthorized"),
@@ -62,6 +96,21 @@ const NAMES: [(Fault, &str); 16] = [
     (Fault::LoseCharacters, "lose-characters"),
     (Fault::DiskFull, "disk-full"),
     (Fault::AdbRestart, "adb-restart"),
+    (Fault::Shade, "shade"),
+    (Fault::ForeignActivity, "foreign-activity"),
+    (Fault::AppQuits, "app-quits"),
+    (Fault::BlankWindows, "blank-windows"),
+    (Fault::Janky, "janky"),
+    (Fault::TextHandle, "text-handle"),
+    (Fault::BrokenScreenshots, "broken-screenshots"),
+    (Fault::ScreenshotsHang, "screenshots-hang"),
+    (Fault::ScreenshotWarning, "screenshot-warning"),
+    (Fault::InstallWarning, "install-warning"),
+    (Fault::LogOff, "log-off"),
+    (Fault::SlowStop, "slow-stop"),
+    (Fault::SlowWifi, "slow-wifi"),
+    (Fault::LocationWarning, "location-warning"),
+    (Fault::OldAppNotice, "old-app-notice"),
 ];
 
 impl Fault {
@@ -70,17 +119,24 @@ impl Fault {
         NAMES.iter().map(|(fault, _)| *fault).collect()
     }
 
+    /// The faults of links, tools and storage, which are the ones drawn unless others are named.
+    pub fn of_farms() -> Vec<Self> {
+        NAMES[..FARM_FAULTS].iter().map(|(fault, _)| *fault).collect()
+    }
+
     pub(crate) fn lasts(self) -> bool {
         use Fault::*;
-        matches!(
+        !matches!(
             self,
-            Die | Offline
-                | Unauthorized
-                | Unreachable
-                | NeverBoots
-                | ForeignAutomation
-                | NeverIdle
-                | DiskFull
+            Hang | InstallFails
+                | UiServerDies
+                | UiServerDisconnects
+                | LeftoverUiServer
+                | SystemAnr
+                | LoseCharacters
+                | AdbRestart
+                | Shade
+                | ForeignActivity
         )
     }
 }
@@ -151,9 +207,9 @@ pub struct RandomFaults {
 }
 
 impl RandomFaults {
-    /// Every kind of fault at this rate, healed after two seconds.
+    /// [`Fault::of_farms`] at this rate, healed after two seconds.
     pub fn at_rate(rate: f64) -> Self {
-        Self { rate, kinds: Fault::all(), lasting: Duration::from_secs(2) }
+        Self { rate, kinds: Fault::of_farms(), lasting: Duration::from_secs(2) }
     }
 }
 

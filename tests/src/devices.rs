@@ -3,7 +3,7 @@
 use std::{net::Ipv4Addr, sync::Arc};
 
 use anyhow::{Context, ensure};
-use tandem_sim::{App, Device, DeviceConfig, Farm, FarmConfig, Settings};
+use tandem_sim::{App, Device, DeviceConfig, Farm, FarmConfig, Fault, Settings};
 use tokio::runtime::{Builder, Runtime};
 
 use crate::{Relay, repository};
@@ -22,7 +22,7 @@ pub struct Devices {
     /// Stands before the adb server.
     pub relay: Relay,
     originals: Vec<Settings>,
-    _runtime: Runtime,
+    runtime: Runtime,
 }
 
 impl Devices {
@@ -44,7 +44,7 @@ impl Devices {
         let server = farm.adb_server().context("no adb server")?;
         let relay = Relay::start(Ipv4Addr::LOCALHOST.into(), server)?;
         let originals = farm.devices().iter().map(|device| device.settings()).collect();
-        Ok(Self { farm, relay, originals, _runtime: runtime })
+        Ok(Self { farm, relay, originals, runtime })
     }
 
     /// What to give `--adb-server`.
@@ -54,6 +54,20 @@ impl Devices {
 
     pub fn all(&self) -> &[Arc<Device>] {
         self.farm.devices()
+    }
+
+    /// Runs `command` on each device, and gives all that they printed.
+    pub fn shell(&self, command: &str) -> String {
+        self.all()
+            .iter()
+            .map(|device| self.runtime.block_on(device.shell(command)).stdout)
+            .collect()
+    }
+
+    /// Gives each device the fault.
+    pub fn with(self, fault: Fault) -> Self {
+        self.all().iter().for_each(|device| device.cause(fault));
+        self
     }
 
     /// Fails unless every setting of every device is as it was at the start.

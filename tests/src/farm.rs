@@ -191,7 +191,8 @@ impl Farm {
     }
 }
 
-fn files_in(dir: &Path) -> anyhow::Result<Vec<PathBuf>> {
+/// The files under a folder, at any depth.
+pub fn files_in(dir: &Path) -> anyhow::Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in std::fs::read_dir(dir)? {
         let path = entry?.path();

@@ -25,7 +25,7 @@ use anyhow::bail;
 pub use crate::{
     devices::{Devices, TALLY, tally},
     etcd_member::EtcdMember,
-    farm::{Coordinator, Farm, http_get},
+    farm::{Coordinator, Farm, files_in, http_get},
     jvm::{JvmLab, own_apk, tandem_with_jvm},
     lab::{Lab, merged},
     planted::has_planted_inputs,

@@ -79,7 +79,11 @@ impl From<ExecError> for v1::AttemptFailure {
     fn from(error: ExecError) -> Self {
         let (kind, serial) = match &error {
             ExecError::Input(_) => (FailureKind::Input, None),
-            ExecError::Setup { .. } | ExecError::NotSupported(_) => (FailureKind::Setup, None),
+            ExecError::Step(failed) if failed.is_login => (FailureKind::Login, None),
+            ExecError::Step(_)
+            | ExecError::NoSecret(_)
+            | ExecError::Setup { .. }
+            | ExecError::NotSupported(_) => (FailureKind::Setup, None),
             ExecError::Device { serial, .. } => (FailureKind::Device, Some(serial.clone())),
             ExecError::Sink(_) => (FailureKind::Host, None),
         };
@@ -166,6 +170,13 @@ impl Attempt {
         let fetched = self.brakes.stop.run_until_cancelled(self.fetch(&campaign, cell)).await;
         let files = fetched.ok_or_else(|| self.brakes.returned())??;
         let v1::Assignment { first_run, runs, ref lessons, .. } = self.assignment;
+        let sink = Arc::new(AttemptSink {
+            id: self.id.clone(),
+            queue,
+            progress: self.progress.clone(),
+            workshop: self.workshop.clone(),
+            so_far: Default::default(),
+        });
         let job = Job {
             campaign,
             cell,
@@ -173,15 +184,15 @@ impl Attempt {
             devices: group.devices().to_vec(),
             files: files.iter().map(|(id, file)| (*id, file.path.clone())).collect(),
             lessons: lessons.iter().cloned().map(Into::into).collect(),
-            sink: Arc::new(AttemptSink {
-                id: self.id.clone(),
-                queue,
-                progress: self.progress.clone(),
-                workshop: self.workshop.clone(),
-            }),
+            sink: sink.clone(),
             cancel: self.brakes.stop.clone(),
         };
-        Ok(exec::run_shard(job).await?)
+        let played = exec::run_shard(job).await;
+        if let Err(ExecError::Step(failed)) = &played {
+            let devices = group.devices().iter().map(|device| device.info().clone()).collect();
+            sink.set_up_failed(failed, devices).await.map_err(host_failure)?;
+        }
+        Ok(played?)
     }
 
     async fn fetch(

@@ -6,12 +6,19 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use tandem_proto::v1;
 use tandem_shared::{
-    blob::BlobId, finding::Finding, result::ShardResult, store::Key, stored::Stored, trace::Trace,
+    blob::BlobId,
+    device::DeviceInfo,
+    finding::Finding,
+    result::ShardResult,
+    store::Key,
+    stored::Stored,
+    trace::{Frame, Trace},
+    work::FailedSetup,
 };
 
 use super::Workshop;
 use crate::{
-    exec::{Sink, SinkError},
+    exec::{FailedStep, Sink, SinkError},
     upload::Queue,
 };
 
@@ -41,6 +48,43 @@ pub struct AttemptSink {
     pub queue: Queue,
     pub progress: Arc<Progress>,
     pub workshop: Arc<Workshop>,
+    /// The partial result that was stored last.
+    pub so_far: tokio::sync::Mutex<ShardResult>,
+}
+
+impl AttemptSink {
+    async fn save(&self, so_far: ShardResult) -> Result<(), SinkError> {
+        let key = Key::partial_result(&self.id.campaign_id, self.id.shard, self.id.number);
+        self.queue.put(key, so_far.encode()?.into()).await?;
+        *self.so_far.lock().await = so_far;
+        Ok(())
+    }
+
+    /// Adds the screen on which set-up stopped to the partial result.
+    pub async fn set_up_failed(
+        &self,
+        failed: &FailedStep,
+        devices: Vec<DeviceInfo>,
+    ) -> Result<(), SinkError> {
+        let hierarchy = Bytes::copy_from_slice(failed.hierarchy.as_bytes());
+        let frame = Frame {
+            screen: BlobId::of(&hierarchy),
+            screenshot: failed.screenshot.as_deref().map(BlobId::of),
+            activity: failed.activity.clone(),
+            acted_on: None,
+            marks: Vec::new(),
+        };
+        for bytes in failed.screenshot.iter().cloned().chain([hierarchy]) {
+            self.blob(BlobId::of(&bytes), bytes).await?;
+        }
+        let mut so_far = ShardResult {
+            package: failed.package.clone(),
+            devices,
+            ..self.so_far.lock().await.clone()
+        };
+        so_far.work.failed_setup = Some(FailedSetup { problem: failed.problem.clone(), frame });
+        self.save(so_far).await
+    }
 }
 
 #[async_trait]
@@ -53,12 +97,10 @@ impl Sink for AttemptSink {
 
     async fn run_finished(&self, trace: Trace, so_far: &ShardResult) -> Result<(), SinkError> {
         let v1::AttemptId { ref campaign_id, shard, number } = self.id;
-        let (trace_key, partial_key) = (
-            Key::trace(campaign_id, shard, number, trace.run),
-            Key::partial_result(campaign_id, shard, number),
-        );
-        self.queue.put(trace_key, trace.encode()?.into()).await?;
-        self.queue.put(partial_key, so_far.encode()?.into()).await?;
+        self.queue
+            .put(Key::trace(campaign_id, shard, number, trace.run), trace.encode()?.into())
+            .await?;
+        self.save(so_far.clone()).await?;
         let progress = self.progress.clone();
         self.queue.then(move || progress.change(|progress| progress.runs_finished += 1));
         Ok(())
@@ -71,12 +113,14 @@ impl Sink for AttemptSink {
         });
     }
 
-    fn confirmed(&self, finding: &Finding) {
+    async fn confirmed(&self, finding: &Finding, so_far: &ShardResult) -> Result<(), SinkError> {
+        self.save(so_far.clone()).await?;
         let news =
             v1::FindingConfirmed { attempt: Some(self.id.clone()), finding: Some(finding.into()) };
         let findings = self.workshop.findings.clone();
         // News that is dropped comes again with the attempt's result.
         self.queue.then(move || drop(findings.try_send(news)));
+        Ok(())
     }
 
     fn screenshot(&self, serial: &str, id: BlobId) {

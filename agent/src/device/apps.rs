@@ -11,7 +11,7 @@ use super::{
     log::FOREGROUND,
     parse::{self, Start},
 };
-use crate::adb::quote;
+use crate::adb::{AdbError, quote};
 
 const LAUNCHER: &str = "-a android.intent.action.MAIN -c android.intent.category.LAUNCHER";
 const LEAVING: Duration = Duration::from_secs(5);
@@ -58,7 +58,18 @@ impl Device {
     async fn start_app(&self, flags: &str, component: &str) -> Result<()> {
         let package = component.split('/').next().unwrap_or_default();
         lock(&self.launched).insert(package.to_owned(), component.to_owned());
-        let refusal = self.start(&format!("{flags}{}", launcher_intent(component))).await?;
+        let intent = format!("{flags}{}", launcher_intent(component));
+        // The launcher is always upright, and a lock that is right beforehand spares the app a turn.
+        self.relock_if_turned().await?;
+        let refusal = match self.start(&intent).await {
+            // `-W` waits for ever if Android kills the new process before it has attached.
+            Err(DeviceError::Adb(AdbError::Timeout { .. }))
+                if !self.is_running(package).await? =>
+            {
+                self.start(&intent).await
+            }
+            other => other,
+        }?;
         refusal.map_or(Ok(()), |reason| {
             Err(DeviceError::CannotStart { component: component.to_owned(), reason })
         })
@@ -78,16 +89,40 @@ impl Device {
         }
     }
 
-    pub async fn force_stop(&self, package: &str) -> Result<()> {
-        let command = format!("am force-stop {}", quote(package));
-        self.must(Call::new("`am force-stop`"), &command).await
+    async fn is_running(&self, package: &str) -> Result<bool> {
+        Ok(!self
+            .link
+            .text("`pidof`", &format!("pidof {}", quote(package)))
+            .await?
+            .trim()
+            .is_empty())
     }
 
-    /// Stops the app and deletes its data. Its permissions and its own language go too.
+    /// Stops the app, and waits until its activities are gone. From Android 14, clearing an app
+    /// whose activity is still finishing kills whatever process it has a second later.
+    pub async fn force_stop(&self, package: &str) -> Result<()> {
+        let activities = format!(
+            "dumpsys activity activities | grep 'Hist ' | grep -F {}",
+            quote(&format!(" {package}/"))
+        );
+        let command = format!("am force-stop {} && {{ {activities}; true; }}", quote(package));
+        let output = self.link.run(Call::new("`am force-stop`"), &command).await?;
+        if output.status != 0 {
+            return Err(DeviceError::failed("`am force-stop`", &output.all()));
+        }
+        let is_gone = |listed: &str| !listed.contains(" u0 ");
+        if !is_gone(&output.text()) {
+            self.link.poll("`dumpsys activity`", &activities, LEAVING, is_gone).await?;
+        }
+        Ok(())
+    }
+
+    /// Deletes the data of an app that has been stopped. Its permissions and its own language go too.
     pub async fn clear_data(&self, package: &str) -> Result<()> {
+        self.check_may_clear(package).await?;
         let call = Call { patience: 2, ..Call::new("`pm clear`") };
         let answer = self.link.run(call, &format!("pm clear {}", quote(package))).await?.all();
-        match answer.trim_start().starts_with("Success") {
+        match answer.lines().any(|line| line.trim_start().starts_with("Success")) {
             true => Ok(()),
             false => Err(DeviceError::failed(call.what, &answer)),
         }

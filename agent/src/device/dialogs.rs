@@ -77,3 +77,18 @@ impl ErrorDialog {
         [Some(package), label].into_iter().flatten().any(|name| !name.is_empty() && names(name))
     }
 }
+
+/// The OK button of a notice of Android's, such as that the app was built for an older version.
+/// Back closes such a notice only until the next activity starts.
+pub(crate) fn notice(screen: &Screen) -> Option<usize> {
+    let find = |id| screen.nodes.iter().position(|n| n.package == "android" && n.short_id() == id);
+    find("message").and(find("button1")).filter(|_| find("button2").is_none())
+}
+
+/// Whether the notification shade is open.
+pub(crate) fn is_shade_open(screen: &Screen) -> bool {
+    screen
+        .nodes
+        .iter()
+        .any(|node| node.resource_id == "com.android.systemui:id/notification_stack_scroller")
+}

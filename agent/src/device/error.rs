@@ -15,6 +15,19 @@ pub enum DeviceError {
     TooOld { api: u32 },
     #[error("its screen is locked; unlock it, and set its screen lock to None or Swipe")]
     Locked,
+    #[error(
+        "user {0} is in front, and Tandem would change another user's apps; switch to the owner with `adb shell am switch-user 0`"
+    )]
+    OtherUser(u32),
+    #[error(
+        "its log is off, so crashes would go unseen; give the logger a buffer in Developer options"
+    )]
+    NoLog,
+    #[error(
+        "{serial} is a physical device, and Tandem did not put {what} there, so it will not {harm}; \
+         {other_way}, or allow it with --clear-data (on a farm, that is the agent's option)"
+    )]
+    Owners { serial: String, what: String, harm: &'static str, other_way: &'static str },
     #[error("{what} failed: {answer}")]
     Failed { what: &'static str, answer: String },
     #[error("the UI server does not work: {0}")]
@@ -29,7 +42,7 @@ pub enum DeviceError {
     Interrupted,
     /// Says something about the screen, and nothing about the device's health.
     #[error(
-        "the screen never stands still, so `uiautomator dump` cannot read it; run `tandem setup`"
+        "the screen never stands still, so `uiautomator dump` cannot read it; run `tandem setup`, and for a phone give --expose-ui-server"
     )]
     NeverIdle,
     #[error("its network did not come back; check its Wi-Fi or mobile data")]
@@ -55,7 +68,10 @@ impl DeviceError {
     pub fn is_permanent(&self) -> bool {
         matches!(
             self,
-            Self::Install { permanent: true, .. } | Self::CannotStart { .. } | Self::File { .. }
+            Self::Install { permanent: true, .. }
+                | Self::CannotStart { .. }
+                | Self::File { .. }
+                | Self::Owners { .. }
         )
     }
 

@@ -41,7 +41,8 @@ const FAILURES: [(&str, bool, &str); 12] = [
 
 /// Reads an answer of the package manager, which has no exit status.
 fn verdict(answer: &str) -> Result<()> {
-    if answer.trim_start().starts_with("Success") {
+    // The linker and some vendors print a line first.
+    if answer.lines().any(|line| line.trim_start().starts_with("Success")) {
         return Ok(());
     }
     let words = || answer.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
@@ -84,24 +85,38 @@ fn transfer(what: &'static str) -> Call {
 
 impl Device {
     /// Installs an app from its base APK and any splits, unless exactly those are installed.
+    /// A copy that cannot be updated is uninstalled.
     pub async fn install(&self, package: &str, apks: &[PathBuf]) -> Result<()> {
+        self.put_app(package, apks, false).await
+    }
+
+    /// The same, but with `keep_data` nothing is uninstalled.
+    pub(crate) async fn put_app(
+        &self,
+        package: &str,
+        apks: &[PathBuf],
+        keep_data: bool,
+    ) -> Result<()> {
         let listing = self.link.text("`pm path`", &format!("pm path {}", quote(package))).await?;
         let installed: Vec<_> =
             listing.lines().filter_map(|line| line.trim().strip_prefix("package:")).collect();
         if self.holds(&installed, apks).await? {
             return Ok(());
         }
+        let owner = self.owner_of_app(package).await?;
+        self.allow(owner, package, "replace it", "give --package to test the copy that is there")?;
         match self.stream_install(package, apks).await {
-            // On a phone, the app's data may be all that its owner has.
             Err(DeviceError::Install { code, .. })
-                if self.info.emulator && CLASHES.contains(&code.as_str()) =>
+                if !keep_data && CLASHES.contains(&code.as_str()) =>
             {
                 let uninstall = format!("pm uninstall {}", quote(package));
                 self.must(transfer("`pm uninstall`"), &uninstall).await?;
                 self.stream_install(package, apks).await
             }
             other => other,
-        }
+        }?;
+        // The settings app is uninstalled again, and the journal knows whose it is.
+        if package == SETTINGS_APP { Ok(()) } else { self.mark_app(package, owner).await }
     }
 
     /// Copies a file to `remote`, its whole path on the device, unless it is there.
@@ -109,6 +124,9 @@ impl Device {
         if self.holds(&[remote], &[local.to_owned()]).await? {
             return Ok(());
         }
+        let owner = self.owner_of_file(remote).await?;
+        self.allow(owner, remote, "write over it", "push to another path")?;
+        self.mark_file(remote, owner).await?;
         let (file, metadata) = open(local).await?;
         let age = metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
         let modified = age.unwrap_or_default().as_secs() as u32;

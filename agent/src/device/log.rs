@@ -41,6 +41,7 @@ pub(super) struct Cursor {
     seen_gaps: HashSet<Gap>,
     /// All that were met since they were last taken.
     limits: Limits,
+    system_server: Option<u32>,
 }
 
 impl Cursor {
@@ -72,7 +73,12 @@ impl Cursor {
         let seen = std::mem::replace(&mut self.seen, log.crashes.iter().map(key).collect());
         self.since = Some(now.saturating_sub(OVERLAP_SECONDS));
         let fresh = log.crashes.into_iter().filter(|logged| !seen.contains(&key(logged)));
-        fresh.map(|logged| logged.crash).collect()
+        // Before Android 11, any process that is no app's logs its crash as the system server's.
+        let is_impostor = |crash: &Crash| {
+            crash.process == "system_server"
+                && crash.pid.zip(self.system_server).is_some_and(|(pid, real)| pid != real)
+        };
+        fresh.map(|logged| logged.crash).filter(|crash| !is_impostor(crash)).collect()
     }
 }
 
@@ -85,6 +91,26 @@ fn side_call(what: &'static str) -> Call {
 }
 
 impl Device {
+    /// Fails unless a line that is logged now can be read back.
+    pub(crate) async fn check_log(&self) -> Result<()> {
+        const LOGGING: Duration = Duration::from_secs(3);
+        let mark = format!("check {:016x}", rand::random::<u64>());
+        let write_and_read = format!("log -t Tandem {mark}; logcat -d -b main -s Tandem:I");
+        let is_read =
+            self.link.poll("`logcat`", &write_and_read, LOGGING, |log| log.contains(&mark)).await?;
+        if is_read { Ok(()) } else { Err(DeviceError::NoLog) }
+    }
+
+    /// Makes sure that the log works, and forgets all that is in it so far.
+    pub(super) async fn start_log(&self) -> Result<()> {
+        self.check_log().await?;
+        let pid = self.link.text("`pidof`", "pidof system_server").await?;
+        self.log.lock().await.system_server = pid.trim().parse().ok();
+        self.glance().await?;
+        self.take_limits().await;
+        Ok(())
+    }
+
     /// The foreground activity and the new crashes, in one round trip unless there are any.
     pub async fn glance(&self) -> Result<Glance> {
         let mut cursor = self.log.lock().await;

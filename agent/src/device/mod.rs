@@ -11,12 +11,13 @@ mod install;
 mod intents;
 mod link;
 mod log;
+mod ownership;
 mod parse;
 mod settings;
 mod ui;
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     path::PathBuf,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
@@ -31,6 +32,7 @@ pub(crate) use link::Exchange;
 pub use log::Glance;
 pub use parse::{Activity, Package};
 pub use settings::Applied;
+pub(crate) use ui::Shot;
 pub use ui::Typed;
 
 use crate::{
@@ -56,6 +58,10 @@ pub struct Options {
     pub labels: BTreeMap<String, String>,
     /// What benchmarks may run. Each adds a label.
     pub tools: Tools,
+    /// The owner of physical devices lets their apps be cleared, replaced and uninstalled.
+    pub clear_data: bool,
+    /// Their owner accepts the UI server, which gives a shell to anyone on a device's network.
+    pub expose_ui_server: bool,
     /// The deadline of an ordinary call. Launches and transfers get multiples of it.
     pub call_timeout: Duration,
 }
@@ -68,6 +74,8 @@ impl Options {
             helpers: Helpers::default(),
             labels: BTreeMap::new(),
             tools: Tools::default(),
+            clear_data: false,
+            expose_ui_server: false,
             call_timeout: Duration::from_secs(30),
         }
     }
@@ -85,6 +93,9 @@ pub struct Device {
     log: tokio::sync::Mutex<log::Cursor>,
     /// The component that each package was last started with.
     launched: Mutex<BTreeMap<String, String>>,
+    may_clear_data: bool,
+    /// The packages that were found to be Tandem's own since the device was last restored.
+    clearable: Mutex<BTreeSet<String>>,
 }
 
 impl Device {
@@ -148,6 +159,8 @@ impl Device {
         // Two adb servers can each have an `emulator-5554`.
         let place = format!("{serial} {}", crate::pool::server_name(adb.address()));
         let journal = options.data_dir.join("journals").join(properties.journal_name(&place));
+        // It cannot be told to listen on loopback alone.
+        let may_serve = info.emulator || options.expose_ui_server;
         let device = Self {
             info,
             link,
@@ -155,10 +168,13 @@ impl Device {
             tools: options.tools.clone(),
             data_dir: options.data_dir.clone(),
             settings: Settings::load(platform, journal)?,
-            ui: ui::Ui::new(jar.contains(ui::JAR) || host_has(Helper::UiServer)),
+            ui: ui::Ui::new(may_serve && (jar.contains(ui::JAR) || host_has(Helper::UiServer))),
             log: tokio::sync::Mutex::default(),
             launched: Mutex::default(),
+            may_clear_data: options.clear_data,
+            clearable: Mutex::default(),
         };
+        device.probe().await?;
         if device.settings.are_changed() {
             device.kill_monkeys().await?;
         }
@@ -187,28 +203,49 @@ impl Device {
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings = Vec::new();
         if !self.has_ui_server() {
-            warnings.push(
+            warnings.push(format!(
                 "without the UI server, reading a screen takes seconds, animated screens and toasts \
-                 cannot be read, and only ASCII can be typed; run `tandem setup`",
-            );
+                 cannot be read, and only ASCII can be typed; {}", self.how_to_get_ui_server()
+            ));
         }
-        if !self.settings.platform.can_change_language() {
+        if self.info.api >= 26 && !self.settings.platform.can_change_language() {
             warnings.push(
                 "without the settings app, the language cannot be changed before Android 13; run \
-                 `tandem setup`",
+                 `tandem setup`"
+                    .to_owned(),
             );
         }
-        warnings.into_iter().map(str::to_owned).collect()
+        warnings
     }
 
-    /// Succeeds if Android is up and answers in time.
+    fn how_to_get_ui_server(&self) -> &'static str {
+        match self.info.emulator {
+            true => "run `tandem setup`",
+            false => {
+                "run `tandem setup`, and give --expose-ui-server if you trust the phone's network"
+            }
+        }
+    }
+
+    /// Succeeds if Android is up and answers in time, with its owner as the user in front.
     pub async fn probe(&self) -> Result<()> {
         // The property outlives a system server that has died; the package manager does not.
-        let asked = ["getprop sys.boot_completed", "pm path android"];
+        let asked = ["getprop sys.boot_completed", "pm path android", "am get-current-user"];
         match &self.link.texts("a health check", &asked).await?[..] {
-            [booted, path] if booted.trim() == "1" && path.contains("package:") => Ok(()),
+            [booted, path, user] if booted.trim() == "1" && path.contains("package:") => {
+                // `pm` changes user 0's apps, while `am` starts those of the user in front.
+                let other = user.trim().parse().ok().filter(|user| *user != 0);
+                other.map_or(Ok(()), |user| Err(DeviceError::OtherUser(user)))
+            }
             _ => Err(DeviceError::NotBooted),
         }
+    }
+
+    /// Leaves `token` on the device until it restarts, and gives the one that was there.
+    pub(crate) async fn swap_token(&self, token: &str) -> Result<String> {
+        const PROPERTY: &str = "debug.tandem.token";
+        let command = format!("getprop {PROPERTY}; setprop {PROPERTY} {token}");
+        Ok(self.link.text("`setprop`", &command).await?.trim().to_owned())
     }
 
     /// Waits, by the device's clock.

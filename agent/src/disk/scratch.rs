@@ -38,6 +38,11 @@ impl Scratch {
         Ok(Self { dir, _in_use: in_use })
     }
 
+    /// Sweeps away the folders of dead processes. What cannot be removed only takes up room.
+    pub fn sweep(parent: &Path) {
+        drop(Self::new(parent));
+    }
+
     pub fn path(&self) -> &Path {
         self.dir.path()
     }

@@ -95,7 +95,7 @@ async fn screenshot(app: &App<'_>) -> Outcome {
     let png = app.device.screenshot().await?.unwrap_or_default();
     let size = image::ImageReader::with_format(Cursor::new(png), image::ImageFormat::Png);
     let Ok((width, height)) = size.into_dimensions() else {
-        return Ok((Status::Failed, "`screencap` gave no image; is the window secure?".to_owned()));
+        return Ok((Status::Failed, "`screencap` gave no image".to_owned()));
     };
     Ok((Status::Ok, format!("{width}x{height} in {} ms", start.elapsed().as_millis())))
 }
@@ -116,6 +116,7 @@ async fn typing(app: &App<'_>) -> Outcome {
     Ok(match typed {
         Typed::Done => (Status::Ok, format!("{text:?} reads back")),
         Typed::Altered => (Status::Skipped, "the app's field filters its input".to_owned()),
+        Typed::Unchanged => (Status::Skipped, "the app's field took none of the text".to_owned()),
         Typed::Failed(reason) => (Status::Failed, reason),
     })
 }

@@ -1,42 +1,27 @@
 //! One device, as the executor uses it.
 
 use std::{
+    collections::BTreeSet,
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use bytes::Bytes;
 use tandem_analysis::view::View;
 use tandem_shared::{
     action::Action, campaign::Key, crash::Crash, setting::Setting, strategy::Strategy,
 };
 
-use super::{ExecError, job::blame, secrets::Secrets, subject::Subject};
+pub(super) use super::look::{Extras, Sight};
+use super::{
+    ExecError,
+    job::blame,
+    look::Seen,
+    secrets::{Secrets, check_secrets},
+    subject::Subject,
+};
 use crate::device::{Applied, Device, DeviceError, Typed, dialogs};
 
-/// Slow enough not to fling a list, which would stop at a different row on each device.
 const SWIPE: Duration = Duration::from_millis(600);
-
-/// What a device showed at one moment.
-#[derive(Clone)]
-pub(super) struct Sight {
-    pub view: Arc<View>,
-    /// Empty unless it was asked for.
-    pub activity: String,
-    pub screenshot: Option<Bytes>,
-    /// The app's, since the last look that asked for them.
-    pub crashes: Vec<Crash>,
-    pub toast: Option<String>,
-}
-
-/// What to read beside the hierarchy.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Extras {
-    /// The activity and the crashes.
-    pub log: bool,
-    pub screenshot: bool,
-    pub toast: bool,
-}
 
 /// An action, aimed at one device's screen.
 #[derive(Clone)]
@@ -95,28 +80,30 @@ impl From<ExecError> for Stop {
 pub(super) struct Actor {
     pub device: Arc<Device>,
     pub subject: Arc<Subject>,
-    pub secrets: Secrets,
+    pub secrets: Arc<Secrets>,
     /// How often the set-up's steps have been played.
     pub set_ups: u64,
+    pub set_up_activities: BTreeSet<String>,
     /// The strategies whose settings are not at their normal values.
     changed: Vec<Strategy>,
     rotated: bool,
-    last_view: Option<Arc<View>>,
+    pub seen: Seen,
 }
 
 impl Actor {
     pub async fn new(device: Arc<Device>, subject: Arc<Subject>) -> Result<Self, ExecError> {
-        let secrets =
-            Secrets::read(&subject.app, device.serial(), |name| std::env::var(name).ok())?;
+        check_secrets(&subject.app, device.serial())?;
+        let secrets = Secrets::all()?;
         device.prepare().await.map_err(blame(&device))?;
         Ok(Self {
             device,
             subject,
             secrets,
             set_ups: 0,
+            set_up_activities: BTreeSet::new(),
             changed: Vec::new(),
             rotated: false,
-            last_view: None,
+            seen: Seen::default(),
         })
     }
 
@@ -126,7 +113,7 @@ impl Actor {
         let fault = blame(&device);
         device.force_stop(&subject.package).await.map_err(&fault)?;
         let mut normal: Vec<_> = self.changed.iter().rev().flat_map(Strategy::normal).collect();
-        normal.extend(self.rotated.then_some(Setting::Rotated(false)));
+        normal.extend(device.is_turned().then_some(Setting::Rotated(false)));
         normal.retain(|setting| !matches!(setting, Setting::Permissions { .. }));
         for setting in &normal {
             if let Applied::Unsupported(reason) = self.set(setting).await? {
@@ -146,7 +133,7 @@ impl Actor {
         device.new_crashes().await.map_err(&fault)?;
         if subject.app.setup.is_some() {
             device.launch(&subject.component).await.map_err(&fault)?;
-            self.set_up().await?;
+            self.set_up_after_reset().await?;
         }
         Ok(())
     }
@@ -163,11 +150,11 @@ impl Actor {
         }
         let mut outcome = Applied::Done;
         for setting in if change { strategy.changes() } else { strategy.normal() } {
-            let setting = match setting {
-                Setting::Rotated(turn) => Setting::Rotated(turn != self.rotated),
-                other => other,
+            let applied = match setting {
+                Setting::Rotated(turn) => self.turn(turn).await?,
+                other => self.set(&other).await?,
             };
-            match self.set(&setting).await? {
+            match applied {
                 Applied::Unsupported(reason) => {
                     return Err(Stop::Unsupported(strategy.clone(), reason));
                 }
@@ -179,6 +166,25 @@ impl Actor {
             self.changed.retain(|other| other != strategy);
         }
         Ok(outcome)
+    }
+
+    /// Turns the device away from how the play holds it, or back.
+    async fn turn(&self, away: bool) -> Result<Applied, ExecError> {
+        let is_upright = self.seen.view().is_some_and(|view| view.screen().rotation == 0);
+        if self.rotated && away && is_upright {
+            return Ok(Applied::NotApplicable("this screen has a fixed orientation".to_owned()));
+        }
+        let applied = self.set(&Setting::Rotated(away != self.rotated)).await?;
+        // The other device is still locked sideways, even under a screen that cannot turn.
+        if self.rotated && !away && !self.device.is_turned() {
+            self.device.keep_turned().await.map_err(blame(&self.device))?;
+        }
+        Ok(applied)
+    }
+
+    /// Fails if a crash would go unseen.
+    pub async fn check_log(&self) -> Result<(), ExecError> {
+        self.device.check_log().await.map_err(blame(&self.device))
     }
 
     pub async fn kill(&self) -> Result<Applied, ExecError> {
@@ -223,62 +229,15 @@ impl Actor {
                 }
             }
             Input::Rotate(rotated) => {
-                self.rotated = rotated;
-                return match self.set(&Setting::Rotated(rotated)).await? {
+                let applied = self.set(&Setting::Rotated(rotated)).await?;
+                self.rotated = device.is_turned();
+                return match applied {
                     Applied::Unsupported(reason) => Err(Stop::Derailed(reason)),
                     _ => Ok(()),
                 };
             }
         };
         Ok(done.map_err(blame(&device))?)
-    }
-
-    pub async fn view(&mut self) -> Result<Arc<View>, ExecError> {
-        Ok(self.look(Duration::ZERO, Extras::default()).await?.view)
-    }
-
-    /// Waits for `pause`, and then reads the screen and the extras all at once.
-    pub async fn look(&mut self, pause: Duration, extras: Extras) -> Result<Sight, ExecError> {
-        let (device, package) = (&self.device, &self.subject.package);
-        let read = async {
-            if !pause.is_zero() {
-                device.pause(pause).await?;
-            }
-            let dump = async {
-                // A screenshot outlasts one dump, and what changed meanwhile must show in the last.
-                if extras.screenshot {
-                    device.dump().await?;
-                }
-                device.dump().await
-            };
-            // Each is read to its end, since a crash that was read and dropped is lost.
-            let (screen, glance, screenshot, toast) = tokio::join!(
-                dump,
-                async { if extras.log { device.glance().await } else { Ok(Default::default()) } },
-                async { if extras.screenshot { device.screenshot().await } else { Ok(None) } },
-                async { if extras.toast { device.last_toast().await } else { Ok(None) } },
-            );
-            Ok((screen?, glance?, screenshot?, toast?))
-        };
-        let (screen, glance, screenshot, toast) = read.await.map_err(blame(device))?;
-        if let Some(what) = glance.unsupported {
-            return Err(ExecError::NotSupported(self.secrets.blank_text(&what)));
-        }
-        let screen = self.secrets.blank_screen(screen);
-        let view = match self.last_view.take() {
-            Some(view) if Arc::ptr_eq(view.screen(), &screen) => view,
-            _ => Arc::new(View::new(screen, package)),
-        };
-        self.last_view = Some(view.clone());
-        let crashes = self.own_crashes(glance.crashes)?;
-        Ok(Sight {
-            activity: glance.foreground.map(|activity| activity.class).unwrap_or_default(),
-            screenshot: screenshot
-                .and_then(|png| self.secrets.blank_screenshot(png, view.screen())),
-            toast: toast.map(|toast| self.secrets.blank_text(&toast)),
-            crashes,
-            view,
-        })
     }
 
     /// Those of the app, without secrets. A crash of Android itself is a fault.
@@ -298,7 +257,7 @@ impl Actor {
     /// Lets the app answer a change that is about to be undone: until it has drawn something new
     /// twice, or for `longest`. Gives the outline of what it then shows.
     pub async fn rest(&mut self, longest: Duration) -> Result<Option<u64>, ExecError> {
-        let before = self.last_view.as_ref().map(|view| view.outline());
+        let before = self.seen.view().map(|view| view.outline());
         let (start, mut paused, mut pause) = (Instant::now(), Duration::ZERO, Duration::ZERO);
         let mut last = before;
         while start.elapsed().max(paused) < longest {
@@ -318,25 +277,39 @@ impl Actor {
         Ok(last)
     }
 
-    /// Answers a system dialog, if there is one, and says what was done.
+    /// Answers a dialog of the system's or closes its shade, if need be, and says what was done.
     pub async fn answer_dialog(&self, view: &View) -> Result<Option<Dialog>, ExecError> {
-        let screen = view.screen();
-        let (button, dialog) = if let Some(error) = dialogs::error_dialog(screen) {
-            // Whose it is does not matter here: the app's crashes and ANRs are read from the log.
-            (error.wait.unwrap_or(error.close), Dialog::Error(error.title))
-        } else if let Some(prompt) = dialogs::permission_prompt(screen) {
-            (prompt.allow, Dialog::Permission)
-        } else {
-            return Ok(None);
+        let Some((dialog, button)) = Dialog::on(view) else { return Ok(None) };
+        let answered = match button {
+            Some(button) => self.device.tap(view.node(button).bounds.centre()).await,
+            None => self.device.key(Key::Back).await,
         };
-        self.device.tap(screen.nodes[button].bounds.centre()).await.map_err(blame(&self.device))?;
-        Ok(Some(dialog))
+        answered.map(|()| Some(dialog)).map_err(blame(&self.device))
     }
 }
 
-/// A system dialog that was answered.
+/// A window of the system's that is in the app's way.
 pub(super) enum Dialog {
     /// With its title.
     Error(String),
     Permission,
+    Notice,
+    Shade,
+}
+
+impl Dialog {
+    /// The one on the screen, with the button to press. Back closes one that has none.
+    pub fn on(view: &View) -> Option<(Self, Option<usize>)> {
+        let screen = view.screen();
+        if let Some(error) = dialogs::error_dialog(screen) {
+            // Whose it is does not matter here: the app's crashes and ANRs are read from the log.
+            Some((Self::Error(error.title), Some(error.wait.unwrap_or(error.close))))
+        } else if let Some(prompt) = dialogs::permission_prompt(screen) {
+            Some((Self::Permission, Some(prompt.allow)))
+        } else if let Some(button) = dialogs::notice(screen) {
+            Some((Self::Notice, Some(button)))
+        } else {
+            (!view.in_app() && dialogs::is_shade_open(screen)).then_some((Self::Shade, None))
+        }
+    }
 }

@@ -10,13 +10,19 @@ use tandem_shared::{
 };
 
 use super::{
-    actor::{Input, Stop},
+    actor::{Input, Sight, Stop},
     settle::Verdict,
     stage::{Manner, Played, QUIET_AFTER_CHANGE, Stage},
 };
 
+use crate::device::Shot;
+
 /// How often an app may ask within one step.
 const MOST_ASKS: usize = 3;
+
+fn is_home(sight: &Sight) -> bool {
+    sight.activity.to_lowercase().contains("launcher")
+}
 
 impl Stage<'_> {
     /// `repeatable` is the mutant's input, if a user whom the app refused would try it again.
@@ -29,6 +35,11 @@ impl Stage<'_> {
     ) -> Result<(), Stop> {
         let before = self.scene.as_ref().map(|scene| scene.sights[1].view.outline());
         let mut verdict = self.settle(quiet, until_loaded).await?;
+        if let Some(activity) = self.covers_mutant().filter(|_| verdict == Verdict::Differ) {
+            self.notes.push(format!("Closed {activity}, which covered the app on the mutant."));
+            self.parts[1].act(Input::Back).await?;
+            verdict = self.settle(QUIET_AFTER_CHANGE, until_loaded).await?;
+        }
         if matches!(verdict, Verdict::Asked(_)) || self.granted {
             verdict = self.oblige(verdict, before, repeatable).await?;
         }
@@ -40,6 +51,10 @@ impl Stage<'_> {
             }
             if matches!(input, Input::Back) && self.is_on_home_screen() {
                 continue;
+            }
+            // A setting of the mutant's cannot put another app in front of the reference.
+            if played.step.injected().is_some() && !self.is_on_home_screen() {
+                return Err(Stop::Disturbed("another app came to the front".to_owned()));
             }
             let both = if self.is_solo() { "" } else { " on both devices" };
             self.notes.push(format!("The app was left{both}; went back to it."));
@@ -58,10 +73,10 @@ impl Stage<'_> {
             // Opening the app takes no input that a dialog could have got.
             self.obstacle = None;
         }
-        if let Some(title) =
+        if let Some(obstacle) =
             self.obstacle.as_ref().filter(|_| played.diverged() && played.crash.is_none())
         {
-            return Err(Stop::Disturbed(format!("the system dialog \"{title}\" got in the way")));
+            return Err(Stop::Disturbed(format!("{obstacle} got in the way")));
         }
         played.excused = played.diverged() && self.is_excused(&played.differences);
         played.scene = self.scene.clone();
@@ -71,9 +86,14 @@ impl Stage<'_> {
     }
 
     fn is_on_home_screen(&self) -> bool {
-        self.scene
-            .as_ref()
-            .is_some_and(|scene| scene.sights[0].activity.to_lowercase().contains("launcher"))
+        self.scene.as_ref().is_some_and(|scene| is_home(&scene.sights[0]))
+    }
+
+    /// Another app's activity that a changed setting has brought up, such as a warning of Play services.
+    fn covers_mutant(&self) -> Option<String> {
+        let [ours, theirs] = &self.scene.as_ref().filter(|_| !self.in_force.is_empty())?.sights;
+        let is_covered = ours.view.in_app() && !theirs.view.in_app() && !is_home(theirs);
+        Some(theirs.activity.clone()).filter(|activity| is_covered && !activity.is_empty())
     }
 
     /// Does what a user would whom the app asks for a setting: gives it back, and tries again.
@@ -141,12 +161,8 @@ impl Stage<'_> {
     }
 
     fn button_for(&self, ask: &Ask) -> Option<(i32, i32)> {
-        let view = &self.scene.as_ref()?.sights[1].view;
-        let button = ask
-            .retry
-            .or(ask.agree)
-            .filter(|&button| !view.is_forbidden(button, &self.subject.app.never_tap))?;
-        view.touch_point(button)
+        let sight = &self.scene.as_ref()?.sights[1];
+        sight.view.touch_point(ask.retry.or(ask.agree).filter(|&button| sight.may_touch(button))?)
     }
 
     /// An app that has said what it could not do may have left that undone, which can show at any
@@ -182,8 +198,12 @@ impl Stage<'_> {
         };
         // What is still loading may be drawn between a dump and its screenshot.
         let screenshots = screenshots.filter(|_| !self.is_loading());
+        let key = self.picture_key(&scene);
         if screenshots.is_some() {
-            self.knowledge.pictured.insert(self.picture_key(&scene));
+            self.knowledge.pictured.insert(key);
+        }
+        for shot in scene.sights.iter().filter_map(|sight| sight.no_screenshot.as_ref()) {
+            *self.knowledge.unpictured.entry(key).or_default() |= *shot == Shot::Lost;
         }
         // A picture that needs the network may rightly be missing without it.
         let is_deprived = self.in_force.iter().any(|held| held.timing() == Timing::Lazy)
@@ -192,7 +212,12 @@ impl Stage<'_> {
         let pictures = match screenshots.filter(|[ours, theirs]| ours != theirs && !is_deprived) {
             Some(both) => {
                 let decode = move || both.map(|png| Picture::decode(&png).ok());
-                tokio::task::spawn_blocking(decode).await.unwrap_or_default()
+                let pictures = tokio::task::spawn_blocking(decode).await.unwrap_or_default();
+                if pictures.iter().any(Option::is_none) {
+                    self.knowledge.pictured.remove(&key);
+                    self.knowledge.unpictured.insert(key, true);
+                }
+                pictures
             }
             None => Default::default(),
         };

@@ -60,6 +60,8 @@ pub(super) struct Inquiry<'a> {
     pub summary: &'a str,
     /// The strategies that may stand in for a guilty one.
     pub usable: &'a [Strategy],
+    /// A replay that showed another difference, which a passing fault may have hidden at first.
+    pub other: Option<Play>,
 }
 
 impl Inquiry<'_> {
@@ -102,6 +104,8 @@ impl Inquiry<'_> {
             if play.shows(&self.site) {
                 replay = Some(play);
                 break;
+            } else if play.steps.last().is_some_and(|end| end.diverged() && !end.excused) {
+                self.other.get_or_insert(play);
             }
         }
         if last.excused && replay.is_none() {

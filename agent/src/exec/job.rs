@@ -50,8 +50,11 @@ pub trait Sink: Send + Sync {
     async fn run_finished(&self, trace: Trace, so_far: &ShardResult) -> Result<(), SinkError>;
     /// A step was played. `steps` counts the attempt's fuzzing steps, so it stands still during replays.
     fn progress(&self, _steps: u64) {}
-    /// A finding was confirmed and minimised. Its evidence has been queued.
-    fn confirmed(&self, _finding: &Finding) {}
+    /// A finding was confirmed and minimised. Its evidence has been queued. `so_far` is the
+    /// attempt's result with it, which is all that is left of it if the attempt breaks.
+    async fn confirmed(&self, _finding: &Finding, _so_far: &ShardResult) -> Result<(), SinkError> {
+        Ok(())
+    }
     /// A device's latest screenshot, which has been queued.
     fn screenshot(&self, _serial: &str, _id: BlobId) {}
 }
@@ -79,7 +82,13 @@ pub enum ExecError {
     /// The campaign is wrong. Another attempt would fail alike, and no device is to blame.
     #[error("{0}")]
     Input(String),
-    /// A set-up step failed. Another attempt may work, and no device is to blame.
+    /// One of the campaign's set-up steps failed.
+    #[error("set-up failed on {}: {}", .0.serial, .0.problem)]
+    Step(Arc<FailedStep>),
+    /// This process lacks a secret. Another agent may have it.
+    #[error("{0}")]
+    NoSecret(String),
+    /// The app could not be made ready. Another attempt may work, and no device is to blame.
     #[error("set-up failed on {serial}: {problem}")]
     Setup { serial: String, problem: String },
     /// The app's process ended for want of something that is no fault of the app or the device.
@@ -91,6 +100,19 @@ pub enum ExecError {
     /// The artifacts could not be stored.
     #[error("cannot store artifacts: {0}")]
     Sink(SinkError),
+}
+
+/// Where set-up steps stopped. No secret is in it.
+#[derive(Debug)]
+pub struct FailedStep {
+    pub serial: String,
+    pub package: String,
+    pub problem: String,
+    /// A secret had been typed, so each further try may count against an account.
+    pub is_login: bool,
+    pub activity: String,
+    pub hierarchy: Arc<str>,
+    pub screenshot: Option<Bytes>,
 }
 
 /// Lays a failed call at the door of the device, or of the campaign if any device would fail alike.

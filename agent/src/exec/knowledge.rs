@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde::{Deserialize, Serialize};
 use tandem_analysis::oracle::{Mask, Noise};
-use tandem_shared::{blob::fingerprint, finding::Site, result::Lesson, strategy::Topic};
+use tandem_shared::{
+    blob::fingerprint, finding::Site, result::Lesson, strategy::Topic, work::PictureUse,
+};
 
 use super::patience::Tempo;
 
@@ -28,6 +30,8 @@ pub(super) struct Knowledge {
     pub idle_spinners: HashSet<u64>,
     /// The screens, each under the settings it had, whose pictures have been judged.
     pub pictured: HashSet<u64>,
+    /// Those that a device gave no picture of: true if it failed to, and false if they are secure.
+    pub unpictured: BTreeMap<u64, bool>,
     pub tempo: Tempo,
     /// How often a difference that the app had announced was looked into.
     pub excuses: BTreeMap<Site, u8>,
@@ -37,6 +41,12 @@ pub(super) struct Knowledge {
 }
 
 impl Knowledge {
+    pub fn picture_use(&self) -> PictureUse {
+        let never = self.unpictured.iter().filter(|(screen, _)| !self.pictured.contains(screen));
+        let count = |is_lost| never.clone().filter(|it| *it.1 == is_lost).count() as u64;
+        PictureUse { judged: self.pictured.len() as u64, secure: count(false), lost: count(true) }
+    }
+
     pub fn new(lessons: &[Lesson]) -> Self {
         let mut knowledge = Self::default();
         for fact in lessons.iter().filter_map(|lesson| serde_json::from_str(&lesson.body).ok()) {

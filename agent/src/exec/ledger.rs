@@ -1,14 +1,17 @@
 //! A shard's books, whatever its kind: its runs, their traces, and what becomes of their differences.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use tandem_analysis::oracle::Difference;
 use tandem_shared::{
     action::Step,
     blob::BlobId,
-    campaign::{App, Cell},
+    campaign::{App, Cell, Kind},
     device::Operations,
-    finding::{Site, Status},
+    finding::{Finding, Site, Status},
     result::{Milestone, RunSummary, ShardResult},
     strategy::Strategy,
     trace::{Episode, Trace},
@@ -16,17 +19,19 @@ use tandem_shared::{
 
 use super::{
     ExecError, Job, Outcome,
-    actor::{Actor, Stop},
+    actor::{Sight, Stop},
     evidence::{Archive, finding},
     investigate::{Conclusion, Inquiry, UNATTRIBUTED, topics},
     knowledge::Knowledge,
     rig::{Play, Rig},
+    secrets::Secrets,
     stage::Played,
     subject::Subject,
 };
 
 /// After this many inquiries that came to nothing, a site is only counted.
 const MOST_INQUIRIES: u8 = 3;
+const UNCHECKED: &str = "Its steps could not be played again undisturbed.";
 /// This many episodes in a row that could not even open the app end the attempt.
 const MOST_FALSE_STARTS: u32 = 5;
 
@@ -35,12 +40,18 @@ pub(super) struct Ledger<'a> {
     pub job: &'a Job,
     pub rig: Rig,
     pub archive: Archive,
+    pub secrets: Arc<Secrets>,
     pub result: ShardResult,
     /// Of the run in hand.
     pub summary: RunSummary,
     pub episodes: Vec<Episode>,
     screens: BTreeSet<u64>,
+    login_steps: u64,
+    /// Those that are not part of a login.
+    other_screens: BTreeSet<u64>,
     false_starts: u32,
+    /// What the last inquiry met in the place of a difference that it could not confirm.
+    other: Option<Play>,
     /// For each site that was looked into in vain: how often, and the suspicion's id if there is one.
     fruitless: BTreeMap<Site, (u8, Option<String>)>,
 }
@@ -65,11 +76,15 @@ impl<'a> Ledger<'a> {
                 ..ShardResult::default()
             },
             job,
+            secrets: Secrets::all()?,
             rig,
             summary: RunSummary::default(),
             episodes: Vec::new(),
             screens: BTreeSet::new(),
+            login_steps: 0,
+            other_screens: BTreeSet::new(),
             false_starts: 0,
+            other: None,
             fruitless: BTreeMap::new(),
         })
     }
@@ -83,7 +98,7 @@ impl<'a> Ledger<'a> {
         let seed = hash[..6].iter().fold(0, |seed, &byte| seed << 8 | u64::from(byte));
         self.summary = RunSummary { run, seed, ..RunSummary::default() };
         self.rig.replayed = 0;
-        self.screens.clear();
+        (self.screens, self.login_steps, self.other_screens) = Default::default();
         seed
     }
 
@@ -127,21 +142,25 @@ impl<'a> Ledger<'a> {
         let play = std::mem::take(play);
         self.episodes
             .extend((!moments.is_empty()).then(|| Episode { moments, sightings: Vec::new() }));
-        self.summary.steps +=
-            play.steps.iter().filter(|played| matches!(played.step, Step::Event(_))).count() as u64;
+        let events = || play.steps.iter().filter(|played| matches!(played.step, Step::Event(_)));
+        self.summary.steps += events().count() as u64;
+        self.result.work.blind_steps += events().filter(|played| played.is_blind()).count() as u64;
+        self.login_steps += events()
+            .filter(|played| played.sights().take(1).any(|it| it.view.is_login()))
+            .count() as u64;
         self.job.sink.progress(self.steps());
-        for sight in play
-            .steps
-            .iter()
-            .filter_map(|played| played.scene.as_ref())
-            .map(|scene| &scene.sights[0])
-        {
-            if sight.view.in_app() && self.screens.insert(sight.view.kind()) {
-                self.result.screens.insert(format!("{:016x}", sight.view.kind()));
+        let sights = play.steps.iter().filter_map(|played| played.sights().next());
+        for Sight { view, activity, .. } in sights.filter(|sight| sight.view.in_app()) {
+            // Two activities can have one layout.
+            let BlobId(hash) = BlobId::of(activity.as_bytes());
+            let screen = hash[..8]
+                .iter()
+                .fold(view.kind(), |mixed, &byte| mixed.rotate_left(8) ^ u64::from(byte));
+            if self.screens.insert(screen) {
+                self.result.screens.insert(format!("{screen:016x}"));
+                self.other_screens.extend((!view.is_login()).then_some(screen));
             }
-            if sight.view.in_app() && !sight.activity.is_empty() {
-                self.result.activities.insert(sight.activity.clone());
-            }
+            self.result.activities.extend((!activity.is_empty()).then(|| activity.clone()));
         }
         Ok(play)
     }
@@ -164,19 +183,29 @@ impl<'a> Ledger<'a> {
                         id.clone().filter(|_| !played.excused).map(|id| self.count(id))
                     }
                     (None, _) => {
-                        self.investigate(
-                            &play.steps[..=position],
-                            &play.asked,
-                            usable,
-                            found,
-                            seen_at,
-                        )
-                        .await?
+                        let (seen, asked) = (&play.steps[..=position], &play.asked);
+                        let id = self.investigate(seen, asked, usable, found, seen_at).await?;
+                        Box::pin(self.look_into_other(usable)).await?;
+                        id
                     }
                 };
                 if let Some((episode, id)) = self.episodes.last_mut().zip(id) {
                     episode.sightings.push((position, id));
                 }
+            }
+        }
+        Ok(())
+    }
+
+    /// Investigates what the last inquiry met in the place of the difference that it sought.
+    async fn look_into_other(&mut self, usable: &[Strategy]) -> Result<(), ExecError> {
+        let Some(play) = self.other.take() else { return Ok(()) };
+        let (in_play, seen_at) = (topics(&play.script()), self.rig.operations());
+        for found in play.steps.last().into_iter().flat_map(|last| &last.differences) {
+            if self.rig.knowledge.explanation(&found.site, &in_play).is_none()
+                && !self.fruitless.contains_key(&found.site)
+            {
+                self.investigate(&play.steps, &play.asked, usable, found, seen_at).await?;
             }
         }
         Ok(())
@@ -199,15 +228,20 @@ impl<'a> Ledger<'a> {
         Difference { site, summary, .. }: &Difference,
         seen_at: Operations,
     ) -> Result<Option<String>, ExecError> {
-        let mut inquiry = Inquiry { rig: &mut self.rig, site: site.clone(), summary, usable };
+        let spoilt = self.rig.spoilt;
+        let mut inquiry =
+            Inquiry { rig: &mut self.rig, site: site.clone(), summary, usable, other: None };
         let conclusion = inquiry.run(seen, asked).await?;
+        self.other = inquiry.other.filter(|_| matches!(conclusion, Conclusion::Doubted(_)));
         let shown = if matches!(conclusion, Conclusion::Confirmed(..) | Conclusion::Unattributed(_))
         {
             inquiry.site
         } else {
             site.clone()
         };
+        let is_unchecked = matches!(conclusion, Conclusion::Doubted(_)) && self.rig.spoilt > spoilt;
         let (steps, doubt) = match &conclusion {
+            Conclusion::Doubted(_) if is_unchecked => (seen, Some(UNCHECKED)),
             Conclusion::Confirmed(evidence, _) => (&evidence.steps[..], None),
             Conclusion::Unattributed(evidence) => (&evidence.steps[..], Some(UNATTRIBUTED)),
             Conclusion::Doubted(doubt) => (seen, Some(*doubt)),
@@ -234,7 +268,6 @@ impl<'a> Ledger<'a> {
                 .findings
                 .retain(|other| other.status == Status::Confirmed || other.site != *site);
             self.fruitless.remove(site);
-            self.job.sink.confirmed(&found);
             let steps = self.steps();
             let minimised = self.rig.operations();
             self.result.milestones.push(Milestone {
@@ -248,31 +281,68 @@ impl<'a> Ledger<'a> {
             let is_final = matches!(conclusion, Conclusion::Unattributed(_));
             *inquiries = if is_final { MOST_INQUIRIES } else { *inquiries + 1 };
             *suspicion = Some(id.clone());
+            let unchecked = &mut self.result.work.unchecked;
+            if is_unchecked {
+                unchecked.insert(id.clone())
+            } else {
+                unchecked.remove(&id)
+            };
         }
         match self.result.findings.iter_mut().find(|other| other.id == id) {
-            Some(earlier) => earlier.merge(found),
-            None => self.result.findings.push(found),
+            Some(earlier) => earlier.merge(found.clone()),
+            None => self.result.findings.push(found.clone()),
         }
+        self.announce(&found).await?;
         Ok(Some(id))
+    }
+
+    /// Has a finding of the result stored at once if it is confirmed, so that it outlives the attempt.
+    pub async fn announce(&self, found: &Finding) -> Result<(), ExecError> {
+        if found.status != Status::Confirmed {
+            return Ok(());
+        }
+        self.job.sink.confirmed(found, &self.result).await.map_err(ExecError::Sink)
     }
 
     /// Puts in the result what any of the job's devices has been seen to lack.
     pub async fn collect_limits(&mut self) {
         for device in &self.job.devices {
             for (what, limit) in device.take_limits().await.0 {
-                let blank = |what: String, actor: &Actor| actor.secrets.blank_text(&what);
-                self.result.limits.add(self.rig.actors.iter().fold(what, blank), limit);
+                self.result.limits.add(self.secrets.blank_text(&what), limit);
+            }
+        }
+    }
+
+    fn collect_work(&mut self) {
+        /// A login has a few side screens, such as its terms and a forgotten password.
+        const SIDE_SCREENS: usize = 3;
+        let (work, app) = (&mut self.result.work, &self.rig.subject.app);
+        // Set-up steps and tests say where the user wants the testing to be.
+        let chooses_steps =
+            app.setup.is_none() && app.tests.is_empty() && self.job.campaign.kind != Kind::Transfer;
+        let is_at_login =
+            self.login_steps * 2 > self.summary.steps && self.other_screens.len() <= SIDE_SCREENS;
+        work.runs_at_login += u64::from(chooses_steps && is_at_login);
+        work.pictures = self.rig.knowledge.picture_use();
+        for actor in &self.rig.actors {
+            self.result.activities.extend(actor.set_up_activities.iter().cloned());
+            for (entry, used) in actor.seen.never_tap.clone() {
+                work.never_tap.entry(entry).or_default().merge(used);
             }
         }
     }
 
     /// Hands in the run's trace.
     pub async fn end_run(&mut self) -> Result<(), ExecError> {
+        for actor in self.rig.actors.iter().filter(|_| !self.job.cancel.is_cancelled()) {
+            actor.check_log().await?;
+        }
         self.summary.replayed_steps = self.rig.replayed;
         self.summary.screens = self.screens.len() as u64;
         self.result.runs.push(self.summary.clone());
         self.result.warnings.clone_from(&self.rig.warnings);
         self.collect_limits().await;
+        self.collect_work();
         self.result.operations = self.rig.operations();
         let serial = |side: usize| {
             self.result

@@ -14,6 +14,7 @@ mod investigate;
 mod job;
 mod knowledge;
 mod ledger;
+mod look;
 mod part;
 mod patience;
 mod repertoire;
@@ -32,8 +33,9 @@ mod variants;
 use tandem_shared::campaign::Kind;
 
 pub use intents::replay_intents;
-pub use job::{Discard, ExecError, Job, Outcome, Sink, SinkError};
+pub use job::{Discard, ExecError, FailedStep, Job, Outcome, Sink, SinkError};
 pub use script::{Performance, Script, play_script};
+pub use secrets::check_secrets;
 pub use transfer::{Checked, check_test};
 
 /// Runs one attempt at a shard. The caller restores the devices afterwards.

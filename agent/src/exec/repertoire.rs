@@ -22,7 +22,8 @@ impl Repertoire {
     pub async fn survey(named: &[Combination], rig: &mut Rig) -> Result<Self, ExecError> {
         let mut repertoire =
             Self { named: named.to_vec(), usable: Vec::new(), uses: BTreeMap::new() };
-        for combination in named {
+        for name in named {
+            let combination = rig.subject.in_own_language(name);
             let parts = combination.parts();
             let mut used = StrategyUse {
                 skipped: parts.iter().find_map(|part| rig.subject.indifference(part)),
@@ -40,7 +41,7 @@ impl Repertoire {
                     .usable
                     .extend(combination.for_permissions(&rig.subject.runtime_permissions));
             }
-            repertoire.uses.insert(combination.to_string(), used);
+            repertoire.uses.insert(name.to_string(), used);
         }
         Ok(repertoire)
     }
@@ -64,7 +65,11 @@ impl Repertoire {
     }
 
     /// Counts an episode's injections. A pair counts where its two follow each other.
+    /// One that no screen of the app followed has tested nothing.
     pub fn count(&mut self, steps: &[Played]) {
+        let is_judged =
+            |played: &Played| played.scene.is_some() && (!played.is_blind() || played.diverged());
+        let steps = &steps[..steps.iter().rposition(is_judged).map_or(0, |last| last + 1)];
         for named in &self.named {
             let is_injection = |steps: &&[Played]| {
                 steps.iter().zip(named.parts()).all(|(played, part)| {

@@ -7,7 +7,7 @@ use tandem_analysis::oracle::Noise;
 use tandem_shared::{
     action::{Action, Step},
     device::Operations,
-    finding::Site,
+    finding::{Site, Symptom},
     strategy::{Need, Strategy, Timing},
 };
 
@@ -17,7 +17,7 @@ use super::{
     knowledge::Knowledge,
     part::{Part, Tape},
     solo::Pose,
-    stage::{Manner, Pictures, Played, Stage, both},
+    stage::{Manner, Pictures, Played, Stage, both, is_in_pixels},
     subject::Subject,
 };
 use crate::device::{Applied, Device};
@@ -34,6 +34,8 @@ pub(super) struct Rig {
     pub knowledge: Knowledge,
     /// Events played from scripts.
     pub replayed: u64,
+    /// Plays that could not show whether what was sought is there, however often they were tried.
+    pub spoilt: u64,
     pub warnings: BTreeSet<String>,
     /// The only device plays alone, so nothing but a crash can be wrong.
     pub is_solo: bool,
@@ -57,6 +59,31 @@ impl Play {
         self.steps.last().is_some_and(|last| {
             !last.excused && last.differences.iter().any(|found| found.site == *site)
         })
+    }
+
+    /// Why it says nothing about `site`, if it does not show it and the device may be the reason.
+    pub fn blindness(&self, site: &Site) -> Option<&'static str> {
+        let last = self.steps.last().filter(|_| !self.shows(site))?;
+        let was_never_seen =
+            self.steps.iter().all(|played| played.scene.is_none() || played.is_blind());
+        // Whatever was played while the app was away did not reach it.
+        let was_outside = (self.steps.iter().filter(|played| played.is_blind()))
+            .any(|played| played.sights().any(|sight| !sight.view.in_app()));
+        // An app may have a screen with no widgets, but not where the reference once had these.
+        let needs_widgets = site.symptom.is_cosmetic()
+            || matches!(
+                site.symptom,
+                Symptom::MissingWidget
+                    | Symptom::LostValue
+                    | Symptom::ChangedValue
+                    | Symptom::DuplicatedWidget
+            );
+        if was_outside || last.is_blind() && (last.diverged() || was_never_seen || needs_widgets) {
+            return Some("the app was not on the screen");
+        }
+        let lacks_picture =
+            is_in_pixels(site) && last.sights().any(|sight| sight.no_screenshot.is_some());
+        lacks_picture.then_some("a device gave no screenshot")
     }
 
     pub fn script(&self) -> Vec<Step> {
@@ -91,6 +118,7 @@ impl Rig {
             actors,
             knowledge,
             replayed: 0,
+            spoilt: 0,
             warnings,
             is_solo: false,
             pose: Pose::default(),
@@ -158,7 +186,11 @@ impl Rig {
         let mut tries = 1;
         loop {
             let play = Box::pin(self.play_once(script, purpose)).await?;
-            if tries == MOST_TRIES || !matches!(play.stop, Some(Stop::Disturbed(_))) {
+            let is_disturbed = matches!(play.stop, Some(Stop::Disturbed(_)));
+            let is_blind = purpose.sought.is_some_and(|site| play.blindness(site).is_some());
+            // The app's own steps can also take it off the screen, so that gets fewer tries.
+            if tries >= if is_disturbed { MOST_TRIES } else { 1 + u32::from(is_blind) } {
+                self.spoilt += u64::from(is_disturbed || is_blind);
                 return Ok(play);
             }
             tries += 1;

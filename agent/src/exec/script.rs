@@ -48,7 +48,7 @@ pub struct Performance {
     pub moments: Vec<Moment>,
     /// What was wrong after the last of them, seen this once and not minimised.
     pub findings: Vec<Finding>,
-    /// Why the next step could not be played, if no difference ended the play.
+    /// Why the next step could not be played, or the last could not be judged.
     pub stopped: Option<String>,
 }
 
@@ -82,9 +82,15 @@ pub async fn play_script(script: Script) -> Result<Performance, ExecError> {
             break;
         };
         let learnt = rig.knowledge.learnt();
-        Inquiry { rig: &mut rig, site: found.site.clone(), summary: &found.summary, usable: &[] }
-            .control(&play.script(), last)
-            .await?;
+        Inquiry {
+            rig: &mut rig,
+            site: found.site.clone(),
+            summary: &found.summary,
+            usable: &[],
+            other: None,
+        }
+        .control(&play.script(), last)
+        .await?;
         let is_on_the_way = sought.as_ref().is_some_and(|site| !play.shows(site));
         fruitless += usize::from(rig.knowledge.learnt() == learnt);
         if rig.knowledge.learnt() == learnt && (!is_on_the_way || fruitless > MOST_FRUITLESS) {
@@ -97,7 +103,14 @@ pub async fn play_script(script: Script) -> Result<Performance, ExecError> {
         Some(Stop::Unsupported(strategy, reason)) => return Err(unsupported(&strategy, reason)),
         Some(Stop::Fault(fault)) => return Err(fault),
         Some(Stop::Derailed(reason) | Stop::Disturbed(reason)) => Some(reason),
-        None => None,
+        None => match &sought {
+            Some(site) => play.blindness(site).map(str::to_owned),
+            None => play
+                .steps
+                .iter()
+                .all(|it| it.scene.is_none() || it.is_blind())
+                .then(|| "the app was never on the screen".to_owned()),
+        },
     };
     let moments = Archive::new(sink, &devices).moments(&play.steps, None).await?;
     let mut findings = Vec::new();

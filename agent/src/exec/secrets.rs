@@ -1,9 +1,15 @@
 //! Secrets for set-up steps: where they come from, and how they are kept out of what is stored.
 
-use std::{io::Cursor, sync::Arc};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet},
+    io::{self, BufRead, Cursor, Read, Write},
+    sync::{Arc, LazyLock},
+};
 
 use bytes::Bytes;
 use image::{ImageFormat, Rgb};
+use regex::bytes::{Regex, RegexBuilder};
 use tandem_shared::{
     campaign::{App, SECRET_PREFIX, SetupStep},
     screen::Screen,
@@ -14,63 +20,116 @@ use super::ExecError;
 /// Stands for a secret in hierarchies and stack traces.
 const BLANK: &str = "[secret]";
 
-/// One device's secrets, each with its name.
-#[derive(Default)]
-pub(super) struct Secrets(Vec<(String, String)>);
+/// A longer line is blanked in pieces.
+const LONGEST_LINE: u64 = 1 << 20;
+
+/// The secrets of this process's environment.
+pub(super) struct Secrets {
+    /// By the name of their variable.
+    values: BTreeMap<String, String>,
+    /// Finds any of them, in any of its spellings. None if there are none.
+    spellings: Option<Regex>,
+}
+
+/// Fails if the set-up of `app` names a secret that the device `serial` has no value for.
+pub fn check_secrets(app: &App, serial: &str) -> Result<(), ExecError> {
+    let secrets = Secrets::all()?;
+    let mut steps = app.setup.iter().flat_map(|setup| &setup.steps);
+    steps.try_for_each(|step| match step {
+        SetupStep::TypeSecret { name, .. } => secrets.get(name, serial).map(drop),
+        _ => Ok(()),
+    })
+}
+
+/// A pattern for `secret` in any letter case, with any of its characters URL-encoded.
+fn spellings(secret: &str) -> String {
+    let plain_or_encoded = |c: char| {
+        let text = c.to_string();
+        // A URL inside another is encoded twice.
+        let encoded: String = text.bytes().map(|byte| format!("%(?:25)*{byte:02x}")).collect();
+        let plus = if c == ' ' { r"|\+|%2b" } else { "" };
+        format!("(?:{encoded}|{}{plus})", regex::escape(&text))
+    };
+    let spell = |c: char| {
+        let cases = [c.to_string(), c.to_lowercase().to_string(), c.to_uppercase().to_string()];
+        let forms = BTreeSet::from(cases).into_iter();
+        let forms: Vec<String> =
+            forms.map(|text| text.chars().map(plain_or_encoded).collect()).collect();
+        format!("(?:{})", forms.join("|"))
+    };
+    // A variable that was filled from a file ends with a line break, which a field drops.
+    secret.trim().chars().map(spell).collect()
+}
 
 impl Secrets {
-    /// Reads those that `app`'s set-up names. `variable` looks into the agent's environment.
-    pub fn read(
-        app: &App,
-        serial: &str,
-        variable: impl Fn(&str) -> Option<String>,
-    ) -> Result<Self, ExecError> {
+    /// All of them, and not only one campaign's: an app may still hold what an earlier one typed.
+    pub fn all() -> Result<Arc<Self>, ExecError> {
+        static ALL: LazyLock<Option<Arc<Secrets>>> = LazyLock::new(|| {
+            let variables = std::env::vars_os()
+                .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+            Secrets::of(variables).map(Arc::new)
+        });
+        let too_long = || {
+            format!(
+                "the {SECRET_PREFIX} variables are too long to be kept out of reports; unset those that are not typed"
+            )
+        };
+        ALL.clone().ok_or_else(|| ExecError::NoSecret(too_long()))
+    }
+
+    fn of(variables: impl Iterator<Item = (String, String)>) -> Option<Self> {
+        let values: BTreeMap<_, _> = variables
+            .filter(|(name, value)| name.starts_with(SECRET_PREFIX) && !value.trim().is_empty())
+            .collect();
+        let mut secrets: Vec<_> = values.values().collect();
+        // A secret that begins with another must be tried first.
+        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        let any = secrets.into_iter().map(|secret| spellings(secret)).collect::<Vec<_>>().join("|");
+        let build = || RegexBuilder::new(&any).case_insensitive(true).size_limit(256 << 20).build();
+        Some(Self { spellings: (!any.is_empty()).then(build).transpose().ok()?, values })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.values.is_empty()
+    }
+
+    /// The device's own value, or else the shared one.
+    pub fn get(&self, name: &str, serial: &str) -> Result<&str, ExecError> {
         let spelt =
             |text: &str| text.replace(|c: char| !c.is_ascii_alphanumeric(), "_").to_uppercase();
-        let mut secrets = Vec::new();
-        for step in app.setup.iter().flat_map(|setup| &setup.steps) {
-            let SetupStep::TypeSecret { name, .. } = step else { continue };
-            let shared = format!("{SECRET_PREFIX}{}", spelt(name));
-            let own = format!("{shared}_{}", spelt(serial));
-            let value =
-                variable(&own).or_else(|| variable(&shared)).filter(|value| !value.is_empty());
-            let value = value.ok_or_else(|| ExecError::Setup {
-                serial: serial.to_owned(),
-                problem: format!("the secret `{name}` is missing; set {own} or {shared} in the agent's environment"),
-            })?;
-            secrets.push((name.clone(), value));
-        }
-        Ok(Self::of(secrets))
+        let shared = format!("{SECRET_PREFIX}{}", spelt(name));
+        let own = format!("{shared}_{}", spelt(serial));
+        let value = self.values.get(&own).or(self.values.get(&shared)).map(String::as_str);
+        value.ok_or_else(|| ExecError::NoSecret(format!(
+            "the secret `{name}` is missing; set {own} or {shared} for the `tandem` process that drives {serial}"
+        )))
     }
 
-    /// Every secret in the agent's environment, all of which a login script can read.
-    pub fn all() -> Self {
-        let variables = std::env::vars_os()
-            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        Self::of(
-            variables
-                .filter(|(name, value)| name.starts_with(SECRET_PREFIX) && !value.is_empty())
-                .collect(),
-        )
+    pub fn are_in(&self, text: &str) -> bool {
+        self.spellings.as_ref().is_some_and(|any| any.is_match(text.as_bytes()))
     }
 
-    fn of(mut secrets: Vec<(String, String)>) -> Self {
-        // A secret that holds another must be blanked first.
-        secrets.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));
-        Self(secrets)
-    }
-
-    pub fn get(&self, name: &str) -> &str {
-        self.0.iter().find(|(known, _)| known == name).map_or("", |(_, value)| value)
+    fn blank_bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
+        self.spellings.as_ref().map_or(bytes.into(), |any| any.replace_all(bytes, BLANK.as_bytes()))
     }
 
     pub fn blank_text(&self, text: &str) -> String {
-        self.0.iter().fold(text.to_owned(), |text, (_, secret)| text.replace(secret, BLANK))
+        String::from_utf8_lossy(&self.blank_bytes(text.as_bytes())).into_owned()
+    }
+
+    /// Copies a log of any length.
+    pub fn blank_log(&self, mut from: impl BufRead, mut to: impl Write) -> io::Result<()> {
+        let mut line = Vec::new();
+        while (&mut from).take(LONGEST_LINE).read_until(b'\n', &mut line)? > 0 {
+            to.write_all(&self.blank_bytes(&line))?;
+            line.clear();
+        }
+        to.flush()
     }
 
     /// The screen with every secret blanked. That also makes two devices' accounts look alike.
     pub fn blank_screen(&self, screen: Arc<Screen>) -> Arc<Screen> {
-        let tells = |text: &String| self.0.iter().any(|(_, secret)| text.contains(secret));
+        let tells = |text: &String| self.are_in(text);
         let mut xml = String::new();
         let mut copied = 0;
         for node in screen
@@ -117,7 +176,7 @@ impl Secrets {
             [&node.text, &node.description, &node.hint].iter().any(|text| text.contains(BLANK))
         });
         let areas: Vec<_> = blanked.map(|node| node.bounds).collect();
-        if self.0.is_empty() || areas.is_empty() {
+        if self.is_empty() || areas.is_empty() {
             return Some(png);
         }
         let mut picture = image::load_from_memory(&png).ok()?.into_rgb8();
@@ -134,32 +193,47 @@ impl Secrets {
 
 #[cfg(test)]
 mod tests {
-    use tandem_shared::campaign::Campaign;
+    use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;
 
-    fn secrets(serial: &str, variables: &[(&str, &str)]) -> Result<Secrets, ExecError> {
-        let campaign = "[app.setup]\nuntil = 'Home'\nsteps = [{ type_secret = { into = 'User', name = 'user' } }]";
-        let app = Campaign::from_toml(campaign).unwrap().app.unwrap();
-        let variable = |name: &str| {
-            variables.iter().find(|(key, _)| *key == name).map(|(_, value)| (*value).to_owned())
-        };
-        Secrets::read(&app, serial, variable)
+    fn secrets(variables: &[(&str, &str)]) -> Secrets {
+        Secrets::of(variables.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned())))
+            .unwrap()
     }
 
     #[test]
     fn a_devices_own_account_comes_before_the_shared_one() {
-        let variables =
-            [("TANDEM_SECRET_USER", "all"), ("TANDEM_SECRET_USER_EMULATOR_5556", "second")];
-        assert_eq!(secrets("emulator-5554", &variables).unwrap().get("user"), "all");
-        assert_eq!(secrets("emulator-5556", &variables).unwrap().get("user"), "second");
-        let missing = secrets("a", &[("user", "x"), ("USER", "x")]).err().unwrap();
+        let both = secrets(&[
+            ("TANDEM_SECRET_USER", "all"),
+            ("TANDEM_SECRET_USER_EMULATOR_5556", "second"),
+        ]);
+        assert_eq!(both.get("user", "emulator-5554").unwrap(), "all");
+        assert_eq!(both.get("user", "emulator-5556").unwrap(), "second");
+        let missing = secrets(&[("user", "x"), ("USER", "x")]).get("user", "a").unwrap_err();
         assert!(missing.to_string().contains("TANDEM_SECRET_USER_A or TANDEM_SECRET_USER"));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_secret_is_blanked_in_any_case_and_url_encoding(secret in "[a-zA-Z][a-zA-Z0-9 @.+%&éßİ語]{3,12}[a-z]") {
+            let secrets = secrets(&[("TANDEM_SECRET_A", &secret)]);
+            let form = |text: &str| -> String { url::form_urlencoded::byte_serialize(text.as_bytes()).collect() };
+            for cased in [secret.clone(), secret.to_lowercase(), secret.to_uppercase()] {
+                for shown in [form(&cased), form(&cased).replace('+', "%20"), form(&form(&cased)), cased] {
+                    let mut log = Vec::new();
+                    secrets.blank_log(format!("\n<{shown}>\n").as_bytes(), &mut log).unwrap();
+                    prop_assert_eq!(String::from_utf8(log).unwrap(), "\n<[secret]>\n");
+                }
+            }
+        }
     }
 
     #[test]
     fn a_secret_is_blanked_however_the_dump_writes_it() {
-        let secrets = secrets("a", &[("TANDEM_SECRET_USER", "k&m😀")]).unwrap();
+        let secrets = secrets(&[("TANDEM_SECRET_USER", "k&m😀")]);
         let xml = r#"<hierarchy><node text="Hi k&amp;m&#128512;&#10;!" bounds="[0,0][2,1]"><node content-desc='k&#38;m😀' /></node></hierarchy>"#;
         let screen = secrets.blank_screen(Arc::new(Screen::parse(xml).unwrap()));
         assert_eq!(

@@ -170,9 +170,13 @@ impl Stage<'_> {
                     format!("Allowed the permission that the app asked for{place}.")
                 }
                 Some(Dialog::Error(title)) => {
-                    let note = format!("Dismissed the system dialog \"{title}\"{place}.");
-                    self.obstacle = Some(title);
-                    note
+                    let dialog = self.obstacle.insert(format!("the system dialog \"{title}\""));
+                    format!("Dismissed {dialog}{place}.")
+                }
+                Some(Dialog::Notice) => format!("Pressed OK on a notice of Android's{place}."),
+                Some(Dialog::Shade) => {
+                    self.obstacle = Some("the notification shade".to_owned());
+                    format!("Closed the notification shade{place}.")
                 }
                 None => continue,
             };
@@ -218,9 +222,7 @@ impl Stage<'_> {
 }
 
 fn has_dialog(scene: &Scene) -> bool {
-    use crate::device::dialogs::{error_dialog, permission_prompt};
-    let mut screens = scene.sights.iter().map(|sight| sight.view.screen());
-    screens.any(|screen| error_dialog(screen).is_some() || permission_prompt(screen).is_some())
+    scene.sights.iter().any(|sight| Dialog::on(&sight.view).is_some())
 }
 
 fn toast_ask([reference, mutant]: &[Sight; 2], topics: &[Topic]) -> Option<Ask> {

@@ -7,13 +7,13 @@ use std::{
 
 use tandem_analysis::view::View;
 use tandem_shared::{
-    action::Action,
+    action::{Action, quoted},
     campaign::{Setup, SetupStep, WidgetPattern},
     gui_test::{Act, Test},
 };
 
 use super::{
-    ExecError,
+    ExecError, FailedStep,
     actor::{Actor, Extras, Input, Stop},
     job::blame,
 };
@@ -25,25 +25,45 @@ const PATIENCE: Duration = Duration::from_secs(30);
 const BRIEFLY: Duration = Duration::from_secs(2);
 
 impl Actor {
-    /// Brings the freshly started app to where testing begins.
-    pub async fn set_up(&mut self) -> Result<(), ExecError> {
+    /// Brings the freshly started app to where testing begins. The first login of a group's
+    /// devices is tried on one alone, since a wrong password counts against the account.
+    pub async fn set_up_after_reset(&mut self) -> Result<(), ExecError> {
+        let subject = self.subject.clone();
+        if subject.app.signs_in() {
+            let mut first = subject.first_login.lock().await;
+            if first.is_none() {
+                match self.set_up().await {
+                    Err(ExecError::Step(failed)) if failed.is_login => *first = Some(Err(failed)),
+                    other => return other.inspect(|()| *first = Some(Ok(()))),
+                }
+            }
+            if let Some(Err(failed)) = &*first {
+                return Err(ExecError::Step(failed.clone()));
+            }
+        }
+        self.set_up().await
+    }
+
+    async fn set_up(&mut self) -> Result<(), ExecError> {
         let subject = self.subject.clone();
         let Some(setup) = &subject.app.setup else { return Ok(()) };
         if self.is_set_up(setup, PATIENCE).await? == Some(true) {
             return Ok(());
         }
         self.set_ups += 1;
+        let mut is_login = false;
         for (step, number) in setup.steps.iter().zip(1..) {
             if let Err(problem) = self.play(step).await? {
-                return Err(self.failure(format!("step {number}: {problem}")));
+                return Err(self.failure(format!("step {number}: {problem}"), is_login).await?);
             }
+            is_login |= matches!(step, SetupStep::TypeSecret { .. });
         }
-        match self.wait_for(|view| view.find(&setup.until), PATIENCE).await? {
-            Some(_) => Ok(()),
-            None => {
-                Err(self.failure(format!("{} did not appear after the last step", setup.until)))
-            }
+        if self.wait_for(|view| view.find(&setup.until), PATIENCE).await?.is_some() {
+            return Ok(());
         }
+        Err(self
+            .failure(format!("{} did not appear after the last step", setup.until), is_login)
+            .await?)
     }
 
     /// Does so again if a restart brought the first step's screen back. A setting may be changed
@@ -55,7 +75,7 @@ impl Actor {
             return Ok(());
         }
         self.set_up().await.map_err(|error| match error {
-            ExecError::Setup { .. } => Stop::Derailed(error.to_string()),
+            ExecError::Step(_) => Stop::Derailed(error.to_string()),
             other => other.into(),
         })
     }
@@ -123,7 +143,12 @@ impl Actor {
         let typed = match step {
             SetupStep::Type { text, .. } => device.set_text(view.screen(), field(), text).await,
             SetupStep::TypeSecret { name, .. } => {
-                device.set_secret(view.screen(), field(), self.secrets.get(name)).await
+                if !subject.app.keep_data {
+                    device.note_sign_in(&subject.package).map_err(&fault)?;
+                }
+                device
+                    .set_secret(view.screen(), field(), self.secrets.get(name, device.serial())?)
+                    .await
             }
             SetupStep::WaitFor(_) | SetupStep::Press(_) | SetupStep::Test(_) => Ok(Typed::Done),
             SetupStep::Tap(_) | SetupStep::TapIfShown(_) => match view.touch_point(node) {
@@ -137,6 +162,7 @@ impl Actor {
         };
         Ok(match typed.map_err(fault)? {
             Typed::Failed(reason) => Err(format!("cannot type into {pattern}: {reason}")),
+            Typed::Unchanged => Err(format!("{pattern} took none of the text")),
             Typed::Done | Typed::Altered => Ok(()),
         })
     }
@@ -185,12 +211,16 @@ impl Actor {
         let (start, mut paused, mut pause) = (Instant::now(), Duration::ZERO, Duration::ZERO);
         let mut last = None;
         while start.elapsed().max(paused) < patience || last.is_some() && paused < patience * 2 {
-            let view = self.look(pause, Extras::default()).await?.view;
+            let sight = self.look(pause, Extras::default()).await?;
+            let view = self.seen.plain_view().cloned().unwrap_or(sight.view);
             paused += pause;
             let found = find(&view);
             let place = found.map(|node| view.node(node).bounds);
             match found {
-                Some(node) if place == last => return Ok(Some((view, node))),
+                Some(node) if place == last => {
+                    self.note_activity().await?;
+                    return Ok(Some((view, node)));
+                }
                 Some(_) => pause = Duration::from_millis(50),
                 None => pause = (pause * 2).clamp(Duration::from_millis(100), LONGEST_PAUSE),
             }
@@ -200,8 +230,44 @@ impl Actor {
         Ok(None)
     }
 
-    fn failure(&self, problem: String) -> ExecError {
-        ExecError::Setup { serial: self.device.serial().to_owned(), problem }
+    /// What set-up goes through has been reached, too. Later set-ups go the same way.
+    async fn note_activity(&mut self) -> Result<(), ExecError> {
+        if self.set_ups == 1 {
+            let front = self.device.foreground().await.map_err(blame(&self.device))?;
+            self.set_up_activities
+                .extend(front.filter(|it| it.package == self.subject.package).map(|it| it.class));
+        }
+        Ok(())
+    }
+
+    /// The error for `problem`, with the screen as it is now.
+    async fn failure(&mut self, problem: String, is_login: bool) -> Result<ExecError, ExecError> {
+        const MOST_LABELS: usize = 8;
+        let sight =
+            self.look(Duration::ZERO, Extras { log: true, screenshot: true, toast: true }).await?;
+        let screen = sight.view.screen();
+        let shown = screen
+            .nodes
+            .iter()
+            .filter(|node| node.package != "com.android.systemui" && !node.is_editable());
+        let texts = shown.map(|node| &node.text).filter(|text| text.chars().nth(1).is_some());
+        let crashes = sight.crashes.iter().map(|crash| &crash.signature);
+        let labels: Vec<_> =
+            sight.toast.iter().chain(texts).take(MOST_LABELS).map(|text| quoted(text)).collect();
+        let mut parts = vec![problem];
+        parts.extend(crashes.take(1).map(|signature| format!("the app crashed with {signature}")));
+        parts.extend(
+            (!labels.is_empty()).then(|| format!("the screen shows {}", labels.join(", "))),
+        );
+        Ok(ExecError::Step(Arc::new(FailedStep {
+            serial: self.device.serial().to_owned(),
+            package: self.subject.package.clone(),
+            problem: parts.join("; "),
+            is_login,
+            hierarchy: screen.xml.clone(),
+            activity: sight.activity,
+            screenshot: sight.screenshot,
+        })))
     }
 }
 

@@ -65,6 +65,10 @@ impl<'a> Shard<'a> {
                     self.explorer.give_up(strategy);
                     self.repertoire.unsupported(strategy, reason.clone());
                 }
+                Some(Stop::Derailed(reason)) => {
+                    self.explorer.could_not_play(reason);
+                    self.explorer.dead_end();
+                }
                 None if !self.play.steps.last().is_some_and(Played::diverged) => {}
                 _ => self.explorer.dead_end(),
             }
@@ -80,11 +84,12 @@ impl<'a> Shard<'a> {
     async fn episode(&mut self) -> Result<(), Stop> {
         let job = self.ledger.job;
         let is_single = self.ledger.rig.actors.len() == 1;
-        let all = job.campaign.screenshots == Screenshots::All;
-        let manner = Manner {
-            patience: USUAL_PATIENCE,
-            pictures: if all { Pictures::All } else { Pictures::New },
+        let pictures = match job.campaign.screenshots {
+            Screenshots::Needed => Pictures::New,
+            Screenshots::All => Pictures::All,
+            Screenshots::None => Pictures::None,
         };
+        let manner = Manner { patience: USUAL_PATIENCE, pictures };
         let events = u64::from(job.campaign.events) - self.ledger.summary.steps;
         let (sink, mut steps) = (&job.sink, self.ledger.steps());
         let progress = || {
@@ -123,7 +128,7 @@ impl<'a> Shard<'a> {
 
     async fn end_run(&mut self) -> Result<(), ExecError> {
         self.record().await?;
-        self.ledger.rig.warnings.extend(self.explorer.warnings());
+        self.ledger.result.work.tests = self.explorer.tests().to_vec();
         self.ledger.result.strategies = self.repertoire.uses().clone();
         self.ledger.end_run().await
     }

@@ -37,12 +37,15 @@ pub(super) struct Manner {
 impl Manner {
     /// Takes no more screenshots than it needs to see a difference at `site`.
     pub fn seeking(site: &Site, patience: Duration) -> Self {
-        let is_in_pixels = matches!(
-            site.symptom,
-            Symptom::VanishedContent | Symptom::LowContrast | Symptom::CutOff
-        );
-        Self { patience, pictures: if is_in_pixels { Pictures::Last } else { Pictures::None } }
+        Self {
+            patience,
+            pictures: if is_in_pixels(site) { Pictures::Last } else { Pictures::None },
+        }
     }
+}
+
+pub(super) fn is_in_pixels(site: &Site) -> bool {
+    matches!(site.symptom, Symptom::VanishedContent | Symptom::LowContrast | Symptom::CutOff)
 }
 
 /// Which steps get a screenshot.
@@ -100,6 +103,16 @@ pub(super) struct Played {
 }
 
 impl Played {
+    /// Whether a device showed nothing of the app after it, with no crash to say why.
+    pub fn is_blind(&self) -> bool {
+        self.crash.is_none() && self.sights().any(Sight::is_empty)
+    }
+
+    /// None before the app is opened.
+    pub fn sights(&self) -> impl Iterator<Item = &Sight> {
+        self.scene.iter().flat_map(|scene| &scene.sights)
+    }
+
     /// Whether the devices have parted ways.
     pub fn diverged(&self) -> bool {
         self.differences.iter().any(|difference| !difference.site.symptom.is_cosmetic())
@@ -120,7 +133,7 @@ pub(super) struct Stage<'a> {
     /// Those that it has spoken of.
     pub asked: Vec<Strategy>,
     pub rotated: bool,
-    /// The title of a system dialog that may have taken an input meant for the app.
+    /// A window of the system's that may have taken an input meant for the app.
     pub obstacle: Option<String>,
     /// Of the step in hand.
     pub notes: Vec<String>,
@@ -240,12 +253,12 @@ impl<'a> Stage<'a> {
         let scene = self.scene.as_ref()?;
         let [reference, mutant] = scene.sights.each_ref().map(|sight| &*sight.view);
         let counterpart = scene.pairing.counterpart(reference, mutant, node)?;
-        let is_safe = [(reference, node), (mutant, counterpart)].iter().all(|&(view, node)| {
+        let is_safe = scene.sights.iter().zip([node, counterpart]).all(|(sight, node)| {
+            let view = &sight.view;
             let only_scrolls = view.node(node).scrollable
                 && !view.node(node).clickable
                 && view.node(node).short_class() != "View";
-            view.touch_point(node).is_some()
-                && (only_scrolls || !view.is_forbidden(node, &self.subject.app.never_tap))
+            view.touch_point(node).is_some() && (only_scrolls || sight.may_touch(node))
         });
         is_safe.then_some(counterpart)
     }
@@ -284,7 +297,11 @@ impl<'a> Stage<'a> {
             self.settle(self.manner.patience / 3, true).await?;
             found = find(self);
         }
-        let missing = || Stop::Derailed(format!("{target} is not on the screen"));
+        let is_blocked = self.scene.as_ref().is_some_and(|Scene { sights: [ours, _], .. }| {
+            ours.view.resolve(target).is_some_and(|node| !ours.may_touch(node))
+        });
+        let why = if is_blocked { "is blocked by `never_tap`" } else { "is not on the screen" };
+        let missing = || Stop::Derailed(format!("{target} {why}"));
         let (nodes, scene) = found.ok_or_else(missing)?;
         let target = scene.sights[0].view.describe(nodes[0]);
         let mut action = action.clone();

@@ -9,11 +9,11 @@ use tandem_shared::{
     campaign::{App, FileRef, Ignore, SetupStep},
     gui_test::Test,
     setting::Setting,
-    strategy::{Appearance, Need, Strategy, Timing},
+    strategy::{Appearance, Combination, Need, Strategy, Timing},
 };
 
-use super::{ExecError, job::blame};
-use crate::device::Device;
+use super::{ExecError, FailedStep, job::blame};
+use crate::device::{Device, Package};
 
 /// An installed app.
 pub(super) struct Subject {
@@ -30,6 +30,8 @@ pub(super) struct Subject {
     pub setup_tests: BTreeMap<String, Test>,
     /// The manifest's activities, likewise.
     pub activities: Vec<String>,
+    /// How the first login on any of its devices went.
+    pub first_login: tokio::sync::Mutex<Option<Result<(), Arc<FailedStep>>>>,
 }
 
 impl Subject {
@@ -61,17 +63,22 @@ impl Subject {
             (Some(apk), _) => apk.package.clone(),
             (None, named) => named.clone().unwrap_or_default(),
         };
+        // No device is changed unless all of them may be.
+        for device in devices {
+            device.probe().await.map_err(blame(device))?;
+            if !app.keep_data {
+                device.check_may_clear(&package).await.map_err(blame(device))?;
+            }
+        }
         let installed = try_join_all(devices.iter().map(|device| async {
             if !apks.is_empty() {
-                device.install(&package, &apks).await.map_err(blame(device))?;
+                device.put_app(&package, &apks, app.keep_data).await.map_err(blame(device))?;
             }
             for (file, to) in &pushed {
                 device.push(file, to).await.map_err(blame(device))?;
             }
-            device.package(&package).await.map_err(blame(device))?.ok_or_else(|| {
-                let serial = device.serial();
-                ExecError::Input(format!("{package} is not installed on {serial}; give its APK"))
-            })
+            let installed = device.package(&package).await.map_err(blame(device))?;
+            testable(installed, &package, device.serial(), !apks.is_empty())
         }))
         .await?;
         let Some(facts) = installed.first() else {
@@ -104,6 +111,7 @@ impl Subject {
                 .collect(),
             strings: apk.map(|apk| apk.strings),
             setup_tests,
+            first_login: Default::default(),
             package,
         })
     }
@@ -133,6 +141,14 @@ impl Subject {
         Some(format!("the app asks for no {lacks}"))
     }
 
+    /// The same, with one of the app's own languages if it names none and the app lacks the usual one.
+    pub fn in_own_language(&self, named: &Combination) -> Combination {
+        let lacks_it = named.parts().iter().any(|part| self.lacks_language(part).is_some());
+        let locales = self.strings.iter().flat_map(Strings::locales);
+        let other = locales.filter(|_| lacks_it).find(|tag| tag.split('-').next() != Some("en"));
+        other.map_or_else(|| named.clone(), |tag| named.in_language(tag))
+    }
+
     /// A warning, if `strategy` sets a language that the app is known not to speak.
     pub fn lacks_language(&self, strategy: &Strategy) -> Option<String> {
         let tag = language(strategy)?;
@@ -148,6 +164,29 @@ impl Subject {
             )
         })
     }
+}
+
+fn testable(
+    installed: Option<Package>,
+    name: &str,
+    serial: &str,
+    had_apk: bool,
+) -> Result<Package, ExecError> {
+    let problem = match installed {
+        Some(package) if !package.is_placeholder => return Ok(package),
+        Some(_) => format!(
+            "{name} was never tested, since a simulated device does not run an APK's code; use --jvm or an emulator"
+        ),
+        None if had_apk => {
+            format!("Android said that it had installed {name}, but does not have it")
+        }
+        None => {
+            return Err(ExecError::Input(format!(
+                "{name} is not installed on {serial}; give its APK"
+            )));
+        }
+    };
+    Err(ExecError::Setup { serial: serial.to_owned(), problem })
 }
 
 /// Where an uploaded file lies on this host.

@@ -111,7 +111,7 @@ fn label(outcome: &Outcome) -> &'static str {
         Outcome::Result(_) => "completed",
         Outcome::Failure(failure) => match failure.kind() {
             FailureKind::Input => "bad_input",
-            FailureKind::Setup => "setup_failed",
+            FailureKind::Setup | FailureKind::Login => "setup_failed",
             FailureKind::Device => "device_failed",
             FailureKind::Host | FailureKind::Unspecified => "host_failed",
             FailureKind::Returned => "returned",

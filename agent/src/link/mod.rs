@@ -46,6 +46,15 @@ pub struct Config {
 }
 
 impl Config {
+    /// Why the agent would take no work, if its disk is nearly full.
+    pub fn disk_problem(&self) -> Option<String> {
+        let is_low =
+            fs4::available_space(&self.data_dir).is_ok_and(|free| free < self.min_free_bytes);
+        let (least, folder) = (self.min_free_bytes >> 20, self.data_dir.display());
+        is_low
+            .then(|| format!("the agent has less than {least} MiB of free disk space in {folder}"))
+    }
+
     pub fn new(name: impl Into<String>, farm: Connection, data_dir: impl Into<PathBuf>) -> Self {
         Self {
             name: name.into(),

@@ -265,14 +265,13 @@ impl<'a> Session<'a> {
     }
 
     fn check_disk(&mut self) {
-        let Config { data_dir, min_free_bytes, .. } = &self.config;
-        let is_low = || fs4::available_space(data_dir).is_ok_and(|free| free < *min_free_bytes);
-        let low = is_low() && (self.workshop.cache.trim_to(0).is_err() || is_low());
-        let problem = low.then(|| {
-            format!("the agent has less than {} MiB of free disk space", min_free_bytes >> 20)
-        });
+        let problem =
+            self.config.disk_problem().and_then(|problem| match self.workshop.cache.trim_to(0) {
+                Ok(_) => self.config.disk_problem(),
+                Err(_) => Some(problem),
+            });
         if let (None, Some(problem)) = (&self.disk_problem, &problem) {
-            tracing::warn!(problem, folder = %data_dir.display(), "taking no new work");
+            tracing::warn!(problem, "taking no new work");
         }
         self.disk_problem = problem;
     }

@@ -118,10 +118,13 @@ impl Keeper {
         closing.run_until_cancelled(self.keep()).await;
         if closing.is_cancelled() && self.is_changed() {
             let restored = timeout(LAST_RESTORE_DEADLINE, self.open()).await;
-            if !matches!(restored, Ok(Ok(_))) {
+            let problem = restored
+                .map_or(Some("it does not answer".to_owned()), |it| Some(it.err()?.to_string()));
+            if let Some(problem) = problem {
                 tracing::warn!(
                     serial = self.serial,
-                    "a device does not answer, so its settings could not be restored; \
+                    problem,
+                    "a device's settings could not be restored; \
                      they will be when Tandem next uses it with the same data folder"
                 );
             }
@@ -186,7 +189,30 @@ impl Keeper {
             self.claim = None;
             return Err(self.needs_naming());
         }
-        Ok(device)
+        match self.other_serial(&device).await {
+            Ok(None) => Ok(device),
+            Ok(Some(other)) => Err(Refusal::Failed(format!("it is the same device as {other}"))),
+            Err(error) => Err(Refusal::Failed(format!("it could not be opened: {error}"))),
+        }
+    }
+
+    /// The serial under which the pool has this device already. Emulators of one snapshot share
+    /// every id, so only something that is left on the device can tell.
+    async fn other_serial(&self, device: &Device) -> Result<Option<String>, DeviceError> {
+        let token = format!("{:016x}", rand::random::<u64>());
+        self.pool.tokens.lock().await.insert(self.serial.clone(), token.clone());
+        let found = device.swap_token(&token).await?;
+        let mut tokens = self.pool.tokens.lock().await;
+        let is_listed = |serial: &str| matches!(entry_in(&self.list.borrow(), serial), Ok(Some(it)) if it.problem().is_none());
+        tokens.retain(|serial, _| is_listed(serial));
+        let other =
+            tokens.iter().find(|(_, left)| **left == found).map(|(serial, _)| serial.clone());
+        if let Some(other) = &other {
+            // The device stays the other serial's, which the new token must now say.
+            tokens.remove(&self.serial);
+            tokens.insert(other.clone(), token);
+        }
+        Ok(other)
     }
 
     fn needs_naming(&self) -> Refusal {

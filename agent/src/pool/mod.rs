@@ -90,6 +90,8 @@ struct Shared {
     claims: Claims,
     slots: watch::Sender<Slots>,
     closing: CancellationToken,
+    /// What was last left on each device, by serial, to know one device under two serials.
+    tokens: tokio::sync::Mutex<BTreeMap<String, String>>,
 }
 
 impl Shared {
@@ -125,6 +127,7 @@ impl Pool {
             config,
             slots: watch::Sender::default(),
             closing: CancellationToken::new(),
+            tokens: Default::default(),
         });
         let keepers = keeper::start(shared.clone()).await;
         Self { shared, keepers }

@@ -13,13 +13,11 @@ use std::{
 };
 
 use serde::Deserialize;
-use tandem_shared::kinds::benchmark::Offer;
+use tandem_shared::kinds::benchmark::{EXPLORER, Offer};
 
 pub(crate) use host::Family;
 pub(crate) use template::{Template, Values};
 
-/// Tandem's own explorer, which needs no declaration.
-pub(crate) const EXPLORER: &str = "tandem";
 const BUILT_IN: &str = include_str!("built-in.toml");
 const MAX_BYTES: usize = 256 << 10;
 /// Each becomes a label, and a device's description has a limited size.

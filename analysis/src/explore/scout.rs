@@ -199,7 +199,9 @@ impl Scout {
         self.guard.is_open = self.guarded_events == 0;
         self.guarded_events = self.guarded_events.saturating_sub(1);
         let ruling = self.guard.rule_on(view, activity, survey.screen, arrival);
-        let is_blocked = |node| view.is_forbidden(node, &ruling.blocked);
+        let blocked: Vec<_> =
+            ruling.blocked.iter().flat_map(|pattern| view.matching(pattern)).collect();
+        let is_blocked = |node| view.could_set_off(node, &blocked);
         self.close(&survey, &ruling, is_blocked);
         let chosen = match (&ruling.escape, &self.random) {
             (Some(Move::Reset), _) => None,

@@ -156,7 +156,8 @@ fn real_data_the_guide_tries_a_control_of_every_wording_on_a_screen() {
     for (name, view) in captures {
         let (mut scout, situation) = (scout(Vec::new(), &[], 0, 60), situation(&view, "Main"));
         let wording = |node| shape(view.caption(node));
-        let controls = view.front().filter(|&at| view.node(at).clickable && view.node(at).enabled);
+        let controls =
+            view.app_nodes().filter(|&at| view.node(at).clickable && view.node(at).enabled);
         let mut untried: BTreeSet<_> = controls.map(wording).collect();
         for _ in 0..60 {
             scout.see(&situation, false);

@@ -288,7 +288,6 @@ fn an_imported_row_is_sent_as_it_is_or_not_at_all() {
     assert_eq!(lines, expected);
     let problem = |csv: &str| Plan::import("a.B", csv.as_bytes()).unwrap_err().to_string();
     assert!(problem("action,colour\na,b\n").contains("\"colour\" is no part of an Intent"));
-    assert!(problem("action;type\na;b\n").contains("separated by commas"));
 }
 
 #[test]

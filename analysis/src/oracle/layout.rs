@@ -165,12 +165,12 @@ fn list_around(view: &View, widget: usize) -> Option<usize> {
     })
 }
 
-/// Whether nothing of it lies behind a dialog, under the keyboard or past the end of a list.
+/// Whether nothing of it lies behind a smaller window, under the keyboard or past the end of a list.
 fn is_in_full_view(view: &View, widget: usize) -> bool {
     let bounds = view.node(widget).bounds;
     let is_clipped = |list: Rect| bounds.top <= list.top || bounds.bottom >= list.bottom;
-    view.front().contains(&widget)
-        && !is_progress_bar(view.node(widget))
+    !is_progress_bar(view.node(widget))
+        && view.covers(widget).all(|cover| cover.intersection(&bounds).area() == 0)
         && view.keyboard().is_none_or(|keys| bounds.bottom <= keys.top)
         && !view
             .screen()

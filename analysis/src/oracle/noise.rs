@@ -41,6 +41,7 @@ impl Noise {
         // that is still loading.
         if pairing.missing.len().min(pairing.extra.len()) > pairing.pairs.len()
             || first.in_app() != second.in_app()
+            || first.is_blank() != second.is_blank()
             || first.spinners().count() != second.spinners().count()
         {
             return Vec::new();

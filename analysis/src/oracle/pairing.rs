@@ -117,7 +117,11 @@ impl Pairing {
             .counterpart(reference, mutant, node)
             .is_some_and(|other| mutant.context(other) != reference.context(node));
         let is_alike = |&other: &usize| reference.paths[other] == reference.paths[node];
-        reference.front().filter(|&other| is_guessed && other != node).filter(is_alike).collect()
+        reference
+            .app_nodes()
+            .filter(|&other| is_guessed && other != node)
+            .filter(is_alike)
+            .collect()
     }
 }
 
@@ -237,8 +241,11 @@ impl<'a> Sight<'a> {
     fn may_be_hidden(&self, side: usize, widget: usize) -> bool {
         let bounds = self.views[side].node(widget).bounds;
         let other = self.views[1 - side];
-        let keyboard = other.keyboard().filter(|_| self.views[side].keyboard().is_none());
-        keyboard.is_some_and(|keys| bounds.bottom > keys.top)
+        // An edge-to-edge window does not shrink, so larger text can push a widget under the keys.
+        let lowest = if self.reflowed { bounds.bottom.saturating_mul(2) } else { bounds.bottom };
+        let keyboard =
+            other.keyboard().filter(|_| self.reflowed || self.views[side].keyboard().is_none());
+        keyboard.is_some_and(|keys| lowest > keys.top)
             || self.lists_around(side, widget).any(|list| {
                 if self.reflowed {
                     return true;

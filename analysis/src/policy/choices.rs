@@ -84,7 +84,7 @@ pub(super) fn all(
     let view = situation.view;
     let screen = mix(view.kind(), situation.activity);
     // Save does one thing on an empty form and another on a full one.
-    let fields = || view.front().map(|node| view.node(node)).filter(|node| node.is_editable());
+    let fields = || view.app_nodes().map(|node| view.node(node)).filter(|node| node.is_editable());
     let filled = fields().filter(|field| is_typed(&field.text)).count();
     let form = if filled == 0 { 0 } else { 1 + u64::from(filled == fields().count()) };
     let mut choices = Vec::new();
@@ -93,7 +93,7 @@ pub(super) fn all(
         choices.extend((weight > 0).then_some(Choice { gesture, offer }));
     };
     let mut rows: FnvHashMap<u64, u16> = FnvHashMap::default();
-    for index in view.front() {
+    for index in view.app_nodes() {
         let node = view.node(index);
         let reacts = node.clickable
             || node.long_clickable

@@ -1,12 +1,11 @@
 //! Plays given tests in place of chosen events, each time under one strategy.
 
-use std::collections::BTreeSet;
-
 use rand::{Rng, seq::SliceRandom};
 use tandem_shared::{
     action::{Action, Step, Target},
     gui_test::{Event, Test},
     strategy::Combination,
+    work::TestUse,
 };
 
 use super::{Situation, plan};
@@ -31,12 +30,14 @@ pub(super) struct Follower {
     has_injected: bool,
     has_closed_keyboard: bool,
     is_over: bool,
-    pub unmet: BTreeSet<String>,
+    has_failed: bool,
+    pub uses: Vec<TestUse>,
 }
 
 impl Follower {
     pub fn new(tests: Vec<Test>) -> Self {
         Self {
+            uses: vec![TestUse::default(); tests.len()],
             tests,
             turns: Vec::new(),
             rounds: 0,
@@ -45,7 +46,7 @@ impl Follower {
             has_injected: false,
             has_closed_keyboard: false,
             is_over: true,
-            unmet: BTreeSet::new(),
+            has_failed: false,
         }
     }
 
@@ -60,6 +61,7 @@ impl Follower {
         }
         self.turn = self.turns.pop().unwrap_or_default();
         (self.position, self.has_closed_keyboard, self.is_over) = (0, false, false);
+        self.has_failed = false;
         let at_once =
             self.turn.strategy.iter().filter(|one| plan::is_held(one) && self.turn.from == 0);
         let parts = at_once.flat_map(Combination::parts);
@@ -97,14 +99,11 @@ impl Follower {
         if !injection.is_empty() {
             return injection;
         }
-        let events = self.tests.get(self.turn.test).map_or(&[][..], |test| &test.events);
-        while let Some(event) = events.get(self.position) {
+        while let Some(event) = self.event(self.position).cloned() {
+            let event = &event;
             self.position += 1;
             if event.oracle().is_some_and(|oracle| !view.satisfies(oracle)) {
-                let (step, test) = (self.position, self.turn.test + 1);
-                self.unmet.insert(format!(
-                    "step {step} of test {test} did not hold with no setting changed: {event}"
-                ));
+                self.fail(&format!("did not hold with no setting changed: {event}"));
             }
             let actions = view.actions(event).unwrap_or_else(|| awaited(event));
             if !actions.is_empty() {
@@ -112,8 +111,25 @@ impl Follower {
                 return actions.into_iter().map(Step::Event).collect();
             }
         }
+        if let Some(used) = self.uses.get_mut(self.turn.test) {
+            used.passes += u64::from(!self.has_failed);
+        }
         self.is_over = true;
         Vec::new()
+    }
+
+    fn event(&self, position: usize) -> Option<&Event> {
+        self.tests.get(self.turn.test)?.events.get(position)
+    }
+
+    /// The step in hand has failed. The first failure of a play is the one that explains it.
+    pub fn fail(&mut self, how: &str) {
+        if let Some(used) =
+            self.uses.get_mut(self.turn.test).filter(|_| !self.has_failed && self.position > 0)
+        {
+            used.problem = Some(format!("step {} {how}", self.position));
+        }
+        self.has_failed = true;
     }
 
     pub fn interrupt(&mut self, situation: &Situation<'_>) -> Vec<Step> {

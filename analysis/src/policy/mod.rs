@@ -19,6 +19,7 @@ use tandem_shared::{
     campaign::{Policy, Weights},
     gui_test::Test,
     strategy::{Combination, Strategy},
+    work::TestUse,
 };
 
 use crate::view::View;
@@ -72,11 +73,18 @@ impl Explorer {
         }
     }
 
-    /// The oracles of those tests that did not hold on the reference.
-    pub fn warnings(&self) -> Vec<String> {
+    /// What has become of each given test.
+    pub fn tests(&self) -> &[TestUse] {
         match &self.chooser {
-            Chooser::Tests(follower) => follower.unmet.iter().cloned().collect(),
-            _ => Vec::new(),
+            Chooser::Tests(follower) => &follower.uses,
+            _ => &[],
+        }
+    }
+
+    /// The last step that was chosen could not be played.
+    pub fn could_not_play(&mut self, reason: &str) {
+        if let Chooser::Tests(follower) = &mut self.chooser {
+            follower.fail(&format!("could not be played: {reason}"));
         }
     }
 

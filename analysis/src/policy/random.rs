@@ -75,7 +75,7 @@ impl Random {
 
     pub fn event(&self, situation: &Situation<'_>, rng: &mut impl Rng) -> Option<Action> {
         let view = situation.view;
-        let usable: Vec<_> = view.front().filter(|&node| (situation.is_usable)(node)).collect();
+        let usable: Vec<_> = view.app_nodes().filter(|&node| (situation.is_usable)(node)).collect();
         let pick = |weight: &dyn Fn(&Node) -> u8, rng: &mut _| {
             let node = usable.choose_weighted(rng, |&node| u32::from(weight(view.node(node))));
             node.ok().map(|&node| view.describe(node))

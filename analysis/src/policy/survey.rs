@@ -45,14 +45,13 @@ pub(crate) fn short(hash: u64) -> u64 {
 
 /// The first text at the top of the front window that is neither a control nor in a list.
 pub(crate) fn heading(view: &View) -> Option<&str> {
-    let window = view.node(view.front().next()?).bounds;
+    let window = view.node(view.app_nodes().next()?).bounds;
     // A dialog is low for its width, and its title lies well inside it.
     let band = window.top + (window.height() / 5).max(window.width() / 4);
     let is_heading = |&widget: &usize| {
         let node = view.node(widget);
         let mut around = std::iter::once(widget).chain(view.screen().ancestors(widget));
-        view.front().contains(&widget)
-            && node.bounds.top < band
+        node.bounds.top < band
             && node.label().contains(char::is_alphabetic)
             && !node.class.ends_with("ImageView")
             && !around.any(|above| {
@@ -65,7 +64,8 @@ pub(crate) fn heading(view: &View) -> Option<&str> {
 
 /// What a person would call the screen; empty if it has no title.
 pub(crate) fn title(view: &View) -> String {
-    let tabs = view.front().filter(|&node| view.node(node).selected).map(|node| view.caption(node));
+    let tabs =
+        view.app_nodes().filter(|&node| view.node(node).selected).map(|node| view.caption(node));
     // A tab's icon may be a glyph of a font that only the app has.
     let tabs = tabs.filter(|tab| tab.contains(char::is_alphanumeric));
     let mut parts: Vec<_> = heading(view).into_iter().chain(tabs).collect();
@@ -103,14 +103,14 @@ fn entries(view: &View) -> Vec<(usize, bool)> {
         let mut inside = view.screen().subtree(index).iter();
         view.node(index).checkable && inside.any(|node| node.class.ends_with("CheckBox"))
     };
-    let is_list = view.front().filter(|&index| is_box(index)).count() > MOST_TERMS;
+    let is_list = view.app_nodes().filter(|&index| is_box(index)).count() > MOST_TERMS;
     let entry = |index: usize| match view.node(index) {
         node if !node.enabled => None,
         node if node.is_editable() => Some((index, is_filled(node))),
         node if !is_list && is_box(index) => Some((index, node.checked)),
         _ => None,
     };
-    view.front().filter_map(entry).collect()
+    view.app_nodes().filter_map(entry).collect()
 }
 
 impl Survey {
@@ -122,7 +122,8 @@ impl Survey {
         let blanks = entries.iter().filter(|(_, is_given)| !is_given).count();
         let has_keyboard = view.keyboard().is_some();
         // The pages of a wizard share a title and a Next button; the parts of a list are one page.
-        let moves = has_keyboard || rotated || view.front().any(|node| view.node(node).scrollable);
+        let moves =
+            has_keyboard || rotated || view.app_nodes().any(|node| view.node(node).scrollable);
         let page = join(screen, if moves { 0 } else { layout });
         let mut choices = choices::all(situation, weights, input::is_fitting);
 

@@ -31,7 +31,7 @@ pub fn vet_step(view: &View, activity: &str, action: &Action) -> serde_json::Res
 
 pub(super) fn tree<'a>(view: &'a View, activity: &'a str, action: Option<&Action>) -> Tree<'a> {
     let source = action.and_then(Action::target).and_then(|target| view.resolve(target));
-    let root = match view.front().next() {
+    let root = match view.app_nodes().next() {
         Some(root) => subtree(view.screen(), root, source),
         // Another app is in front, and VET's recorder would see nothing of it.
         None => Tree {

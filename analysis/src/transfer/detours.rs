@@ -55,7 +55,8 @@ impl Search<'_> {
         // What is scrolled out of sight has not gone.
         let view = &survey.shown.view;
         let may_scroll = step.event.oracle().is_none_or(|oracle| oracle.present);
-        if let Some(list) = view.front().find(|&node| may_scroll && view.node(node).scrollable) {
+        if let Some(list) = view.app_nodes().find(|&node| may_scroll && view.node(node).scrollable)
+        {
             events.push((survey.shown.event(Some(list), EventType::Stepping, Act::SwipeUp), 0.35));
         }
 

@@ -81,7 +81,7 @@ pub(super) fn presences(
     let is_known = expected.filter(|text| is_distinct(text)).is_some_and(|text| {
         let mut views = earlier.iter().copied().chain([&survey.shown]).map(|shown| &shown.view);
         views.any(|view| {
-            view.front().any(|node| view.node(node).label().lines().any(|line| line == text))
+            view.app_nodes().any(|node| view.node(node).label().lines().any(|line| line == text))
         })
     });
     let is_entered =

@@ -47,7 +47,7 @@ impl Played<'_> {
     /// The widgets in front that show what `gone` names.
     fn items<'a>(&'a self, gone: &'a Oracle) -> impl Iterator<Item = usize> + 'a {
         let view = &self.before.view;
-        view.witnesses(gone).filter(|item| view.front().contains(item))
+        view.witnesses(gone)
     }
 
     /// Whether it touches the item's line, or one of so many `lines` below.

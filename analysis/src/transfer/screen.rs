@@ -86,7 +86,7 @@ impl View {
     fn fitting(&self, event: &Event) -> Vec<usize> {
         let (id, get) = (event.resource_id(), |key| event.get(key));
         let [class, text, description, hint] = ["class", "text", "content-desc", "hint"].map(get);
-        let mut nodes: Vec<_> = self.front().filter(|&node| self.node(node).visible).collect();
+        let mut nodes: Vec<_> = self.app_nodes().filter(|&node| self.node(node).visible).collect();
         if !id.is_empty() {
             nodes.retain(|&node| has_id(self.node(node), &id));
             if nodes.len() == 1 {
@@ -265,7 +265,7 @@ impl View {
                 && other.label().contains(char::is_alphabetic)
                 && !is_foreign
         };
-        let front = self.front();
+        let front = self.window_of(node);
         let around = node.saturating_sub(REACH).max(front.start)..(node + REACH).min(front.end);
         let near =
             around.filter(is_label).filter_map(|at| Some((distance(self.node(at).bounds)?, at)));
@@ -278,12 +278,12 @@ impl Shown {
     pub(super) fn names(&self, wanted: &dyn Fn(usize) -> bool) -> BTreeSet<(&str, &str)> {
         let view = &self.view;
         let name = |node| (view.node(node).resource_id.as_str(), view.caption(node));
-        view.front().filter(|&node| wanted(node)).map(name).collect()
+        view.app_nodes().filter(|&node| wanted(node)).map(name).collect()
     }
 
     /// Whether a field holds just `text`.
     pub(super) fn has_in_field(&self, text: &str) -> bool {
-        let mut nodes = self.view.front().map(|at| self.view.node(at));
+        let mut nodes = self.view.app_nodes().map(|at| self.view.node(at));
         nodes.any(|node| node.is_editable() && node.text == text)
     }
 
@@ -291,7 +291,7 @@ impl Shown {
     /// that has one activity.
     fn title(&self) -> Option<Vec<String>> {
         let view = &self.view;
-        let window = view.node(view.front().next()?).bounds;
+        let window = view.node(view.app_nodes().next()?).bounds;
         let is_title = |&at: &usize| {
             let node = view.node(at);
             node.bounds.bottom.saturating_sub(window.top) <= window.height() / 7
@@ -299,14 +299,15 @@ impl Shown {
                 && !node.label().is_empty()
                 && view.control_of(at).is_none()
         };
-        let topmost = view.front().filter(is_title).min_by_key(|&at| view.node(at).bounds.top);
+        let topmost = view.app_nodes().filter(is_title).min_by_key(|&at| view.node(at).bounds.top);
         topmost.map(|at| tokens(view.node(at).label()))
     }
 
     /// Whether both show one activity on one tab under one title, and neither or both a dialog.
     pub(super) fn is_same_screen(&self, other: &Self) -> bool {
         let [ours, theirs] = [self, other].map(|shown| {
-            let width = shown.view.front().next().map(|root| shown.view.node(root).bounds.width());
+            let width =
+                shown.view.app_nodes().next().map(|root| shown.view.node(root).bounds.width());
             (&shown.activity, width, shown.names(&|node| shown.view.node(node).selected))
         });
         ours == theirs && self.title().zip(other.title()).is_none_or(|(own, other)| own == other)
@@ -347,7 +348,7 @@ impl Shown {
     /// The same, without telling it from its like.
     pub(super) fn describe(&self, node: Option<usize>, event_type: EventType, act: Act) -> Event {
         let view = &self.view;
-        let package = view.front().next().map_or("", |root| &view.node(root).package);
+        let package = view.app_nodes().next().map_or("", |root| &view.node(root).package);
         let activity = self.activity.strip_prefix(package).filter(|rest| rest.starts_with('.'));
         let blank = Node::default();
         let own = node.map_or(&blank, |node| view.node(node));

@@ -78,7 +78,7 @@ impl Survey {
         let candidates = |usage: &str, wanted: &dyn Fn(usize, &Node) -> bool| {
             let is_shown = |node: &Node| node.visible && node.bounds.area() > 0;
             let nodes =
-                view.front().filter(|&at| is_shown(view.node(at)) && wanted(at, view.node(at)));
+                view.app_nodes().filter(|&at| is_shown(view.node(at)) && wanted(at, view.node(at)));
             let candidate = |node| {
                 let mut widget =
                     Widget::of(&shown.describe(Some(node), EventType::Gui, Act::Click), usage);

@@ -127,6 +127,7 @@ pub fn describe(campaign: &v1::Campaign) -> Value {
         "kind": campaign.kind,
         "packages": campaign.packages,
         "state": state_name(campaign),
+        "exit_code": campaign.exit_code,
         "waiting": campaign.waiting.as_ref().map(|waiting| &waiting.detail),
         "problems": campaign.problems,
         "runs_planned": progress.runs_planned,

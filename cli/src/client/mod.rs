@@ -5,7 +5,6 @@ mod campaigns;
 mod report;
 
 use std::{
-    fs,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -19,7 +18,7 @@ use crate::{
     units,
 };
 pub use campaigns::{describe, state_name};
-pub use report::{ARTIFACTS, ReportArgs, Written};
+pub use report::{ARTIFACTS, DEFAULT_OUT, ReportArgs, Written, reporting_to};
 
 const CALL_DEADLINE: Duration = Duration::from_secs(60);
 const LARGEST_MESSAGE: usize = 64 << 20;

@@ -7,23 +7,28 @@ use std::{
 };
 
 use futures::{StreamExt, TryStreamExt, stream};
-use tandem_proto::v1::{self, AttemptState, CampaignState, ShardState};
-use tandem_report::{Ending, Failure, Fold, Folder, Report, Shard, ShardOutcome};
+use tandem_coordinator::results::Gathered;
+use tandem_proto::v1::{self, CampaignState};
+use tandem_report::{Destination, Ending, Fold, Folder, Report};
 use tandem_shared::{
     campaign::FileRef, result::ShardResult, store::Key, stored::Stored, trace::Trace,
 };
 
 use super::{Client, campaigns::service};
-use crate::{failure::OrBadInput, output};
+use crate::{
+    failure::{OrBadInput, bad_input, describe},
+    output,
+};
 
 /// The part of a report's folder that is laid out as an artifact store.
 pub const ARTIFACTS: &str = "artifacts";
+pub const DEFAULT_OUT: &str = "tandem-report";
 const DOWNLOADS_AT_ONCE: usize = 8;
 
 #[derive(clap::Args)]
 pub struct ReportArgs {
     /// The folder to write the report in
-    #[arg(long, env = "TANDEM_OUT", value_name = "DIR", default_value = "tandem-report")]
+    #[arg(long, env = "TANDEM_OUT", value_name = "DIR", default_value = DEFAULT_OUT)]
     pub out: PathBuf,
     /// An earlier report; only findings that it does not have fail this one
     #[arg(long, env = "TANDEM_BASELINE", value_name = "DIR")]
@@ -32,13 +37,32 @@ pub struct ReportArgs {
 
 impl ReportArgs {
     pub fn read_baseline(&self) -> anyhow::Result<Option<Report>> {
-        self.baseline.as_deref().map(Report::read).transpose().or_bad_input()
+        let Some(path) = &self.baseline else { return Ok(None) };
+        let [baseline, out] = [path, &self.out].map(|path| path.canonicalize().ok());
+        let replaced = out.iter().flat_map(|out| [out.clone(), out.join("report.json")]);
+        if replaced.into_iter().any(|path| Some(path) == baseline) {
+            return Err(bad_input(
+                "the baseline is the report that --out would replace, so a second try would pass with the same findings; copy it elsewhere, or give another --out",
+            ));
+        }
+        Report::read(path).map(Some).or_bad_input()
     }
+}
+
+/// Has `work` write a report in `out`, and leaves a failing `junit.xml` there if it writes none.
+pub async fn reporting_to(
+    out: &Path,
+    work: impl AsyncFnOnce(&Destination) -> anyhow::Result<Written>,
+) -> anyhow::Result<Written> {
+    let destination = Destination::claim(out).or_bad_input()?;
+    let written = work(&destination).await;
+    written.inspect_err(|error| destination.failed(&describe(error)))
 }
 
 /// A report on disk.
 pub struct Written {
     pub report: Report,
+    pub folder: PathBuf,
     /// Its `index.html`.
     pub page: PathBuf,
 }
@@ -72,8 +96,8 @@ impl Client {
             };
             let page = self.call(request, async |to, it| service(to).list_shards(it).await).await?;
             for shard in page.shards {
-                let (shard, result) = self.settle(&campaign.id, shard).await?;
-                fold.add(shard, result);
+                let read = |key| async move { self.read(&key).await };
+                Gathered::read(&campaign.id, shard, read).await?.add_to(&mut fold);
             }
             page_token = page.next_page_token;
             if page_token.is_empty() {
@@ -82,45 +106,18 @@ impl Client {
         }
     }
 
-    /// A shard whose result cannot be read counts as failed: work that left no record is no pass.
-    async fn settle(
-        &self,
-        id: &str,
-        shard: v1::Shard,
-    ) -> anyhow::Result<(Shard, Option<ShardResult>)> {
-        let mut summary = summarise(&shard);
-        if shard.result_key.is_empty() {
-            return Ok((summary, None));
-        }
-        let bytes = match shard.result_json.into_bytes() {
-            inline if !inline.is_empty() => Some(inline),
-            _ => self.read(&Key::result(id, shard.index, summary.attempts)).await?,
-        };
-        let reason = match bytes.map(|bytes| ShardResult::decode(&bytes)) {
-            Some(Ok(result)) => return Ok((summary, Some(result))),
-            Some(Err(error)) => error.to_string(),
-            None => {
-                "its result is not in the artifact store; give agents and coordinators the same \
-                     --artifacts"
-                    .to_owned()
-            }
-        };
-        summary.outcome = ShardOutcome::Failed;
-        summary.failures.push(Failure { attempt: summary.attempts, reason, finished_runs: 0 });
-        Ok((summary, None))
-    }
-
     /// Writes a campaign's report with its evidence, and with the app's files for `tandem replay`.
     pub async fn write_report(
         &self,
         id: &str,
-        out: &Path,
+        destination: &Destination,
         baseline: Option<&Report>,
     ) -> anyhow::Result<Written> {
         let mut report = self.fold(id).await?;
         if let Some(baseline) = baseline {
             report.compare_with(baseline);
         }
+        let out = &destination.place_for(&report);
         let mut folder = Folder::create(out).or_bad_input()?;
         let id = &report.campaign.id;
         let mut evidence = stream::iter(report.evidence())
@@ -135,7 +132,15 @@ impl Client {
             self.download_all(files.map(Key::file).collect(), out).await?;
         }
         crate::kinds::benchmark::export(self, &report, out).await?;
-        Ok(Written { page: folder.finish(&report)?, report })
+        let page = folder.finish(&report)?;
+        destination.written(&report, out)?;
+        if out != destination.root() {
+            output::note(format_args!(
+                "no run was finished, so the earlier report in {} is kept",
+                destination.root().display()
+            ));
+        }
+        Ok(Written { page, folder: out.clone(), report })
     }
 
     /// Adds every run's trace and screens to a report's folder, those of broken attempts too.
@@ -196,34 +201,11 @@ fn screens(id: &str, trace: &Trace) -> Vec<Key> {
     blobs.map(|blob| Key::blob(id, blob)).collect()
 }
 
-fn summarise(shard: &v1::Shard) -> Shard {
-    let fruitless = shard
-        .attempts
-        .iter()
-        .filter(|attempt| matches!(attempt.state(), AttemptState::Broken | AttemptState::Returned));
-    let failure = |attempt: &v1::Attempt| Failure {
-        attempt: attempt.number,
-        reason: attempt.problem.clone(),
-        finished_runs: attempt.runs_finished.into(),
-    };
-    Shard {
-        index: shard.index,
-        outcome: match shard.state() {
-            ShardState::Completed => ShardOutcome::Completed,
-            ShardState::Failed => ShardOutcome::Failed,
-            ShardState::Cancelled => ShardOutcome::Cancelled,
-            ShardState::Running | ShardState::Retrying | ShardState::Unspecified => {
-                ShardOutcome::Unfinished
-            }
-        },
-        attempts: shard.attempts.last().map_or(0, |attempt| attempt.number),
-        failures: fruitless.map(failure).collect(),
-    }
-}
-
 fn ending(campaign: &v1::Campaign) -> Ending {
     let problems = || campaign.problems.join("; ");
     match campaign.state() {
+        // Its problems are then those of its results, which the report finds for itself.
+        _ if campaign.played_out => Ending::Completed,
         CampaignState::Completed => Ending::Completed,
         CampaignState::Cancelled => Ending::Cancelled,
         CampaignState::Incomplete => Ending::Failed(problems()),

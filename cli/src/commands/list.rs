@@ -33,6 +33,11 @@ fn row(campaign: &Campaign) -> [String; 7] {
     let progress = campaign.progress.unwrap_or_default();
     let to_the_second = |time| prost_types::Timestamp { nanos: 0, ..time }.to_string();
     let waiting = campaign.waiting.as_ref().map(|waiting| &waiting.detail);
+    let verdict = match campaign.exit_code {
+        Some(0) => "passed",
+        Some(1) => "failed",
+        _ => "",
+    };
     [
         campaign.id.clone(),
         state_name(campaign),
@@ -40,6 +45,6 @@ fn row(campaign: &Campaign) -> [String; 7] {
         progress.findings.to_string(),
         campaign.submit_time.map(to_the_second).unwrap_or_default(),
         if campaign.name.is_empty() { campaign.packages.join(", ") } else { campaign.name.clone() },
-        waiting.or(campaign.problems.first()).cloned().unwrap_or_default(),
+        waiting.or(campaign.problems.first()).map_or(verdict, String::as_str).to_owned(),
     ]
 }

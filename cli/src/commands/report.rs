@@ -2,7 +2,7 @@
 
 use tandem_shared::outcome::Exit;
 
-use crate::client::{ClientArgs, ReportArgs};
+use crate::client::{ClientArgs, ReportArgs, reporting_to};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,12 +18,16 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
-    let baseline = args.report.read_baseline()?;
-    let client = args.client.connect()?;
-    let written = client.write_report(&args.id, &args.report.out, baseline.as_ref()).await?;
-    if args.traces {
-        client.download_traces(&written.report, &args.report.out).await?;
-    }
+    let written = reporting_to(&args.report.out, async |destination| {
+        let baseline = args.report.read_baseline()?;
+        let client = args.client.connect()?;
+        let written = client.write_report(&args.id, destination, baseline.as_ref()).await?;
+        if args.traces {
+            client.download_traces(&written.report, &written.folder).await?;
+        }
+        Ok(written)
+    })
+    .await?;
     written.print(args.client.json)?;
     Ok(written.report.exit())
 }

@@ -2,7 +2,12 @@
 
 use tandem_shared::outcome::Exit;
 
-use crate::{campaign::CampaignArgs, client::ReportArgs, devices::DeviceArgs, local};
+use crate::{
+    campaign::CampaignArgs,
+    client::{ReportArgs, reporting_to},
+    devices::DeviceArgs,
+    local,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,10 +23,13 @@ pub struct Args {
 }
 
 pub async fn run(mut args: Args) -> anyhow::Result<Exit> {
-    let campaign = args.campaign.load()?;
-    args.devices.follow(&campaign);
-    let baseline = args.report.read_baseline()?;
-    let written = local::run(campaign, &args.devices, &args.report.out, baseline.as_ref()).await?;
+    let written = reporting_to(&args.report.out, async |destination| {
+        let campaign = args.campaign.load()?;
+        args.devices.follow(&campaign);
+        local::run(campaign, &args.devices, destination, args.report.read_baseline()?.as_ref())
+            .await
+    })
+    .await?;
     written.print(args.json)?;
     Ok(written.report.exit())
 }

@@ -121,7 +121,7 @@ fn load_apps(args: &Args) -> anyhow::Result<Vec<App>> {
 }
 
 fn device(args: &Args, api: u32, apps: &[App]) -> DeviceConfig {
-    let kinds = if args.faults.is_empty() { Fault::all() } else { args.faults.clone() };
+    let kinds = if args.faults.is_empty() { Fault::of_farms() } else { args.faults.clone() };
     DeviceConfig {
         latency: args.latency,
         helpers: args.helpers || args.jvm,

@@ -117,6 +117,7 @@ fn failure(failure: v1::AttemptFailure) -> Failure {
     let blame = match failure.kind() {
         v1::FailureKind::Input => Blame::Input,
         v1::FailureKind::Setup => Blame::Setup,
+        v1::FailureKind::Login => Blame::Login,
         v1::FailureKind::Device => Blame::Device(failure.serial),
         v1::FailureKind::Host | v1::FailureKind::Unspecified => Blame::Host,
         v1::FailureKind::Returned => Blame::Returned,

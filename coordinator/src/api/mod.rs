@@ -5,7 +5,7 @@ mod artifacts;
 mod campaigns;
 mod farm;
 mod incoming;
-mod outgoing;
+pub(crate) mod outgoing;
 mod submit;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};

@@ -2,11 +2,11 @@
 
 use prost_types::Timestamp;
 use tandem_proto::v1;
-use tandem_shared::store::Key;
+use tandem_shared::{outcome::Exit, store::Key};
 
 use crate::scheduler::{
     message::{Assignment, AttemptId},
-    record::{Attempt, AttemptState, Ending, Finding, Outcome, Phase, Shard, Time},
+    record::{Attempt, AttemptState, Ending, Finding, Outcome, Phase, Shard, Time, Verdict},
     view::{AgentView, CampaignView, DeviceState, DeviceView, WaitReason, Waiting},
 };
 
@@ -23,11 +23,18 @@ pub fn campaign(view: CampaignView) -> v1::Campaign {
     let (state, ended) = match view.phase {
         Phase::Active if view.started.is_none() => (State::Queued, None),
         Phase::Active => (State::Running, None),
+        _ if view.verdict == Some(Verdict::Awaited) => (State::Running, None),
         Phase::Stopping { .. } => (State::Stopping, None),
         Phase::Ended { ending: Ending::Completed, at } => (State::Completed, Some(at)),
         Phase::Ended { ending: Ending::Incomplete, at } => (State::Incomplete, Some(at)),
         Phase::Ended { ending: Ending::Cancelled, at } => (State::Cancelled, Some(at)),
         Phase::Ended { ending: Ending::Invalid, at } => (State::Invalid, Some(at)),
+    };
+    let exit = match (view.verdict, state) {
+        (Some(Verdict::Given(exit)), _) => Some(exit),
+        (_, State::Incomplete | State::Cancelled) => Some(Exit::Incomplete),
+        (_, State::Invalid) => Some(Exit::BadInput),
+        _ => None,
     };
     let (header, tally) = (view.header, view.tally);
     v1::Campaign {
@@ -56,6 +63,8 @@ pub fn campaign(view: CampaignView) -> v1::Campaign {
         start_time: view.started.map(timestamp),
         end_time: ended.map(timestamp),
         priority: header.priority,
+        exit_code: exit.map(|exit| exit as u32),
+        played_out: view.verdict.is_some(),
     }
 }
 

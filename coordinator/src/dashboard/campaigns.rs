@@ -88,7 +88,11 @@ fn state(campaign: &Campaign) -> (&'static str, &'static str) {
         CampaignState::Queued | CampaignState::Unspecified => ("quiet", "Queued"),
         CampaignState::Running => ("accent", "Running"),
         CampaignState::Stopping => ("warn", "Stopping"),
-        CampaignState::Completed => ("good", "Completed"),
+        CampaignState::Completed => match campaign.exit_code {
+            Some(0) => ("good", "Completed: passed"),
+            Some(_) => ("bad", "Completed: failed"),
+            None => ("quiet", "Completed"),
+        },
         CampaignState::Incomplete => ("warn", "Incomplete"),
         CampaignState::Cancelled => ("warn", "Cancelled"),
         CampaignState::Invalid => ("bad", "Invalid"),

@@ -79,7 +79,12 @@ impl Pending<'_> {
         for output in self.outputs.drain(..) {
             match output {
                 Output::Send(session, message) => self.leader.deliver(session, message),
-                Output::Tell(news) => self.metrics.tell(news),
+                Output::Tell(news) => {
+                    if matches!(news, News::PlayedOut) {
+                        self.leader.verdict_awaited.notify_one();
+                    }
+                    self.metrics.tell(news);
+                }
                 Output::Answer(answer) => answer(),
             }
         }

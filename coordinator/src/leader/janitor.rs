@@ -20,6 +20,9 @@ const LONGEST_PAUSE: Duration = Duration::from_mins(5);
 /// An upload is left alone for at least this long, as its campaign may be about to be submitted.
 const UPLOAD_GRACE: Duration = Duration::from_hours(24);
 
+/// No upload that is still under way stays silent for this long.
+const ABANDONED: Duration = Duration::from_mins(10);
+
 #[derive(Debug, thiserror::Error)]
 enum SweepError {
     #[error(transparent)]
@@ -61,6 +64,7 @@ async fn sweep(
         leader.ask(move |scheduler, _| scheduler.drop_trash(id)).await?;
         tracing::info!(%campaign, "campaign deleted");
     }
+    store.remove_broken_uploads(ABANDONED);
     let Some(retention) = retention else { return Ok(()) };
     let now = leader.ask(|_, now| now).await?;
     let old = store.list(&Key::files()).try_filter_map(|file| async move {

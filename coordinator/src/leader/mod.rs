@@ -7,6 +7,7 @@
 mod commit;
 pub mod election;
 mod janitor;
+mod judge;
 
 use std::{
     collections::HashMap,
@@ -54,6 +55,8 @@ pub struct Leader {
     pub files: RwLock<()>,
     /// Wakes the janitor.
     pub trash_waiting: Notify,
+    /// Wakes the judge.
+    verdict_awaited: Notify,
     jobs: mpsc::Sender<Job>,
     outboxes: Mutex<HashMap<Session, mpsc::Sender<ToAgent>>>,
     sessions: AtomicU64,
@@ -156,6 +159,7 @@ async fn lead(
         term,
         files: RwLock::default(),
         trash_waiting: Notify::new(),
+        verdict_awaited: Notify::new(),
         jobs,
         outboxes: Mutex::default(),
         sessions: AtomicU64::default(),
@@ -167,6 +171,7 @@ async fn lead(
         outcome = deciding => StateError::Broken(format!("the scheduler stopped: {outcome:?}")),
         error = commit::run(&leader, steps_received, metrics) => error,
         never = janitor::run(&leader, config) => match never {},
+        never = judge::run(&leader, &config.artifacts) => match never {},
     }
 }
 

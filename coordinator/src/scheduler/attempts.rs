@@ -16,6 +16,8 @@ use super::{
 const FREE_RETURNS: usize = 20;
 /// A cell is given up when this many of its shards fail in a row.
 const FAILURES_TO_ABANDON: u32 = 5;
+/// For a login that has worked before, as a back end can fail in passing.
+const REFUSALS_TO_STOP: u32 = 3;
 const STRIKES_TO_QUARANTINE: u32 = 3;
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
@@ -114,6 +116,7 @@ impl Scheduler {
         tally.runs += u64::from(runs);
         tally.steps = tally.steps.saturating_add(gist.steps);
         (open.shard.steps, open.shard.occurrences) = (gist.steps, gist.occurrences);
+        live.logins.insert(live.plan.cells[open.shard.cell].app, 0);
         let lessons = live.learn(&open.shard, gist.lessons);
         self.settle(open, outcome, lessons);
         self.forgive(&agent, &serials);
@@ -123,9 +126,10 @@ impl Scheduler {
     /// Ends a current attempt without a result.
     pub(super) fn fail(&mut self, id: &AttemptId, runs_finished: u32, failure: Failure, now: Time) {
         let Failure { blame, problem } = failure;
-        if blame == Blame::Input {
+        let ending = self.ending_after(id, &blame);
+        if let Some(ending) = ending {
             // Stored first, so that no leader ever retries a campaign that is known to be wrong.
-            self.begin_stop(&id.campaign, Ending::Invalid, Some(problem.clone()), now);
+            self.begin_stop(&id.campaign, ending, Some(problem.clone()), now);
         }
         let state = match blame {
             Blame::Returned => AttemptState::Returned,
@@ -140,7 +144,7 @@ impl Scheduler {
         let attempts = &open.shard.attempts;
         let returned = attempts.iter().filter(|one| one.state == AttemptState::Returned).count();
         let charged = attempts.len() - returned.min(FREE_RETURNS);
-        if blame == Blame::Input {
+        if ending.is_some() {
             self.settle(open, Outcome::Failed, None);
         } else if !live.is_active() {
             self.settle(open, Outcome::Cancelled, None);
@@ -162,6 +166,23 @@ impl Scheduler {
             _ => {}
         }
         self.wind_up(&id.campaign, now);
+    }
+
+    /// How the campaign must end, if it cannot go on after this failure.
+    fn ending_after(&mut self, id: &AttemptId, blame: &Blame) -> Option<Ending> {
+        if *blame != Blame::Login {
+            return (*blame == Blame::Input).then_some(Ending::Invalid);
+        }
+        let live = self.live.get_mut(&id.campaign)?;
+        let app = live.plan.cells[live.running.get(&id.shard)?.open.shard.cell].app;
+        match live.logins.get_mut(&app) {
+            Some(refusals) => {
+                *refusals += 1;
+                (*refusals >= REFUSALS_TO_STOP).then_some(Ending::Incomplete)
+            }
+            None if live.progress.tally.completed > 0 => Some(Ending::Incomplete),
+            None => Some(Ending::Invalid),
+        }
     }
 
     /// Ends a current attempt that its agent may still be running.
@@ -243,7 +264,7 @@ impl Scheduler {
         let serial = match blame {
             Blame::Device(serial) => Some(serial.clone()),
             Blame::Host | Blame::Silence => None,
-            Blame::Input | Blame::Setup | Blame::Returned => return None,
+            Blame::Input | Blame::Setup | Blame::Login | Blame::Returned => return None,
         };
         let avoid = Avoid { agent: agent.clone(), serial, until: now + AVOID_FOR };
         let plan = &self.live.get(&open.campaign)?.plan;

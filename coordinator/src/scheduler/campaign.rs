@@ -16,7 +16,7 @@ use super::{
     },
 };
 
-const MAX_PROBLEMS: usize = 20;
+pub const MAX_PROBLEMS: usize = 20;
 const MAX_FINDINGS: u32 = 1000;
 const MAX_LESSON_BYTES_PER_APP: usize = 1 << 20;
 /// Keeps one shard's record well inside what etcd takes, however its text is escaped.
@@ -40,6 +40,8 @@ pub struct Live {
     pub next_cell: usize,
     /// The scheduler's turn at which it was last given devices.
     pub last_turn: u64,
+    /// For each app whose login has worked, how often in a row it has been refused since.
+    pub logins: BTreeMap<usize, u32>,
     known_findings: BTreeSet<String>,
     knowledge: Vec<Knowledge>,
 }
@@ -120,6 +122,7 @@ impl Live {
             shortages: vec![None; plan.needs.len()],
             next_cell: 0,
             last_turn: 0,
+            logins: BTreeMap::new(),
             known_findings: findings.into_iter().map(|finding| finding.id).collect(),
             knowledge,
             header,
@@ -155,7 +158,17 @@ impl Live {
     }
 
     pub fn may_make_shard(&self, cell: usize, now: Time) -> bool {
-        self.retrying[cell] < MAX_RETRYING_PER_CELL && self.runs_left(cell, now) > 0
+        self.retrying[cell] < MAX_RETRYING_PER_CELL
+            && self.runs_left(cell, now) > 0
+            && !self.is_trying_login(self.plan.cells[cell].app)
+    }
+
+    /// Whether a shard is under way whose login has yet to work. A wrong password that every
+    /// device tried at once would lock the account.
+    fn is_trying_login(&self, app: usize) -> bool {
+        self.plan.signing_in.contains(&app)
+            && self.logins.get(&app) != Some(&0)
+            && self.open_shards().any(|shard| self.plan.cells[shard.cell].app == app)
     }
 
     /// Whether a cell has shards to make or to retry.

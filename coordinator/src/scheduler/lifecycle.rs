@@ -3,19 +3,20 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use humantime::format_duration;
-use tandem_shared::blob::BlobId;
+use tandem_shared::{blob::BlobId, outcome::Exit};
 
 use super::{
     Plan, Scheduler,
-    campaign::Live,
+    campaign::{Live, MAX_PROBLEMS},
     message::{AttemptId, Effect, News, Refusal, ToAgent},
     record::{
         CellProgress, Change, Document, Ending, Header, LiveSnapshot, Name, Outcome, Phase,
-        Progress, RequestKey, Time, Trash,
+        Progress, RequestKey, Time, Trash, Verdict,
     },
 };
 
 const MAX_LIVE_CAMPAIGNS: usize = 1000;
+const LONGEST_REASON: usize = 1000;
 
 impl Scheduler {
     /// The campaign that an earlier submission with this key made.
@@ -173,10 +174,38 @@ impl Scheduler {
             _ => Ending::Incomplete,
         };
         (progress.phase, progress.cells) = (Phase::Ended { ending, at: now }, Vec::new());
+        progress.verdict = (ending == Ending::Completed).then_some(Verdict::Awaited);
         self.store(vec![Change::Progress(progress.clone()), Change::DropLessons(id.clone())]);
-        self.effects.push(Effect::Tell(News::CampaignEnded { campaign: id.clone(), ending }));
+        self.effects.push(Effect::Tell(match progress.verdict {
+            Some(_) => News::PlayedOut,
+            None => News::CampaignEnded { campaign: id.clone(), ending },
+        }));
         self.ended.insert(id.clone(), (header, progress));
         self.supply.clear();
+    }
+
+    /// The campaigns that await their verdict, each with its number of shards.
+    pub fn unjudged(&self) -> Vec<(Name, u64)> {
+        let all = self.ended.values().map(|(_, progress)| progress);
+        all.filter(|it| it.verdict == Some(Verdict::Awaited))
+            .map(|it| (it.id.clone(), it.shards_made))
+            .collect()
+    }
+
+    /// Gives a campaign its verdict. `undone` is why it is incomplete, if it is.
+    pub fn judge(&mut self, id: &Name, exit: Exit, mut undone: Vec<String>) {
+        let Some((_, progress)) = self.ended.get_mut(id) else { return };
+        let Phase::Ended { at, .. } = progress.phase else { return };
+        let ending = if undone.is_empty() { Ending::Completed } else { Ending::Incomplete };
+        undone.truncate(MAX_PROBLEMS);
+        undone
+            .iter_mut()
+            .for_each(|reason| reason.truncate(reason.floor_char_boundary(LONGEST_REASON)));
+        (progress.phase, progress.problems) = (Phase::Ended { ending, at }, undone);
+        progress.verdict = Some(Verdict::Given(exit));
+        let saved = Change::Progress(progress.clone());
+        self.store(vec![saved]);
+        self.effects.push(Effect::Tell(News::CampaignEnded { campaign: id.clone(), ending }));
     }
 
     /// Forgets a campaign that has ended, and leaves what it stored as trash.

@@ -93,9 +93,13 @@ impl Scheduler {
             return;
         }
         let live = self.live.get_mut(&attempt.campaign);
-        if let Some(running) = live.and_then(|live| live.running.get_mut(&attempt.shard))
+        if let Some(live) = live
+            && let Some(running) = live.running.get_mut(&attempt.shard)
             && running.counters != counters
         {
+            if running.counters.steps == 0 && counters.steps > 0 {
+                live.logins.insert(live.plan.cells[running.open.shard.cell].app, 0);
+            }
             (running.counters, running.moved_at) = (counters, now);
         }
         let Some(agent) = self.agents.get_mut(name) else { return };

@@ -91,6 +91,8 @@ pub enum Blame {
     /// The campaign, which cannot go on.
     Input,
     Setup,
+    /// Set-up, after it had typed a secret.
+    Login,
     Device(String),
     Host,
     /// The agent or the attempt went silent, and nobody knows why.
@@ -134,11 +136,29 @@ pub struct Assignment {
 /// Something worth a log line or a count.
 #[derive(Clone, Debug)]
 pub enum News {
-    AttemptEnded { attempt: AttemptId, agent: Name, state: AttemptState, problem: String },
-    ResultRefused { attempt: AttemptId, agent: Name },
-    CampaignEnded { campaign: Name, ending: Ending },
-    Quarantined { agent: Name, serial: String },
-    AgentLost { agent: Name },
+    AttemptEnded {
+        attempt: AttemptId,
+        agent: Name,
+        state: AttemptState,
+        problem: String,
+    },
+    ResultRefused {
+        attempt: AttemptId,
+        agent: Name,
+    },
+    /// A campaign awaits its verdict.
+    PlayedOut,
+    CampaignEnded {
+        campaign: Name,
+        ending: Ending,
+    },
+    Quarantined {
+        agent: Name,
+        serial: String,
+    },
+    AgentLost {
+        agent: Name,
+    },
 }
 
 /// What the scheduler asks for. Each effect must wait until the changes before it are stored.

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use tandem_shared::{
-    campaign::{Campaign, Scheduling},
+    campaign::{Campaign, Kind, Scheduling},
     device::DeviceSelector,
 };
 
@@ -29,6 +29,8 @@ pub struct Plan {
     pub cells: Vec<Cell>,
     pub needs: Vec<Need>,
     pub apps: usize,
+    /// The apps whose first shard runs alone until their login is seen to work.
+    pub signing_in: BTreeSet<usize>,
     pub runs_per_cell: Option<u64>,
     pub time: Option<Duration>,
     pub scheduling: Scheduling,
@@ -52,6 +54,12 @@ impl Plan {
             cells,
             needs,
             apps: campaign.all_apps().count(),
+            // A benchmark counts no steps, so its login would be seen to work only hours later.
+            signing_in: (0..)
+                .zip(campaign.all_apps())
+                .filter(|(_, app)| app.signs_in() && campaign.kind != Kind::Benchmark)
+                .map(|(at, _)| at)
+                .collect(),
             runs_per_cell: campaign.runs_per_cell(),
             time: campaign.time,
             scheduling: campaign.scheduling,

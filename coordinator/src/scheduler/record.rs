@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, ops::Add, sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
-use tandem_shared::{blob::BlobId, result::Lesson};
+use tandem_shared::{blob::BlobId, outcome::Exit, result::Lesson};
 
 /// A campaign's id or an agent's name.
 pub type Name = Arc<str>;
@@ -89,6 +89,18 @@ pub struct Progress {
     pub cells: Vec<CellProgress>,
     pub tally: Tally,
     pub problems: Vec<String>,
+    /// None unless its whole budget was played, and for one that ended under a release without verdicts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<Verdict>,
+}
+
+/// What the results of a campaign that was played to its end come to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    /// They have yet to be read.
+    Awaited,
+    Given(Exit),
 }
 
 /// How far one cell of the matrix has come.

@@ -9,7 +9,7 @@ use super::{
     agent::{Agent, Device},
     campaign::Live,
     message::{AttemptId, Refusal},
-    record::{Header, Name, Phase, Progress, Shard, Tally, Time},
+    record::{Header, Name, Phase, Progress, Shard, Tally, Time, Verdict},
 };
 
 /// A campaign as it stands.
@@ -20,6 +20,7 @@ pub struct CampaignView {
     pub started: Option<Time>,
     pub tally: Tally,
     pub problems: Vec<String>,
+    pub verdict: Option<Verdict>,
     pub shards_made: u64,
     pub shards_running: u64,
     pub shards_retrying: u64,
@@ -103,6 +104,7 @@ impl Scheduler {
             started: progress.started,
             tally: progress.tally,
             problems: progress.problems.clone(),
+            verdict: progress.verdict,
             shards_made: progress.shards_made,
             shards_running: live.map_or(0, |live| live.running.len() as u64),
             shards_retrying: live.map_or(0, |live| live.retries().len() as u64),

@@ -49,7 +49,19 @@ impl Embedded {
             }
             error => unusable(&error),
         })?;
-        apply(&database, Batch::default()).map_err(|error| unusable(&error))?;
+        Self::on(database).map_err(|error| unusable(&error))
+    }
+
+    /// A store that ends with this process.
+    pub fn in_memory() -> Result<Self, StateError> {
+        let made = Database::builder().create_with_backend(redb::backends::InMemoryBackend::new());
+        made.map_err(Into::into)
+            .and_then(Self::on)
+            .map_err(|error| StateError::Refused(error.to_string()))
+    }
+
+    fn on(database: Database) -> Result<Self, redb::Error> {
+        apply(&database, Batch::default())?;
         Ok(Self(Arc::new(Shared { database, seat: Mutex::default() })))
     }
 }

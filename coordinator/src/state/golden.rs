@@ -1,6 +1,6 @@
 //! The stored formats, against a file of what the first release wrote.
 
-use tandem_shared::{blob::BlobId, result::Lesson};
+use tandem_shared::{blob::BlobId, outcome::Exit, result::Lesson};
 
 use super::{
     StateError, Write,
@@ -60,6 +60,7 @@ fn records() -> Vec<Change> {
         phase: Phase::Stopping { ending: Ending::Cancelled, until: Time(9000) },
         started: Some(Time(2000)),
         shards_made: 3,
+        verdict: None,
         cells: vec![CellProgress { next_run: 6, failures: 1, abandoned: false }],
         tally: Tally { completed: 1, cancelled: 1, runs: 3, findings: 1, ..Tally::default() },
         problems: vec!["a problem".into()],
@@ -97,14 +98,19 @@ fn records() -> Vec<Change> {
     ]
 }
 
-#[test]
-fn records_are_written_as_released() {
+fn written(changes: &[Change]) -> String {
     let mut written = String::new();
-    for write in layout::writes(&records()).unwrap() {
+    for write in layout::writes(changes).unwrap() {
         if let Write::Put(key, value) = write {
             written += &format!("{key} {}\n", String::from_utf8(value).unwrap());
         }
     }
+    written
+}
+
+#[test]
+fn records_are_written_as_released() {
+    let written = written(&records());
     assert!(written == FORMAT_1, "they are now written as:\n{written}");
 }
 
@@ -137,5 +143,23 @@ async fn released_records_are_read_and_those_of_a_later_release_are_refused() {
     let refusal = load::snapshot(&*term).await.unwrap_err();
     assert!(
         matches!(refusal, StateError::Format { .. }) && refusal.to_string().contains("upgrade")
+    );
+}
+
+#[test]
+fn verdicts_are_written_as_released() {
+    let phase = Phase::Ended { ending: Ending::Completed, at: Time(4000) };
+    let progress = |verdict| Progress {
+        id: "c3".into(),
+        phase,
+        verdict: Some(verdict),
+        ..Progress::default()
+    };
+    let changes =
+        [Verdict::Awaited, Verdict::Given(Exit::Findings)].map(|it| Change::Progress(progress(it)));
+    let written = written(&changes);
+    assert!(
+        written == include_str!("../../tests/golden/state-1-verdicts.txt"),
+        "they are now written as:\n{written}"
     );
 }

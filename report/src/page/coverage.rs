@@ -111,7 +111,7 @@ fn farm(report: &Report) -> Markup {
             }
             @if broken > 0 {
                 details {
-                    summary { (counted(broken, "attempt")) " broke. These are faults of the farm, not findings." }
+                    summary { (counted(broken, "attempt")) " broke. These are not findings." }
                     div.scroll { table {
                         thead { tr {
                             th { "Shard" } th { "Attempt" } th { "Reason" } th { "Runs kept as evidence" } th { "In the end" }

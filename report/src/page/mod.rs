@@ -58,6 +58,7 @@ pub(crate) fn index(report: &Report, links: &Links<'_>) -> Markup {
     };
     let content = html! {
         (verdict(report))
+        (failed_setups(report, links))
         (viewer(&groups, links))
         @if let Some(section) = report.sections.get() { (section.page(report, links)) }
         (coverage::sections(report))
@@ -84,6 +85,27 @@ pub(crate) fn document(headline: &str, name: &str, bar: &Markup, content: &Marku
                 main { (content) }
             }
         }
+    }
+}
+
+/// The screens on which set-up steps stopped.
+fn failed_setups(report: &Report, links: &Links<'_>) -> Markup {
+    html! {
+        @for (package, app) in &report.apps { @if let Some(failed) = &app.work.failed_setup {
+            section.failed-setup {
+                h2 { "Where set-up stopped" }
+                div.card {
+                    @if let Some(address) = failed.frame.screenshot.and_then(links.evidence) {
+                        img src=(address) alt="The screen on which set-up stopped";
+                    }
+                    div {
+                        p { code { (package) } " " span.quiet { (failed.frame.activity) } }
+                        p { (failed.problem) }
+                        @if let Some(address) = (links.evidence)(failed.frame.screen) { a href=(address) { "Hierarchy" } }
+                    }
+                }
+            }
+        } }
     }
 }
 

@@ -77,6 +77,8 @@ impl Tarpits {
 
     /// Writes every file into `folder`, and returns the page's path.
     pub fn write(&self, folder: &Path) -> Result<PathBuf, FolderError> {
+        let is_ours = || folder.join("tarpits.json").exists();
+        let _lock = crate::destination::take(folder, is_ours, &["index.html", "rules.json"])?;
         let write_json = |name: &Path, bytes: Result<Vec<u8>, FormatError>| {
             let path = folder.join(name);
             create_dir(path.parent().unwrap_or(folder))?;

@@ -5,3 +5,4 @@ mod fold;
 mod limits;
 mod samples;
 mod setdroid;
+mod verdict;

@@ -4,6 +4,7 @@ use std::{fmt, path::Path};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::{blob::BlobId, kinds::benchmark::BugRef, screen::Node};
 
@@ -54,7 +55,8 @@ pub struct App {
     /// Tests in CraftDroid's format. A `settings` campaign plays these, and no events of its own.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tests: Vec<FileRef>,
-    /// Widgets that must never be touched, such as Pay or Delete account.
+    /// Widgets that must never be touched, such as Pay or Delete account. Where an entry matches
+    /// nothing on a screen, the widgets that are close to it are not touched either.
     pub never_tap: Vec<WidgetPattern>,
     /// For the kind `benchmark`: its known bug. Left out: the one whose files lie beside `apk`.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -112,7 +114,7 @@ pub enum Key {
 }
 
 /// Picks out widgets: `id:NAME` by resource id, and anything else by whole text, description or
-/// hint, in any letter case. `*` stands for any run of characters.
+/// hint, in any letter case and any spelling that looks the same. `*` stands for any run of characters.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct WidgetPattern(pub String);
@@ -141,15 +143,48 @@ impl fmt::Display for WidgetPattern {
     }
 }
 
-/// Whether all of `text` fits `pattern`, in any letter case, where `*` is any run of characters.
-/// Empty text fits nothing.
+/// Whether all of `text` fits `pattern` once both are [`folded`], where `*` is any run of
+/// characters. Empty text fits nothing.
 pub fn wildcard_match(pattern: &str, text: &str) -> bool {
     !text.is_empty()
-        && wildmatch::WildMatchPattern::<'*', '\0'>::new_case_insensitive(pattern.trim())
-            .matches(text.trim())
+        && wildmatch::WildMatchPattern::<'*', '\0'>::new(&folded(pattern)).matches(&folded(text))
+}
+
+/// One spelling for all texts that look the same, letter case aside.
+pub fn folded(text: &str) -> String {
+    let plain = |c| match c {
+        '‘' | '’' | '‚' | 'ʼ' | '`' | '´' | '′' => Some('\''),
+        '“' | '”' | '„' => Some('"'),
+        '‐'..='―' | '−' => Some('-'),
+        // Soft hyphens, joiners, marks of direction and variation selectors are not drawn.
+        '\u{ad}'
+        | '\u{61c}'
+        | '\u{200b}'..='\u{200f}'
+        | '\u{202a}'..='\u{202e}'
+        | '\u{2060}'..='\u{2069}'
+        | '\u{fe00}'..='\u{fe0f}'
+        | '\u{feff}' => None,
+        c => Some(c),
+    };
+    // By way of capitals, since a button in capitals turns ß into SS, and both Turkish i's into I's.
+    let text = text.chars().filter_map(plain).nfkc().collect::<String>().to_uppercase();
+    let text = text.replace('İ', "I").to_lowercase().replace('ς', "σ");
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+impl Setup {
+    /// Whether it types a secret, as a login does.
+    pub fn has_secrets(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step, SetupStep::TypeSecret { .. }))
+    }
 }
 
 impl App {
+    /// Whether its set-up types a secret.
+    pub fn signs_in(&self) -> bool {
+        self.setup.as_ref().is_some_and(Setup::has_secrets)
+    }
+
     /// Every file that it refers to.
     pub fn files(&self) -> impl Iterator<Item = &FileRef> {
         let pushed = self.push.iter().map(|pushed| &pushed.file);

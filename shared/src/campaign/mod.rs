@@ -154,6 +154,8 @@ pub enum Screenshots {
     Needed,
     /// Every step's.
     All,
+    /// None, which turns the picture oracles off: for an app that forbids screenshots.
+    None,
 }
 
 /// What not to report.

@@ -38,6 +38,20 @@ impl Rect {
         (self.left..self.right).contains(&x) && (self.top..self.bottom).contains(&y)
     }
 
+    /// The largest part of it that lies to one side of `cover`.
+    pub fn beside(&self, cover: &Self) -> Self {
+        if self.intersection(cover).area() == 0 {
+            return *self;
+        }
+        let sides = [
+            Self { bottom: cover.top, ..*self },
+            Self { top: cover.bottom, ..*self },
+            Self { right: cover.left, ..*self },
+            Self { left: cover.right, ..*self },
+        ];
+        sides.into_iter().max_by_key(Self::area).unwrap_or_default()
+    }
+
     /// The part that both cover; it has no area if they do not meet.
     pub fn intersection(&self, other: &Self) -> Self {
         Self {

@@ -5,6 +5,7 @@ mod open;
 
 use std::{
     io,
+    path::Path,
     sync::Arc,
     time::{Duration, SystemTime},
 };
@@ -65,12 +66,16 @@ pub struct Object {
 
 /// A handle on the artifact store; cheap to clone. Every call has a deadline.
 #[derive(Clone)]
-pub struct Store(Arc<dyn ObjectStore>);
+pub struct Store {
+    objects: Arc<dyn ObjectStore>,
+    /// Where it is, if it is a folder.
+    dir: Option<Arc<Path>>,
+}
 
 impl Store {
     /// Writes an object whole or not at all, replacing any other.
     pub async fn put(&self, key: &Key, bytes: Bytes) -> Result<(), StoreError> {
-        timed(key, self.0.put(&key.0, bytes.into())).await.map(drop)
+        timed(key, self.objects.put(&key.0, bytes.into())).await.map(drop)
     }
 
     /// Writes a large object in parts, in bounded memory.
@@ -79,8 +84,8 @@ impl Store {
         key: &Key,
         mut source: impl AsyncRead + Unpin,
     ) -> Result<(), StoreError> {
-        let mut writer =
-            BufWriter::with_capacity(self.0.clone(), key.0.clone(), PART).with_max_concurrency(2);
+        let mut writer = BufWriter::with_capacity(self.objects.clone(), key.0.clone(), PART)
+            .with_max_concurrency(2);
         let mut chunk = vec![0; 1 << 20];
         loop {
             let copied = async {
@@ -102,7 +107,7 @@ impl Store {
 
     /// Reads an object. One that is stored by hash is checked against it.
     pub async fn get(&self, key: &Key) -> Result<Bytes, StoreError> {
-        let bytes = timed(key, async { self.0.get(&key.0).await?.bytes().await }).await?;
+        let bytes = timed(key, async { self.objects.get(&key.0).await?.bytes().await }).await?;
         match key.content_hash() {
             Some(id) if id != BlobId::of(&bytes) => Err(StoreError::Corrupt(key.clone())),
             _ => Ok(bytes),
@@ -114,7 +119,7 @@ impl Store {
         &self,
         key: &Key,
     ) -> Result<BoxStream<'static, Result<Bytes, StoreError>>, StoreError> {
-        let pieces = timed(key, self.0.get(&key.0)).await?.into_stream();
+        let pieces = timed(key, self.objects.get(&key.0)).await?.into_stream();
         Ok(timed_stream(key.clone(), pieces).boxed())
     }
 
@@ -133,7 +138,7 @@ impl Store {
 
     /// An object's size, or none if there is no such object.
     pub async fn size(&self, key: &Key) -> Result<Option<u64>, StoreError> {
-        match timed(key, self.0.head(&key.0)).await {
+        match timed(key, self.objects.head(&key.0)).await {
             Ok(meta) => Ok(Some(meta.size)),
             Err(StoreError::NotFound(_)) => Ok(None),
             Err(error) => Err(error),
@@ -142,7 +147,7 @@ impl Store {
 
     /// Everything in a folder, at any depth and in any order.
     pub fn list(&self, folder: &Key) -> BoxStream<'static, Result<Object, StoreError>> {
-        let objects = self.0.list(Some(&folder.0)).map_ok(|meta| Object {
+        let objects = self.objects.list(Some(&folder.0)).map_ok(|meta| Object {
             key: Key(meta.location),
             size: meta.size,
             modified: meta.last_modified.into(),
@@ -152,7 +157,7 @@ impl Store {
 
     /// Deletes an object, if it is there.
     pub async fn delete(&self, key: &Key) -> Result<(), StoreError> {
-        match timed(key, self.0.delete(&key.0)).await {
+        match timed(key, self.objects.delete(&key.0)).await {
             Err(StoreError::NotFound(_)) => Ok(()),
             other => other,
         }
@@ -160,8 +165,8 @@ impl Store {
 
     /// Deletes everything in a folder.
     pub async fn delete_all(&self, folder: &Key) -> Result<(), StoreError> {
-        let names = self.0.list(Some(&folder.0)).map_ok(|meta| meta.location).boxed();
-        let mut deleted = timed_stream(folder.clone(), self.0.delete_stream(names)).boxed();
+        let names = self.objects.list(Some(&folder.0)).map_ok(|meta| meta.location).boxed();
+        let mut deleted = timed_stream(folder.clone(), self.objects.delete_stream(names)).boxed();
         while let Some(outcome) = deleted.next().await {
             match outcome {
                 Ok(_) | Err(StoreError::NotFound(_)) => {}
@@ -173,7 +178,37 @@ impl Store {
 
     /// Finds out whether the store answers, has the bucket and accepts the credentials.
     pub async fn check(&self) -> Result<(), StoreError> {
-        self.list(&Key::files()).try_next().await.map(drop)
+        match self.list(&Key::files()).try_next().await {
+            // object_store gives every failed listing as one kind, so S3's own code has to tell.
+            Err(error) if error.to_string().contains("NoSuchBucket") => Err(StoreError::Open(
+                "its bucket does not exist; create it, or correct the URL".to_owned(),
+            )),
+            other => other.map(drop),
+        }
+    }
+
+    /// Removes from a folder what killed uploads have left unchanged for `age`. They are in no listing.
+    pub fn remove_broken_uploads(&self, age: Duration) {
+        let folders =
+            self.dir.iter().filter_map(|dir| dir.join(Key::files().to_string()).read_dir().ok());
+        for file in folders.flatten().flatten() {
+            let is_part = file
+                .file_name()
+                .to_string_lossy()
+                .split_once('#')
+                .is_some_and(|(hash, _)| hash.parse::<BlobId>().is_ok());
+            let idle = file
+                .metadata()
+                .and_then(|it| it.modified())
+                .ok()
+                .and_then(|time| time.elapsed().ok());
+            if is_part
+                && idle.is_some_and(|idle| idle >= age)
+                && let Err(error) = std::fs::remove_file(file.path())
+            {
+                tracing::warn!(%error, "cannot remove a broken upload");
+            }
+        }
     }
 }
 

@@ -48,12 +48,12 @@ impl Store {
 
     /// A folder, which is made if need be. A finished write survives a power cut.
     pub fn folder(dir: &Path) -> Result<Self, StoreError> {
-        Ok(Self(Arc::new(local(dir)?.with_fsync(true))))
+        Ok(Self { objects: Arc::new(local(dir)?.with_fsync(true)), dir: Some(dir.into()) })
     }
 
     /// A folder that need not outlive the process, and so is written without waiting for the disk.
     pub fn scratch(dir: &Path) -> Result<Self, StoreError> {
-        Ok(Self(Arc::new(local(dir)?)))
+        Ok(Self { objects: Arc::new(local(dir)?), dir: Some(dir.into()) })
     }
 
     fn under(
@@ -63,7 +63,7 @@ impl Store {
         let prefix = object_store::path::Path::from_url_path(url.path())
             .map_err(|error| StoreError::Open(error.to_string()))?;
         let bucket = bucket.map_err(|error| StoreError::Open(error.to_string()))?;
-        Ok(Self(Arc::new(PrefixStore::new(bucket, prefix))))
+        Ok(Self { objects: Arc::new(PrefixStore::new(bucket, prefix)), dir: None })
     }
 }
 

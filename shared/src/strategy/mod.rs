@@ -166,9 +166,7 @@ impl Strategy {
 
     /// Whether a user who named `self` asked for `other`, as `permission_single` asks for each permission.
     pub fn covers(&self, other: &Self) -> bool {
-        let each =
-            self.argument.is_none() && matches!(self.entry().argument, Some(Argument::Permission));
-        self == other || (each && self.index == other.index)
+        self == other || (self.argument.is_none() && self.index == other.index)
     }
 }
 
@@ -255,6 +253,16 @@ impl Combination {
     /// The one or two strategies.
     pub fn parts(&self) -> &[Strategy] {
         &self.0
+    }
+
+    /// The same with `tag` for a `language` that names none.
+    pub fn in_language(&self, tag: &str) -> Self {
+        let is_open = |part: &Strategy| {
+            part.argument.is_none() && part.timing() == Timing::Held(Appearance::Translated)
+        };
+        let named =
+            |part: &Strategy| format!("{part}:{tag}").parse().ok().filter(|_| is_open(part));
+        Self(self.0.iter().map(|part| named(part).unwrap_or_else(|| part.clone())).collect())
     }
 
     /// Itself; or, if a part stands for each permission in turn, one for each of `permissions`.

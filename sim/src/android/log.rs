@@ -46,12 +46,16 @@ pub(crate) struct Line {
 pub(crate) struct Log {
     buffers: [VecDeque<Line>; Buffer::ALL.len()],
     latest: i64,
+    pub is_off: bool,
     /// The number of the last line.
     pub written: watch::Sender<u64>,
 }
 
 impl Log {
     pub fn write(&mut self, origin: Origin, tag: &str, text: &str) {
+        if self.is_off {
+            return;
+        }
         // Times never go back, so that a buffer can be searched by time.
         self.latest = self.latest.max(origin.time);
         let origin = Origin { time: self.latest, ..origin };

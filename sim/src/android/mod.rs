@@ -10,6 +10,7 @@ pub(crate) mod properties;
 pub(crate) mod radios;
 mod reports;
 mod settings;
+mod tasks;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -18,7 +19,7 @@ use jiff::{Timestamp, Zoned};
 
 use crate::clock::Clock;
 use crate::ui::{Display, Environment, HEIGHT, Timing, WIDTH};
-use crate::{App, DeviceConfig, Operation};
+use crate::{App, DeviceConfig, Fault, Operation};
 
 pub(crate) const SYSTEM_SERVER_PID: u32 = 571;
 pub(crate) const SYSTEM_UI_PID: u32 = 812;
@@ -52,6 +53,20 @@ pub(crate) struct Android {
     pub last_toast: Option<String>,
     pub adbd_is_root: bool,
     pub stuck_booting: bool,
+    pub lasting_faults: BTreeSet<Fault>,
+    /// The user in front. Only user 0's apps and settings are simulated.
+    pub user: u32,
+    /// The user's own choice, which battery saver overrides.
+    pub night_mode: bool,
+    /// Settings shows Developer options only once it has seen the stored row.
+    pub has_developer_page: bool,
+    /// The rotation, and whether the keyguard was up, when a process last did not respond.
+    pub last_anr: Option<(u8, bool)>,
+    /// What the u2 server still shows on a janky device, and until when.
+    pub stale_dump: Option<(std::sync::Arc<str>, u64)>,
+    pub stopping: Option<tasks::Stopping>,
+    /// As System UI last saw it.
+    shown_rotation: u8,
     /// When the system services are up; `None` after `stop`.
     services_up_at: Option<u64>,
     /// The apps that an APK can bring up.
@@ -98,6 +113,14 @@ impl Android {
             last_toast: None,
             adbd_is_root: false,
             stuck_booting: false,
+            lasting_faults: BTreeSet::new(),
+            user: 0,
+            night_mode: false,
+            has_developer_page: !(28..=34).contains(&config.api),
+            last_anr: None,
+            stale_dump: None,
+            stopping: None,
+            shown_rotation: 0,
             services_up_at: Some(0),
             catalog: config
                 .apps
@@ -129,6 +152,19 @@ impl Android {
         }
         self.display.advance(self.now);
         self.record_effects();
+    }
+
+    pub fn suffers(&self, fault: Fault) -> bool {
+        self.lasting_faults.contains(&fault)
+    }
+
+    /// Call it before anything that may change the screen.
+    pub fn lag(&mut self) {
+        const LAG_MS: u64 = 3_000;
+        if self.suffers(Fault::Janky) && self.stale_dump.as_ref().is_none_or(|it| it.1 <= self.now)
+        {
+            self.stale_dump = Some((self.display.u2_xml(self.now, 200, false), self.now + LAG_MS));
+        }
     }
 
     pub fn environment(&self) -> &Environment {

@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use bytes::Bytes;
 
 use super::apk::Manifest;
-use super::automation::FOREIGN_PACKAGE;
 use super::properties::ABIS;
 use super::{Android, hosting};
 use crate::jvm::JvmApp;
@@ -68,6 +67,10 @@ pub(crate) struct Package {
     pub uid: u32,
     pub system: bool,
     pub splits: Vec<String>,
+    /// In Unix milliseconds.
+    pub updated_at: i64,
+    /// One empty screen stands in for its code.
+    pub is_placeholder: bool,
     pub development_grants: BTreeSet<String>,
 }
 
@@ -145,7 +148,7 @@ impl Android {
         let splits = splits.into_iter().filter_map(|part| part.split).collect();
         let next_uid =
             self.packages.values().map(|package| package.uid + 1).max().unwrap_or(10_140);
-        let name = manifest.package.clone();
+        let (name, updated_at) = (manifest.package.clone(), self.wall_time(self.now));
         let (uid, development_grants) = self
             .packages
             .remove(&name)
@@ -155,6 +158,8 @@ impl Android {
             uid,
             system: false,
             splits,
+            updated_at,
+            is_placeholder: false,
             development_grants,
         })
     }
@@ -168,12 +173,14 @@ impl Android {
     pub fn install(&mut self, session: Session, code: Option<JvmApp>) -> Result<(), String> {
         let (base, splits) = assemble(session.files)?;
         self.check_installable(&base, &splits, session.options)?;
+        let is_placeholder =
+            code.is_none() && !self.catalog.iter().any(|app| app.package() == base.package);
         match code {
             Some(app) => self.host(&base, app).map_err(|error| hosting::install_failure(&error))?,
             None => self.display.install(self.now, self.scripted_app(&base)),
         }
         let (name, permissions) = (base.package.clone(), base.permissions.clone());
-        self.register(base, splits);
+        self.register(base, splits).is_placeholder = is_placeholder;
         for permission in permissions.iter().filter(|_| session.options.grant) {
             self.set_permission(&name, permission, true);
         }
@@ -250,6 +257,7 @@ impl Android {
     }
 
     pub fn clear_data(&mut self, name: &str) {
+        self.remove_tasks(name);
         self.display.clear_data(self.now, name);
         self.forget_choices(name);
     }
@@ -259,13 +267,6 @@ impl Android {
             environment.granted.remove(name);
             environment.app_locales.remove(name);
         });
-    }
-
-    pub fn force_stop(&mut self, name: &str) {
-        if name.strip_suffix(".test").unwrap_or(name) == FOREIGN_PACKAGE {
-            self.stop_foreign_automation();
-        }
-        self.display.force_stop(self.now, name);
     }
 
     pub fn holds(&self, name: &str, permission: &str) -> bool {

@@ -60,6 +60,14 @@ impl Radios {
         }
     }
 
+    /// The id and the transport of each network that is up.
+    pub fn connected(&self, now: u64) -> impl Iterator<Item = (u32, &'static str)> {
+        let radios = [(self.wifi_connects_at, "WIFI"), (self.mobile_connects_at, "CELLULAR")];
+        let all = self.ids.into_iter().zip(radios);
+        all.filter(move |(_, (at, _))| at.is_some_and(|at| at <= now))
+            .map(|(id, (_, name))| (id, name))
+    }
+
     /// The moments after `from`, up to `to`, at which a radio connects.
     pub(super) fn connections_between(
         &self,
@@ -100,8 +108,11 @@ impl Android {
     }
 
     fn switch_radios(&mut self) {
+        let slowness = if self.suffers(crate::Fault::SlowWifi) { 8 } else { 1 };
         let radios = &mut self.radios;
-        let soon = self.now + radios.connecting_ms;
+        // Wi-Fi has to scan and get an address, so mobile data is back first.
+        let soon =
+            [self.now + radios.connecting_ms * slowness, self.now + radios.connecting_ms / 2];
         let wanted = [radios.wifi_is_on(), radios.mobile_data && !radios.airplane];
         for (radio, connects_at) in
             [&mut radios.wifi_connects_at, &mut radios.mobile_connects_at].into_iter().enumerate()
@@ -109,7 +120,7 @@ impl Android {
             if wanted[radio] && connects_at.is_none() {
                 radios.ids[radio] = radios.ids[0].max(radios.ids[1]) + 1;
             }
-            *connects_at = wanted[radio].then_some(connects_at.unwrap_or(soon));
+            *connects_at = wanted[radio].then_some(connects_at.unwrap_or(soon[radio]));
         }
         self.store("global/wifi_on", self.radios.wifi as u8);
         self.apply_network();

@@ -145,14 +145,15 @@ impl Android {
         thread: &str,
         trace: &str,
     ) {
-        let process = process.map(|name| format!("Process: {name}, ")).unwrap_or_default();
+        // Before Android 11, any process that is no app's is called the system's.
+        let title = match process {
+            None if self.api < 30 => format!("*** FATAL EXCEPTION IN SYSTEM PROCESS: {thread}"),
+            None => format!("FATAL EXCEPTION: {thread}\nPID: {pid}"),
+            Some(name) => format!("FATAL EXCEPTION: {thread}\nProcess: {name}, PID: {pid}"),
+        };
         let tid = if thread == "main" { pid } else { pid + 23 };
         let origin = Origin { buffer: Buffer::Crash, time, pid, tid, level: 'E' };
-        self.log.write(
-            origin,
-            "AndroidRuntime",
-            &format!("FATAL EXCEPTION: {thread}\n{process}PID: {pid}\n{trace}"),
-        );
+        self.log.write(origin, "AndroidRuntime", &format!("{title}\n{trace}"));
     }
 
     fn log_native_crash(
@@ -207,6 +208,7 @@ impl Android {
         component: Option<&str>,
         reason: &str,
     ) {
+        self.last_anr = Some((self.display.rotation(), self.keyguard));
         self.event(time, "am_anr", &format!("[0,{pid},{process},{APP_FLAGS},{reason}]"));
         let place = component.map(|component| format!(" ({component})")).unwrap_or_default();
         let parent = component
@@ -219,6 +221,17 @@ impl Android {
              97% {pid}/{process}: 95% user + 2% kernel"
         );
         self.activity_manager(time, 'E', &report);
+    }
+
+    /// The u2 server logs each request, unless a property has silenced its tag.
+    pub fn log_request(&mut self, body: &str) {
+        const TAG: &str = "UIAutomatorStub";
+        if matches!(&*self.property(&format!("log.tag.{TAG}")), "" | "V" | "D") {
+            let (time, pid) =
+                (self.wall_time(self.now), self.automation.as_ref().map_or(0, |it| it.pid));
+            let origin = Origin { buffer: Buffer::Main, time, pid, tid: pid, level: 'D' };
+            self.log.write(origin, TAG, &format!("URI: /jsonrpc/0, Method: POST, params, {body}"));
+        }
     }
 
     pub fn system_not_responding(&mut self) {

@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 
 use super::Android;
-use crate::ui::Location;
+use crate::Fault;
+use crate::ui::{Location, Overlay};
 
 const ANIMATION_SCALES: [&str; 3] = [
     "global/window_animation_scale",
     "global/transition_animation_scale",
     "global/animator_duration_scale",
 ];
+const SAVER_POLICY: &str = "global/battery_saver_constants";
 const PROVIDERS: &str = "secure/location_providers_allowed";
 
 pub(super) fn defaults(api: u32) -> BTreeMap<String, String> {
@@ -20,7 +22,6 @@ pub(super) fn defaults(api: u32) -> BTreeMap<String, String> {
         ("global/airplane_mode_on", "0"),
         ("global/auto_time", "1"),
         ("global/auto_time_zone", "1"),
-        ("global/development_settings_enabled", "1"),
         ("global/device_provisioned", "1"),
         ("global/low_power", "0"),
         ("global/mobile_data", "1"),
@@ -78,6 +79,7 @@ impl Android {
                 self.change(|environment| environment.hour24 = value.map(|hours| hours == "24"))
             }
             "global/zen_mode" => self.store(key, self.zen_mode),
+            SAVER_POLICY => self.apply_night_mode(),
             "global/low_power" => self.set_battery_saver(self.is_on(key)),
             "global/hide_error_dialogs" if self.api >= 28 => {
                 let hidden = self.is_on(key);
@@ -96,6 +98,9 @@ impl Android {
             "secure/location_mode" if self.api >= 29 => {
                 let on = self.is_on(key);
                 self.change(|environment| environment.location = Location { gps: on, network: on });
+                if !on && self.suffers(Fault::LocationWarning) {
+                    self.display.show(self.now, Overlay::LocationWarning);
+                }
             }
             _ if ANIMATION_SCALES.contains(&key) => {
                 let animations =
@@ -147,6 +152,25 @@ impl Android {
         let on = wanted && self.unplugged;
         self.store("global/low_power", u8::from(on));
         self.change(|environment| environment.battery_saver = on);
+        self.apply_night_mode();
+    }
+
+    /// From Android 10, battery saver turns the screen dark unless its policy says otherwise.
+    pub fn apply_night_mode(&mut self) {
+        let policy = self.setting(SAVER_POLICY).unwrap_or_default();
+        let is_forced =
+            self.environment().battery_saver && !policy.contains("enable_night_mode=false");
+        let night = self.api >= 29 && (self.night_mode || is_forced);
+        self.change(|environment| environment.night = night);
+    }
+
+    /// From Android 9, System UI moves the lock to upright whenever the display turns upright.
+    pub fn follow_rotation(&mut self) {
+        let now = self.display.rotation();
+        let has_turned_upright = std::mem::replace(&mut self.shown_rotation, now) != 0 && now == 0;
+        if self.api >= 28 && has_turned_upright && self.rotation_lock().is_some_and(|it| it != 0) {
+            self.lock_rotation(Some(0));
+        }
     }
 
     pub fn set_unplugged(&mut self, unplugged: bool) {
@@ -160,7 +184,11 @@ impl Android {
         self.change(|environment| environment.do_not_disturb = mode != 0);
     }
 
+    /// Replaces the whole list of languages.
     pub fn set_locale(&mut self, tag: &str) {
+        self.settings
+            .entry("system/system_locales".to_owned())
+            .and_modify(|it| *it = tag.to_owned());
         self.properties.insert("persist.sys.locale".to_owned(), tag.to_owned());
         self.change(|environment| environment.locale = tag.to_owned());
     }

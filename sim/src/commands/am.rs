@@ -31,7 +31,8 @@ pub(super) async fn run(call: &Call<'_>, arguments: &[&str]) -> Option<Reply> {
         }
         ["kill", package] => android.display.kill_background(android.now, package),
         ["get-config"] => return Some(dumpsys_screen::resource_qualifiers(android)),
-        ["get-current-user"] => return Some(Reply::line(0)),
+        ["get-current-user"] => return Some(Reply::line(android.user)),
+        ["switch-user", user] => android.user = user.parse().ok()?,
         ["stack", "list"] => return Some(dumpsys_screen::stacks(android)),
         ["stack", "move-task", task, stack, "true" | "false"] => match (api, stack) {
             (..=27, "3") => _ = android.display.enter_split_screen(android.now, task.parse().ok()?),
@@ -50,11 +51,11 @@ pub(super) async fn run(call: &Call<'_>, arguments: &[&str]) -> Option<Reply> {
 }
 
 fn launch(android: &mut Android, request: &Request) -> Result<Started, StartError> {
-    let (package, _) = android.display.resolve(&request.intent)?;
+    let (package, _) = android.resolve(&request.intent)?;
     if request.stop_first || request.flags & CLEAR_TASK != 0 {
         android.force_stop(&package);
     }
-    let started = android.display.start(android.now, &request.intent)?;
+    let started = android.start(&request.intent)?;
     let task = android.display.tasks().into_iter().find(|task| task.package == started.package);
     match (request.windowing_mode, task) {
         (Some(3), Some(task)) if android.api <= 30 => {
@@ -74,6 +75,10 @@ async fn start(call: &Call<'_>, request: &Request) -> Reply {
         let android = &mut *call.device.android();
         (launch(android, request), android.now)
     };
+    let is_killed = |started: &Started| call.device.android().kills_new_process(&started.package);
+    if started.as_ref().is_ok_and(is_killed) && request.wait {
+        std::future::pending::<()>().await;
+    }
     let mut lines = Vec::new();
     lines.extend(
         request
@@ -199,7 +204,7 @@ fn requested_locale(android: &Android, intent: &Intent) -> Option<String> {
         _ => None,
     };
     let reaches_hidden_api =
-        android.api < 34 || android.setting("global/hidden_api_policy") == Some("1");
+        android.api < 31 || android.setting("global/hidden_api_policy") == Some("1");
     let parts = match (text("lang"), text("country")) {
         (Some(language), Some(country)) => {
             [Some(language.to_lowercase()), text("script"), Some(country.to_uppercase())]

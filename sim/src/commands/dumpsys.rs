@@ -33,7 +33,10 @@ pub(super) fn run(android: &mut Android, arguments: &[&str]) -> Option<Reply> {
                 .map_or("none".to_owned(), |id| id.to_string());
             Reply::line(format!(
                 "NetworkFactories for: Ethernet WIFI PhoneSwitcher\n\n\
-                 Active default network: {active}\n\nCurrent Networks:"
+                 Active default network: {active}\n\nCurrent Networks:{}",
+                android.radios.connected(android.now).map(|(id, transport)| format!(
+                    "\n  NetworkAgentInfo{{network{{{id}}}  handle{{4328}}  nc{{[ Transports: {transport} Capabilities: INTERNET&VALIDATED]}}}}"
+                )).collect::<String>()
             ))
         }
         ("wifi", []) => Reply::line(if android.radios.wifi_is_on() {
@@ -147,6 +150,8 @@ fn package(android: &Android, package: &Package) -> Vec<String> {
             short_component(name, class),
         )
     }));
+    let updated = jiff::Timestamp::from_millisecond(package.updated_at).unwrap_or_default();
+    let updated = updated.to_zoned(android.time_zone());
     let flags = format!(
         "[ {}HAS_CODE ALLOW_CLEAR_USER_DATA {}ALLOW_BACKUP ]",
         if package.system { "SYSTEM " } else { "" },
@@ -166,7 +171,9 @@ fn package(android: &Android, package: &Package) -> Vec<String> {
             package.splits.iter().map(|split| format!(", {split}")).collect::<String>()
         ),
         format!("    flags={flags}\n    dataDir=/data/user/0/{name}\n    pkgFlags={flags}"),
+        format!("    lastUpdateTime={}", updated.strftime("%F %T")),
     ]);
+    lines.extend(package.is_placeholder.then(|| "    tandemPlaceholder=true".to_owned()));
 
     let mut section = |title: &str, entry: &dyn Fn(&str, Protection, bool) -> Option<String>| {
         let entries = manifest.permissions.iter();

@@ -219,6 +219,12 @@ fn activities(android: &Android) -> Vec<String> {
         }
         lines.push(String::new());
     }
+    lines.extend(android.stopping.iter().filter(|it| android.now < it.until).map(|it| {
+        format!(
+            "    * Hist #0: {}\n      state=DESTROYING",
+            record(android, &it.package, &it.class, 1)
+        )
+    }));
     let label = match api {
         ..=25 => "mFocusedActivity: ",
         29 => "ResumedActivity:",
@@ -229,6 +235,13 @@ fn activities(android: &Android) -> Vec<String> {
 }
 
 fn window_shell(android: &mut Android, words: &[&str]) -> Option<Reply> {
+    if words == ["help"] {
+        let exit = if android.api >= 35 { "\n    exitSplitScreen <taskId>" } else { "" };
+        return Some(Reply::line(format!(
+            "Window Manager Shell commands:\n    moveToSideStage <taskId> <SideStagePosition>\n    \
+             removeFromSideStage <taskId>{exit}"
+        )));
+    }
     let words = match (android.api, words) {
         (34.., ["splitscreen", rest @ ..]) => rest,
         (31..=33, _) => words,
@@ -244,7 +257,8 @@ fn window_shell(android: &mut Android, words: &[&str]) -> Option<Reply> {
                 android.display.enter_split_screen(android.now, id);
             }
         }
-        ["removeFromSideStage", task] if is_split(task) => {
+        // From Android 14 this only moves the task to the other half.
+        ["removeFromSideStage", task] if is_split(task) && android.api < 34 => {
             android.display.leave_split_screen(android.now)
         }
         ["exitSplitScreen", task] if is_split(task) && android.api >= 35 => {
@@ -283,11 +297,25 @@ pub(super) fn window(android: &Android, arguments: &[&str]) -> Option<Reply> {
             String::new(),
         ),
     };
+    let keyguard = |is_up| format!("    mShowingLockscreen={is_up} mDreamingLockscreen={is_up}\n");
+    let (in_policy, in_displays) = match android.api {
+        ..=28 => (keyguard(android.keyguard), in_displays),
+        _ => (String::new(), in_displays + &keyguard(android.keyguard)),
+    };
     let policy = format!(
-        "WINDOW MANAGER POLICY STATE (dumpsys window policy)\n    \
-         mAwake={0} mScreenOnFully={0}\n    mShowingLockscreen={1} mDreamingLockscreen={1}\n",
-        android.awake, android.keyguard
+        "WINDOW MANAGER POLICY STATE (dumpsys window policy)\n    mAwake={0} mScreenOnFully={0}\n{in_policy}",
+        android.awake
     );
+    // A frozen copy of the state at that time, which comes before all that is current.
+    let last_anr = android.last_anr.map_or(
+        "  <no ANR has occurred since boot>\n".to_owned(),
+        |(turns, was_up)| {
+            format!("Last ANR continued\n    mRotation={turns}\n{}", keyguard(was_up))
+        },
+    );
+    let last_anr = format!("WINDOW MANAGER LAST ANR (dumpsys window lastanr)\n{last_anr}");
+    let toast =
+        if android.display.shows_toast() { "  Window #2 Window{7c1d9e u0 Toast}:\n" } else { "" };
     let displays = format!(
         "WINDOW MANAGER DISPLAY CONTENTS (dumpsys window displays)\n  Display: mDisplayId=0\n    \
          init={WIDTH}x{HEIGHT} {}dpi cur={width}x{height} app={width}x{height}\n  \
@@ -298,11 +326,11 @@ pub(super) fn window(android: &Android, arguments: &[&str]) -> Option<Reply> {
     let windows = format!(
         "WINDOW MANAGER WINDOWS (dumpsys window windows)\n  \
          Window #0 Window{{4baa04 u0 StatusBar}}:\n    mLastReportedConfiguration={}\n  \
-         Window #1 {window}:\n    mDisplayId=0\n\n{in_windows}",
+         Window #1 {window}:\n    mDisplayId=0\n{toast}\n{in_windows}",
         configuration(android, 0),
     );
     Some(Reply::data(match arguments {
-        [] => [policy, displays, windows].join("\n"),
+        [] => [last_anr, policy, displays, windows].join("\n"),
         ["policy"] => policy,
         ["displays"] => displays,
         ["windows"] => windows,

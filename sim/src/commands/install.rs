@@ -115,6 +115,9 @@ async fn commit(call: &Call<'_>, session: Session) -> Reply {
         Err(error) => return failure(&hosting::install_failure(&error)),
     };
     match call.device.android().install(session, code) {
+        Ok(()) if call.device.suffers(Fault::InstallWarning) => {
+            Reply::line("\tpkg: /data/local/tmp/app.apk\nSuccess")
+        }
         Ok(()) => Reply::line("Success"),
         Err(reason) => failure(&reason),
     }

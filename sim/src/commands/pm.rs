@@ -104,10 +104,8 @@ fn resolve(android: &Android, verb: &str, arguments: &[&str]) -> Reply {
         Ok(request) => request,
         Err(exception) => return Reply::exception(android.api, verb, &exception),
     };
-    let found = android
-        .display
-        .resolve(&request.intent)
-        .map(|(package, class)| short_component(&package, &class));
+    let found =
+        android.resolve(&request.intent).map(|(package, class)| short_component(&package, &class));
     let ranking = "priority=0 preferredOrder=0 match=0x108000 specificIndex=-1 isDefault=false";
     Reply::line(match (found, verb == "resolve-activity") {
         (Err(_), true) => "No activity found".to_owned(),

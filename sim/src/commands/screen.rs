@@ -10,7 +10,7 @@ use super::{Call, Options, Reply};
 use crate::android::automation::{ALREADY_REGISTERED, Client, U2_CLASS, U2_PORT};
 use crate::android::packages::STAND_IN_JAR;
 use crate::android::{Android, apk};
-use crate::{Device, Operation};
+use crate::{Device, Fault, Operation};
 
 pub(super) async fn screencap(call: &Call<'_>, arguments: &[&str]) -> Option<Reply> {
     let options = Options::parse(arguments, "pd:")?;
@@ -21,6 +21,21 @@ pub(super) async fn screencap(call: &Call<'_>, arguments: &[&str]) -> Option<Rep
         if as_png { android.display.png(android.now) } else { raw_pixels(android) }
     };
     call.spend(Operation::Screenshot).await;
+    if call.device.suffers(Fault::ScreenshotsHang) {
+        std::future::pending::<()>().await;
+    }
+    let image = match [Fault::BrokenScreenshots, Fault::ScreenshotWarning]
+        .map(|it| call.device.suffers(it))
+    {
+        [true, _] => image.slice(..1),
+        [_, true] => [
+            b"[Warning] Multiple displays were found, but no display id was specified!\n",
+            &image[..],
+        ]
+        .concat()
+        .into(),
+        _ => image,
+    };
     let Some(path) = path else { return Some(Reply::data(image)) };
     Some(match call.device.android().files.write(&call.path(path), image, call.root) {
         Ok(()) => Reply::silent(),

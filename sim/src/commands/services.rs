@@ -123,15 +123,13 @@ fn night(android: &mut Android, mode: &[&str]) -> Option<Reply> {
             let night = switch(word, "yes", "no")?;
             // Night mode is locked until API 29.
             if android.api >= 29 {
-                android.change(|environment| environment.night = night);
+                android.night_mode = night;
+                android.apply_night_mode();
             }
         }
         _ => return None,
     }
-    Some(Reply::line(format!(
-        "Night mode: {}",
-        if android.environment().night { "yes" } else { "no" }
-    )))
+    Some(Reply::line(format!("Night mode: {}", if android.night_mode { "yes" } else { "no" })))
 }
 
 fn settings(android: &mut Android, arguments: &[&str]) -> Option<Reply> {

@@ -183,6 +183,7 @@ impl DerefMut for AndroidGuard<'_> {
 
 impl Drop for AndroidGuard<'_> {
     fn drop(&mut self) {
+        self.android.follow_rotation();
         self.android.record_effects();
         self.device.clock.rest();
         let config = &self.device.config;

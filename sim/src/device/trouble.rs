@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Device, Link, remember};
+use crate::ui::{Intent, Overlay, SETTINGS};
 use crate::{Fault, RandomFaults, ScriptedFault, locked};
 
 impl Device {
@@ -29,7 +30,13 @@ impl Device {
     /// Does what a fault does to the system; false if there was nothing for it to strike.
     fn strike(&self, fault: Fault) -> bool {
         let android = &mut *self.android();
+        android.lasting_faults.extend(fault.lasts().then_some(fault));
         match fault {
+            Fault::Shade => android.display.show(android.now, Overlay::Shade),
+            Fault::ForeignActivity => {
+                drop(android.display.start(android.now, &Intent::launcher(SETTINGS)))
+            }
+            Fault::LogOff => android.log.is_off = true,
             Fault::UiServerDies => return android.crash_ui_server(),
             Fault::UiServerDisconnects => return android.disconnect_ui_server(),
             Fault::LeftoverUiServer => android.leave_ui_server_behind(),
@@ -48,7 +55,9 @@ impl Device {
         if !self.suffers(fault) {
             return;
         }
+        self.android().lasting_faults.remove(&fault);
         match fault {
+            Fault::LogOff => self.android().log.is_off = false,
             Fault::Die => self.android().reboot(),
             Fault::NeverBoots => self.android().stuck_booting = false,
             Fault::DiskFull => self.android().files.full = false,

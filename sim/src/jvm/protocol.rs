@@ -79,6 +79,8 @@ pub(crate) enum Command {
         from: (i32, i32),
         to: (i32, i32),
         millis: u64,
+        /// How long the finger rests at its end.
+        rest_millis: u64,
     },
     Key {
         code: u32,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use base64::Engine;
 use image::codecs::jpeg::JpegEncoder;
-use serde_json::Value::{Bool, Null, Object, String as Text};
+use serde_json::Value::{Array, Bool, Null, Object, String as Text};
 use serde_json::{Value, json};
 
 use super::selector;
@@ -13,7 +13,7 @@ use crate::android::Android;
 use crate::android::automation::Client;
 use crate::android::properties::PRODUCT;
 use crate::ui::{Node, Window};
-use crate::{Device, Operation};
+use crate::{Device, Fault, Operation};
 
 const KEYS: [(&str, u32); 18] = [
     ("home", 3),
@@ -38,7 +38,7 @@ const KEYS: [(&str, u32); 18] = [
 pub(super) const METHODS: &str = "clearLastToast clearTextField click count deviceInfo drag \
     dumpWindowHierarchy exist freezeRotation getClipboard getConfigurator getLastToast getText \
     isScreenOn objInfo pasteClipboard pressKey pressKeyCode setClipboard setConfigurator \
-    setOrientation setText sleep swipe takeScreenshot waitForExists waitForIdle waitUntilGone \
+    setOrientation setText sleep swipe swipePoints takeScreenshot waitForExists waitForIdle waitUntilGone \
     wakeUp";
 
 pub(super) enum Failure {
@@ -81,12 +81,15 @@ pub(super) async fn call(device: &Device, method: &str, parameters: &[Value]) ->
             device.clock.spend(Operation::Screenshot).await;
             jpeg
         }
-        "click" | "swipe" | "drag" | "pressKey" | "pressKeyCode" | "setText" | "clearTextField"
-        | "pasteClipboard" => {
+        "click" | "swipe" | "swipePoints" | "drag" | "pressKey" | "pressKeyCode" | "setText"
+        | "clearTextField" | "pasteClipboard" => {
             device.clock.spend(Operation::U2Input).await;
             let held_ms = match (method, parameters) {
                 ("click", [_, _, millis]) => amount(millis)?,
                 ("swipe" | "drag", [_, _, _, _, steps]) => 5 * amount(steps)?,
+                ("swipePoints", [Array(path), steps]) => {
+                    5 * amount(steps)? * (path.len() as u64 / 2).saturating_sub(1)
+                }
                 _ => 0,
             };
             device
@@ -121,7 +124,18 @@ fn dump(android: &mut Android, parameters: &[Value]) -> Outcome {
         [Bool(_), depth, Bool(active_only)] => (amount(depth)?, *active_only),
         _ => return Err(Failure::BadParameters),
     };
-    Ok(Text(android.display.u2_xml(android.now, depth as usize, active_only).as_ref().to_owned()))
+    if let Some((xml, _)) = android.stale_dump.as_ref().filter(|it| android.now < it.1) {
+        return Ok(Text(xml.as_ref().to_owned()));
+    }
+    let depth = if android.suffers(Fault::BlankWindows) { 0 } else { depth as usize };
+    let xml = android.display.u2_xml(android.now, depth, active_only);
+    if !android.suffers(Fault::TextHandle) {
+        return Ok(Text(xml.as_ref().to_owned()));
+    }
+    let package = android.display.resumed().0;
+    let handle =
+        format!(r#"<node class="android.view.View" package="{package}" bounds="[2,60][22,80]" />"#);
+    Ok(Text(xml.replace("</hierarchy>", &(handle + "</hierarchy>"))))
 }
 
 fn screenshot(device: &Device, parameters: &[Value]) -> Outcome {
@@ -173,11 +187,24 @@ fn tap_node(android: &mut Android, wanted: &Value) -> Result<(), Failure> {
     Ok(())
 }
 
+/// With an `instance`, a selector finds an older kind of object, which is not tapped first.
+fn set_text(android: &mut Android, wanted: &Value, text: &str) -> Result<bool, Failure> {
+    let Node { bounds, focused, .. } = first_match(android, wanted)?.1;
+    if !selector::has_instance(wanted) {
+        tap_node(android, wanted)?;
+    } else if !focused {
+        let centre = (bounds.left.midpoint(bounds.right), bounds.top.midpoint(bounds.bottom));
+        return Ok(android.display.set_text_at(android.now, centre, text));
+    }
+    Ok(android.display.set_text(android.now, text))
+}
+
 fn input(device: &Device, method: &str, parameters: &[Value], held_ms: u64) -> Outcome {
     const KEY_A: u64 = 29;
     const CTRL: u64 = 0x1000;
     let android = &mut *device.android();
     let now = android.now;
+    android.lag();
     match (method, parameters) {
         ("pressKey", [Text(name)]) => {
             match KEYS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) {
@@ -199,20 +226,33 @@ fn input(device: &Device, method: &str, parameters: &[Value], held_ms: u64) -> O
         ("swipe" | "drag", [x1, y1, x2, y2, _]) => {
             let (from, to) = ((integer(x1)?, integer(y1)?), (integer(x2)?, integer(y2)?));
             if android.takes_input() {
-                android.display.swipe(now, from, to, held_ms);
+                android.display.drag(
+                    now,
+                    from,
+                    to,
+                    held_ms,
+                    if method == "drag" { 100 } else { 0 },
+                );
+            }
+        }
+        ("swipePoints", [Array(path), steps]) => {
+            let path: Vec<_> = path.iter().map(integer).collect::<Result<_, _>>()?;
+            let points = path.as_chunks().0;
+            let (Some(&[x1, y1]), Some(&[x2, y2])) = (points.first(), points.last()) else {
+                return Ok(Bool(false));
+            };
+            let rests = points.iter().rev().skip(1).take_while(|point| **point == [x2, y2]).count();
+            let rest_ms = 5 * amount(steps)? * rests as u64;
+            if android.takes_input() {
+                android.display.drag(now, (x1, y1), (x2, y2), held_ms - rest_ms, rest_ms);
             }
         }
         ("setText", [wanted, text @ (Text(_) | Null)]) => {
-            tap_node(android, wanted)?;
-            return Ok(Bool(
-                android.display.set_text(now, device.as_typed(text.as_str().unwrap_or_default())),
-            ));
+            android.log_request(&text.to_string());
+            return set_text(android, wanted, device.as_typed(text.as_str().unwrap_or_default()))
+                .map(Bool);
         }
-        ("clearTextField", [wanted]) => {
-            tap_node(android, wanted)?;
-            android.display.set_text(now, "");
-            return Ok(Null);
-        }
+        ("clearTextField", [wanted]) => return set_text(android, wanted, "").map(|_| Null),
         ("pasteClipboard", []) => {
             android
                 .display

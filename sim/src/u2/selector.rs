@@ -86,3 +86,7 @@ pub(super) fn describe(package: &str, node: &Node) -> Value {
         "longClickable": node.long_clickable, "scrollable": node.scrollable, "selected": node.selected,
     })
 }
+
+pub(super) fn has_instance(selector: &Value) -> bool {
+    selector["mask"].as_u64().is_some_and(|mask| mask & INSTANCE != 0)
+}

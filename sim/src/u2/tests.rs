@@ -42,6 +42,7 @@ fn argument(letter: char, method: &str) -> Value {
         'b' => json!(false),
         't' => json!("text"),
         _ if method == "setConfigurator" => json!({}),
+        _ if method == "swipePoints" => json!([1, 1, 9, 9]),
         _ => json!({"mask": 1, "text": "Nowhere"}),
     }
 }

@@ -49,8 +49,9 @@ impl Display {
         let look = Look::new(&self.env, app.file.color.as_deref(), self.env.locale_of(package));
         let display = Rect::at((0, 0), self.display_size());
         let mut builder = SceneBuilder::new(self.rotation(), self.display_size());
-        builder.scene.focused =
-            focused.filter(|_| self.error.is_none() && self.top().request.is_none());
+        builder.scene.focused = focused.filter(|_| {
+            self.error.is_none() && self.overlay.is_none() && self.top().request.is_none()
+        });
         builder.scene.keyboard = builder.scene.focused.is_some() && self.top().window.keyboard;
         let keyboard =
             builder.scene.keyboard.then(|| Rect { top: display.height() * 60 / 100, ..display });
@@ -199,6 +200,10 @@ impl Display {
             );
             builder.cover(true, Target::Nothing);
             builder.add(layer(prompt, sliding, system::permission_controller(env.api).0), true);
+        }
+        if let Some((package, root)) = self.overlay.as_ref().map(|it| it.window(&look)) {
+            builder.cover(true, Target::Nothing);
+            builder.add(layer(root, sliding, package), true);
         }
         if let Some(dialog) = &self.error {
             builder.cover(true, Target::Nothing);

@@ -63,6 +63,8 @@ pub(super) enum Pane {
 pub(super) enum Target {
     /// Swallows the touch.
     Nothing,
+    /// The button of an overlay.
+    Accept,
     Run(Script, Row),
     Set {
         place: Expr,

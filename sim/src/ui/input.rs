@@ -1,9 +1,9 @@
 //! Touches, keys and typing.
 
 use super::activity::WindowState;
-use super::element::{ErrorChoice, Target};
-use super::{Death, Display, LAUNCHER};
-use crate::app::format::InputType;
+use super::element::{ErrorChoice, Field, Target};
+use super::{Death, Display, LAUNCHER, chance};
+use crate::app::format::{InputType, Toolkit};
 
 pub(super) const KEY_HOME: u32 = 3;
 pub(super) const KEY_BACK: u32 = 4;
@@ -16,7 +16,15 @@ const KEY_FORWARD_DELETE: u32 = 112;
 
 const TOUCH_SLOP: u32 = 16;
 const LONG_PRESS_MS: u64 = 400;
+/// A finger that has rested this long has no speed left.
+const STOPPED_MS: u64 = 40;
 const MAX_FIELD_CHARACTERS: usize = 5000;
+
+/// How much further a list slides. The speed that an app measures varies with its frames.
+fn fling(distance: i32, duration_ms: u64, luck: u64) -> i32 {
+    let speed = (f64::from(distance) * 1000.0 / duration_ms.max(1) as f64).clamp(-8000.0, 8000.0);
+    (speed * speed.abs() / 8000.0 * (0.8 + (luck % 400) as f64 / 1000.0)) as i32
+}
 
 impl Display {
     /// Taps a point.
@@ -29,14 +37,31 @@ impl Display {
         self.touch(now, (x, y), true);
     }
 
-    /// Drags a finger; `now` is when it lifts. One that barely moves is a tap or a long press.
+    /// Swipes a finger; `now` is when it lifts. It lifts at full speed, so a list is flung on.
     pub fn swipe(&mut self, now: u64, from: (i32, i32), to: (i32, i32), duration_ms: u64) {
+        self.drag(now, from, to, duration_ms, 0);
+    }
+
+    /// The same with a finger that rests before it lifts. One that barely moves is a tap or a long press.
+    pub fn drag(
+        &mut self,
+        now: u64,
+        from: (i32, i32),
+        to: (i32, i32),
+        duration_ms: u64,
+        rest_ms: u64,
+    ) {
         if self.hosted_has_focus(now) {
-            return self.touch_hosted(from, to, duration_ms);
+            return self.touch_hosted(from, to, duration_ms, rest_ms);
         }
         if from.0.abs_diff(to.0).max(from.1.abs_diff(to.1)) <= TOUCH_SLOP {
             return self.touch(now, from, duration_ms >= LONG_PRESS_MS);
         }
+        let distance = from.1.saturating_sub(to.1);
+        let flung = match rest_ms {
+            STOPPED_MS.. => 0,
+            _ => fling(distance, duration_ms, chance(self.env.seed, now)),
+        };
         self.change(now, true, |display| {
             let scene = display.scene.clone();
             let is_sideways = from.0.abs_diff(to.0) > from.1.abs_diff(to.1);
@@ -51,7 +76,7 @@ impl Display {
                 return;
             };
             let offset =
-                list.offset.saturating_add(from.1.saturating_sub(to.1)).clamp(0, list.range);
+                list.offset.saturating_add(distance).saturating_add(flung).clamp(0, list.range);
             let dp = (offset as u64 * 160).div_ceil(display.env.usable_density() as u64) as i32;
             let window = display.window();
             (window.scroll[list.pane as usize], window.keyboard) = (dp, false);
@@ -96,6 +121,28 @@ impl Display {
         })
     }
 
+    /// Replaces the text of the field at a point, as accessibility does: it takes no focus, and
+    /// Flutter refuses without it. An app on a JVM device can be given text only through its focus.
+    pub fn set_text_at(&mut self, now: u64, (x, y): (i32, i32), text: &str) -> bool {
+        if self.hosted_has_focus(now) {
+            self.tap(now, x, y);
+            return self.type_hosted(text, true);
+        }
+        self.change(now, false, |display| {
+            let mut touchables =
+                display.scene.touchables.iter().filter(|it| it.area.contains(x, y));
+            let is_flutter =
+                display.installed[&display.tasks[0].package].app.file.toolkit == Toolkit::Flutter;
+            match touchables.next_back().and_then(|it| it.on_tap.clone()) {
+                Some(Target::Edit(field)) if !is_flutter => {
+                    display.edit_field(field, |current| text.clone_into(current));
+                    true
+                }
+                _ => false,
+            }
+        })
+    }
+
     fn window(&mut self) -> &mut WindowState {
         let activities = &mut self.tasks[0].activities;
         let top = activities.len() - 1;
@@ -112,7 +159,7 @@ impl Display {
     /// A long press on something that has no use for one is a tap.
     fn touch(&mut self, now: u64, (x, y): (i32, i32), long: bool) {
         if self.hosted_has_focus(now) {
-            return self.touch_hosted((x, y), (x, y), if long { 2 * LONG_PRESS_MS } else { 0 });
+            return self.touch_hosted((x, y), (x, y), if long { 2 * LONG_PRESS_MS } else { 0 }, 0);
         }
         self.change(now, true, |display| {
             let touched =
@@ -131,6 +178,7 @@ impl Display {
         let (package, id) = self.front();
         match target {
             Target::Nothing => {}
+            Target::Accept => self.accept_overlay(),
             Target::Run(script, row) => self.run(&package, Some(id), &script, row),
             Target::Set { place, value, then, row } => {
                 self.execute(&package, Some(id), row, |machine| {
@@ -173,13 +221,15 @@ impl Display {
             self.scene.focused.as_ref().is_some_and(|field| field.kind == InputType::Multiline);
         match code {
             KEY_HOME => {
+                self.overlay = None;
                 self.error.take_if(|dialog| dialog.crashed);
                 self.launch(LAUNCHER);
             }
             KEY_BACK if self.error.is_some() => {
                 self.error.take_if(|dialog| dialog.crashed);
             }
-            _ if self.is_busy() || self.error.is_some() => {}
+            KEY_BACK if self.overlay.is_some() => self.overlay = None,
+            _ if self.is_busy() || self.error.is_some() || self.overlay.is_some() => {}
             KEY_BACK => self.back(),
             KEY_ENTER if multiline => self.edit(|text| text.push('\n')),
             KEY_ENTER => {
@@ -228,9 +278,15 @@ impl Display {
     }
 
     fn edit(&mut self, change: impl FnOnce(&mut String)) {
-        let Some(mut field) = self.scene.focused.clone().filter(|_| !self.is_busy()) else {
+        if let Some(field) = self.scene.focused.clone() {
+            self.edit_field(field, change);
+        }
+    }
+
+    fn edit_field(&mut self, mut field: Field, change: impl FnOnce(&mut String)) {
+        if self.is_busy() {
             return;
-        };
+        }
         if std::mem::take(&mut self.window().all_selected) {
             field.text.clear();
         }

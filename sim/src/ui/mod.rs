@@ -15,6 +15,7 @@ mod intent;
 mod layout;
 mod lifecycle;
 mod node;
+mod overlay;
 mod paint;
 mod permission;
 mod runtime;
@@ -40,6 +41,7 @@ pub use environment::{Environment, Location, Network, Timing};
 pub use intent::{Extra, Intent, LaunchState, StartError, Started};
 use jiff::tz::TimeZone;
 pub use node::{Node, Rect, Window};
+pub(crate) use overlay::Overlay;
 use scene::Scene;
 use system::ErrorDialog;
 pub use walkthrough::{Walkthrough, WalkthroughError};
@@ -95,6 +97,11 @@ pub struct Display {
     /// Front first. The launcher's is always among them.
     tasks: Vec<Task>,
     split: Option<u32>,
+    /// The app that was in front when the screen was split.
+    split_partner: Option<String>,
+    overlay: Option<Overlay>,
+    /// The apps whose notice has had its OK.
+    noticed: std::collections::BTreeSet<String>,
     /// The activity whose `on_resume` has run.
     resumed: Option<u32>,
     error: Option<ErrorDialog>,
@@ -134,6 +141,9 @@ impl Display {
             catalogue: Value::Null,
             tasks: Vec::new(),
             split: None,
+            split_partner: None,
+            overlay: None,
+            noticed: Default::default(),
             resumed: None,
             error: None,
             toast: None,
@@ -212,7 +222,7 @@ impl Display {
                 .collect::<Vec<_>>()
                 .iter()
                 .for_each(|package| display.stop(package));
-            (display.error, display.toast) = (None, None);
+            (display.error, display.toast, display.overlay) = (None, None, None);
         });
     }
 
@@ -235,6 +245,7 @@ impl Display {
 
     /// Stops an app and deletes its files.
     pub fn clear_data(&mut self, now: u64, package: &str) {
+        self.noticed.remove(package);
         if self.hosted(package).is_some() {
             return self.change(now, false, |display| display.clear_hosted(package));
         }
@@ -312,7 +323,11 @@ impl Display {
 
     /// Ends an app's process and removes its task.
     pub fn force_stop(&mut self, now: u64, package: &str) {
-        self.change(now, false, |display| display.stop(package));
+        self.change(now, false, |display| {
+            display.overlay.take_if(|overlay| *overlay != Overlay::Shade);
+            display.split.take_if(|_| display.split_partner.as_deref() == Some(package));
+            display.stop(package)
+        });
     }
 
     /// Ends an app's process if it is not on screen. Its task stays.
@@ -346,6 +361,7 @@ impl Display {
                     && hosted.is_none_or(|hosted| hosted.is_resizable())
             });
             let Some(position) = position else { return false };
+            display.split_partner = (position > 0).then(|| display.tasks[0].package.clone());
             display.tasks[..=position].rotate_right(1);
             display.split = Some(task);
             true
@@ -377,6 +393,9 @@ impl Display {
 
     /// The package and full class of the resumed activity.
     pub fn resumed(&self) -> (String, String) {
+        if let Some((package, class)) = self.overlay.as_ref().and_then(Overlay::activity) {
+            return (package.to_owned(), class.to_owned());
+        }
         if self.top().request.is_some() {
             let (package, classes) = system::permission_controller(self.env.api);
             return (package.into(), format!("{classes}.permission.ui.GrantPermissionsActivity"));
@@ -404,6 +423,11 @@ impl Display {
             }
             None => format!("{package}/{class}"),
         }
+    }
+
+    /// Whether a toast is on the screen.
+    pub fn shows_toast(&self) -> bool {
+        self.toast.as_ref().is_some_and(|(_, until)| *until > self.now)
     }
 
     /// Whether the soft keyboard is up.

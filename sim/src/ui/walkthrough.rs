@@ -223,7 +223,7 @@ impl Walkthrough {
                 break;
             };
             let (x, y) = list.area.middle();
-            self.display.swipe(self.now, (x, y), (x, list.area.top), 300);
+            self.display.drag(self.now, (x, y), (x, list.area.top), 300, 100);
             self.wait(STEP_MS);
         }
         let root = self.root();

@@ -46,7 +46,7 @@ pub fn choose(screen: &Screen, package: &str, random: &mut impl Rng) -> Event {
 pub async fn play(
     lab: &JvmLab,
     device: &Device,
-    screen: &Screen,
+    screen: &std::sync::Arc<Screen>,
     event: Event,
 ) -> anyhow::Result<()> {
     match event {

@@ -11,10 +11,7 @@ use anyhow::{Context, ensure};
 use clap::Parser;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
-use tandem_proto::{
-    connect::{Connection, Credentials},
-    v1::CampaignState,
-};
+use tandem_proto::connect::{Connection, Credentials};
 use tandem_shared::store::Store;
 use tandem_tests::{EtcdMember, Farm, PATIENCE, Process, read_report};
 use tokio::{
@@ -111,7 +108,8 @@ impl Bench {
         until("its end", async || Ok(self.client.campaign(&id).await?.state().is_final())).await?;
         let seconds = start.elapsed().as_secs_f64();
         let campaign = self.client.campaign(&id).await?;
-        ensure!(campaign.state() == CampaignState::Completed, "{campaign:?}");
+        // These agents store no results, so its verdict is not looked at.
+        ensure!(campaign.played_out, "{campaign:?}");
         let rate = (self.args.shards as f64 / seconds).round();
         Ok((id, json!({ "shards": self.args.shards, "settled_per_second": rate })))
     }

@@ -71,7 +71,8 @@ fn mistakes_in_where_to_test() -> Result<()> {
     refused(&mut desk.command(&picky, &address)?, 2, &["matches API 29", "API 34"])?;
 
     fs::write(desk.0.path().join("out"), "a file")?;
-    refused(&mut run(&address)?, 2, &["cannot write a report in out"])?;
+    refused(&mut run(&address)?, 2, &["cannot write out"])?;
+    fs::remove_file(desk.path("out"))?;
     devices.all().iter().for_each(|device| device.cause(Fault::Unauthorized));
     refused(&mut run(&address)?, 2, &[serial, "unauthorized", "accept"])?;
     devices.check_restored()

@@ -236,8 +236,8 @@ async fn a_guided_settings_campaign_finds_what_a_rotation_loses_in_a_form() -> R
 #[tokio::test]
 async fn a_random_explorer_learns_of_a_trap_live_or_from_first_runs() -> Result<()> {
     let (lab, mut campaign) = lab(&App::parse(MAZE, "the maze")?).await?;
-    (campaign.policy, campaign.runs, campaign.events) = (Policy::Random, Some(2), 250);
-    campaign.scheduling.runs_per_shard = 2;
+    (campaign.policy, campaign.runs, campaign.events) = (Policy::Random, Some(3), 250);
+    campaign.scheduling.runs_per_shard = 3;
     (campaign.weights.sideways, campaign.weights.back) = (0, 20);
     for avoid in [Avoid::Live, Avoid::TwoPhase] {
         campaign.explore.avoid = avoid;

@@ -1,5 +1,6 @@
 //! Whole-system tests: the `tandem` binary and real servers, as separate processes.
 
+mod android;
 mod as_saved;
 mod bad_input;
 mod benchmark;
@@ -16,9 +17,14 @@ mod findings;
 mod intent_summaries;
 mod intents;
 mod jvm;
+mod messages;
+mod never_tap;
+mod out_folder;
+mod phones;
 mod processes;
 mod recovery;
 mod run;
+mod secrets;
 mod setdroid;
 mod sim_clients;
 mod standard;
@@ -27,3 +33,4 @@ mod tarpits;
 mod tracing;
 mod transfer;
 mod usage;
+mod verdict;

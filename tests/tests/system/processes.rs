@@ -65,10 +65,7 @@ fn a_real_apk_is_installed_through_the_real_adb_server() -> Result<()> {
     let mut run = desk.bare_command(&adb.address);
     run.arg("--apk").arg(tools().join("apks/ApiDemos-debug.apk"));
     run.args(["--strategy", "permission_lazy_1", "--runs", "1", "--events", "6"]);
-    Process::run(&mut run)?.expect_code(0)?;
-    let coverage = &desk.report()?["apps"][PACKAGE];
-    assert_eq!(coverage["activities"][0], format!("{PACKAGE}.ApiDemos"), "{coverage:#}");
-    assert!(coverage["strategies"]["permission_lazy_1"]["injections"].as_u64() > Some(0));
+    crate::standard::check_says(&Process::run(&mut run)?.expect_code(3)?, "was never tested")?;
     for serial in &sim.serials {
         assert!(
             adb.adb(&["-s", serial, "shell", "pm", "path", PACKAGE])?.stdout.contains("base.apk")

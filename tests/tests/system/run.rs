@@ -24,8 +24,9 @@ fn a_run_reports_its_findings_and_a_baseline_lets_them_pass() -> Result<()> {
         assert_eq!(device.refusals(), [""; 0]);
     }
 
+    fs::copy(out.join("report.json"), desk.path("known.json"))?;
     let second =
-        desk.run(&campaign(), &devices, &["--baseline", "out", "--json"])?.expect_code(0)?;
+        desk.run(&campaign(), &devices, &["--baseline", "known.json", "--json"])?.expect_code(0)?;
     assert_eq!(second.json()?, desk.report()?);
     assert_eq!(fs::read_dir(out.join("artifacts/campaigns"))?.count(), 1);
     Ok(())
@@ -48,7 +49,8 @@ fn one_phone_is_enough_but_only_when_it_is_named() -> Result<()> {
     let refused = desk.run(&campaign(), &devices, &[])?.expect_code(2)?;
     assert!(refused.stderr.contains(&format!("--device {}", phone.serial())), "{refused:?}");
 
-    desk.run(&campaign(), &devices, &["--device", phone.serial()])?.expect_code(1)?;
+    desk.run(&campaign(), &devices, &["--device", phone.serial(), "--keep-data"])?
+        .expect_code(1)?;
     check_as_undisturbed(&desk.report()?)?;
     assert_eq!(other.calls(), [""; 0]);
     devices.check_restored()
@@ -95,8 +97,8 @@ fn short_demo(args: &[&str]) -> Result<serde_json::Value> {
     let mut demo = tandem();
     demo.current_dir(&dir).arg("demo").args(args);
     let done = Process::run(&mut demo)?.expect_code(0)?;
-    assert!(done.stdout.contains("tandem-report/index.html"), "{done:?}");
-    read_report(&dir.path().join("tandem-report"))
+    assert!(done.stdout.contains("tandem-demo/index.html"), "{done:?}");
+    read_report(&dir.path().join("tandem-demo"))
 }
 
 #[test]

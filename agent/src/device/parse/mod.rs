@@ -16,6 +16,21 @@ pub(super) fn word_after<'a>(text: &'a str, key: &str) -> Option<&'a str> {
     text.split_once(key)?.1.split_whitespace().next()
 }
 
+/// The default network's id, or `none`, from `dumpsys connectivity`.
+pub(super) fn default_network(text: &str) -> Option<&str> {
+    word_after(text, "Active default network:")
+}
+
+/// Whether the default network is Wi-Fi, from the same.
+pub(super) fn is_on_wifi(text: &str) -> bool {
+    let name = format!("network{{{}}}", default_network(text).unwrap_or_default());
+    let mut transports = text
+        .lines()
+        .filter(|line| line.contains(&name))
+        .filter_map(|line| word_after(line, "Transports:"));
+    transports.any(|transports| transports.contains("WIFI"))
+}
+
 /// The answer of `wm size`.
 pub(super) fn size(text: &str) -> Option<(u32, u32)> {
     let (width, height) = word_after(text, "Physical size:")?.split_once('x')?;

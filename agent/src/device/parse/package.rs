@@ -40,6 +40,8 @@ pub struct Package {
     pub requested: Vec<String>,
     /// The permissions that a user can change, and whether each is granted.
     pub runtime: BTreeMap<String, bool>,
+    /// A simulated device has one empty screen in place of its code.
+    pub is_placeholder: bool,
 }
 
 fn is_runtime(permission: &str, api: u32) -> bool {
@@ -114,6 +116,7 @@ impl Package {
             launcher: None,
             requested: requested.into_iter().map(str::to_owned).collect(),
             runtime,
+            is_placeholder: field("tandemPlaceholder=").is_some(),
         })
     }
 }

@@ -1,15 +1,18 @@
 //! Waits for what a stored value is meant to bring about.
 
-use std::time::Duration;
+use std::{sync::atomic::Ordering::Relaxed, time::Duration};
 
 use super::{
     Applied,
+    by_hand::SETTINGS,
     knob::{FONT_SCALE, Knob, Position, ROTATION},
 };
-use crate::device::{Device, DeviceError, Result, parse};
+use crate::device::{
+    Device, DeviceError, Result,
+    parse::{self, default_network as network},
+};
 
-const NETWORK: &str = "dumpsys connectivity | grep 'Active default network'";
-const DISPLAY: &str = "dumpsys window | grep mRotation=";
+const NETWORK: &str = "dumpsys connectivity | grep -E 'Active default network|NetworkAgentInfo'";
 const CONFIGURATION: &str = "dumpsys activity activities | grep mGlobalConfig";
 
 const RADIOS: Duration = Duration::from_secs(30);
@@ -27,8 +30,13 @@ pub(super) enum Watch {
     Night,
 }
 
-fn network(text: &str) -> Option<&str> {
-    parse::word_after(text, "Active default network:")
+/// The whole of `dumpsys window` begins with a copy of the state at the last ANR.
+fn display(api: u32) -> &'static str {
+    if api >= 29 {
+        "dumpsys window displays | grep mRotation="
+    } else {
+        "dumpsys window windows | grep mRotation="
+    }
 }
 
 impl Device {
@@ -37,7 +45,11 @@ impl Device {
         Ok(Ok(match &change.knob {
             Knob::Airplane | Knob::Wifi => {
                 let cutting = change.is_on() == (change.knob == Knob::Airplane);
-                match network(&self.link.text("`dumpsys connectivity`", NETWORK).await?) {
+                let networks = self.link.text("`dumpsys connectivity`", NETWORK).await?;
+                if cutting {
+                    self.settings.had_wifi.store(parse::is_on_wifi(&networks), Relaxed);
+                }
+                match network(&networks) {
                     Some("none") if cutting => return Ok(Err("the device is offline already")),
                     Some(id) => Watch::Network(id.to_owned()),
                     // A vendor may print something else, and the switch is still read back.
@@ -45,11 +57,16 @@ impl Device {
                 }
             }
             Knob::Stored(row) if row == ROTATION => {
-                let shown = self.link.text("`dumpsys window`", DISPLAY).await?;
+                let shown = self.link.text("`dumpsys window`", display(self.info.api)).await?;
                 if !change.is("0") && parse::rotation(&shown) != Some("0") {
                     return Ok(Err("this screen is always sideways"));
                 }
                 Watch::Rotation
+            }
+            Knob::SplitScreen(package) if package == SETTINGS && self.info.api >= 34 => {
+                return Ok(Err(
+                    "Settings fills the other half, so it cannot be the app; give --package another",
+                ));
             }
             Knob::Stored(row) if row == FONT_SCALE => Watch::FontScale,
             Knob::NightMode if change.is("yes") || change.is("no") => Watch::Night,
@@ -71,7 +88,8 @@ impl Device {
                 let turned = |text: &str| parse::rotation(text).is_some_and(|now| change.is(now));
                 let fixed =
                     Applied::NotApplicable("this screen has a fixed orientation".to_owned());
-                return Ok((!link.poll(what, DISPLAY, ROTATING, turned).await?).then_some(fixed));
+                return Ok((!link.poll(what, display(self.info.api), ROTATING, turned).await?)
+                    .then_some(fixed));
             }
             Watch::FontScale => {
                 let wanted = change.value.parse().unwrap_or(1.0);
@@ -96,8 +114,11 @@ impl Device {
     /// Radios settle seconds after their switches.
     async fn await_network(&self, change: &Position, before: &str) -> Result<Option<Applied>> {
         let (airplane, on) = (change.knob == Knob::Airplane, change.is_on());
+        // Mobile data is back before Wi-Fi is.
+        let awaits_wifi = airplane != on && self.settings.had_wifi.load(Relaxed);
         let settled = |text: &str| match (network(text), airplane && on) {
             (Some(now), true) => now == "none",
+            (Some(_), false) if awaits_wifi => parse::is_on_wifi(text),
             (Some(now), false) => now != "none" && now != before,
             (None, _) => false,
         };

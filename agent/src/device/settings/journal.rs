@@ -56,7 +56,14 @@ impl Journal {
     }
 
     pub fn forget(&mut self, restored: &[Position]) -> Result<()> {
-        self.replace(self.originals().iter().filter(|o| !restored.contains(o)).cloned().collect())
+        let left: Vec<_> =
+            self.originals().iter().filter(|o| !restored.contains(o)).cloned().collect();
+        match self.replace(left.clone()) {
+            // A full disk must not keep the rest from being put back. Removing the file needs no room.
+            Err(_) if !left.is_empty() => self.document.originals = left,
+            other => other?,
+        }
+        Ok(())
     }
 
     fn replace(&mut self, originals: Vec<Position>) -> Result<()> {
@@ -92,6 +99,13 @@ mod tests {
     use super::*;
 
     const GOLDEN: &str = include_str!("journal-1.json");
+
+    #[test]
+    fn what_a_login_left_is_read() {
+        let stored = Document::decode(include_bytes!("journal-1-secrets.json")).unwrap();
+        let knobs = [Knob::LogLevel("UiObject".into()), Knob::SignedIn("org.example.app".into())];
+        assert!(stored.originals.into_iter().map(|original| original.knob).eq(knobs));
+    }
 
     #[test]
     fn the_first_format_is_read_and_written_and_first_values_stay() {

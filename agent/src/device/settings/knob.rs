@@ -48,6 +48,10 @@ pub(super) enum Knob {
     /// In dots per inch.
     Density,
     TimeZone,
+    /// The least level that is logged under this tag; empty if none is set.
+    LogLevel(String),
+    /// A secret was typed into this app, whose data must be cleared.
+    SignedIn(String),
 }
 
 /// A knob at a value: `true` or `false`, unless the knob says otherwise.
@@ -77,6 +81,8 @@ impl Knob {
                 return format!("cmd locale get-app-locales {}", quote(package));
             }
             Self::SettingsApp => return format!("pm path {SETTINGS_APP}"),
+            Self::SignedIn(package) => return format!("pm path {}", quote(package)),
+            Self::LogLevel(tag) => return format!("getprop log.tag.{tag}"),
             Self::Airplane if api >= 30 => "cmd connectivity airplane-mode",
             Self::Airplane => "settings get global airplane_mode_on",
             // Unlike the service's state, this stands still while airplane mode comes and goes.
@@ -139,7 +145,8 @@ impl Knob {
                 flag(*Package::parse(answer, package, api)?.runtime.get(name)?)
             }
             Self::DontKeepActivities => flag(answer.contains("mAlwaysFinishActivities=true")),
-            Self::SettingsApp => flag(answer.contains("package:")),
+            Self::SettingsApp | Self::SignedIn(_) => flag(answer.contains("package:")),
+            Self::LogLevel(_) => Some(answer.to_owned()),
             Self::SystemLocale => answer.lines().next().map(str::to_owned),
             Self::AppLocale(_) => {
                 Some(answer.split_once(" are [")?.1.split_once(']')?.0.to_owned())
@@ -218,7 +225,11 @@ impl Position {
             Knob::Density => format!("wm density {value}"),
             Knob::TimeZone if api >= 28 => format!("cmd alarm set-timezone {value}"),
             Knob::TimeZone => format!("su 0 setprop persist.sys.timezone {value}"),
-            Knob::SplitScreen(_) | Knob::DontKeepActivities | Knob::SettingsApp => return None,
+            Knob::LogLevel(tag) => format!("setprop log.tag.{tag} {value}"),
+            Knob::SplitScreen(_)
+            | Knob::DontKeepActivities
+            | Knob::SettingsApp
+            | Knob::SignedIn(_) => return None,
         })
     }
 }
@@ -230,8 +241,9 @@ fn system_locale(tag: &str) -> String {
     // Given no country, the app sets American English.
     let country = subtag(&[2, 3]).map_or_else(|| usual_country(&language), str::to_uppercase);
     let script = subtag(&[4]).map(|script| format!(" --es script {}", quote(script)));
+    // A process reads the policy on hidden APIs as it starts.
     format!(
-        "pm grant {SETTINGS_APP} android.permission.CHANGE_CONFIGURATION; \
+        "am force-stop {SETTINGS_APP}; pm grant {SETTINGS_APP} android.permission.CHANGE_CONFIGURATION; \
          am broadcast -a {SETTINGS_APP}.locale -n {SETTINGS_APP}/.receivers.LocaleSettingReceiver \
          --es skip_locale_check 1 --es lang {} --es country {}{}",
         quote(&language),

@@ -7,7 +7,11 @@ mod knob;
 mod plan;
 mod turn;
 
-use std::{path::PathBuf, sync::Mutex, time::Duration};
+use std::{
+    path::PathBuf,
+    sync::{Mutex, atomic::AtomicBool},
+    time::Duration,
+};
 
 use tandem_shared::setting::Setting;
 
@@ -19,7 +23,9 @@ use journal::Journal;
 use knob::{AUTO_ROTATE, Knob, Position, ROTATION};
 
 const WAKE: &str = "input keyevent 224; wm dismiss-keyguard";
-const KEYGUARD: &str = "dumpsys window | grep Lockscreen=";
+/// The whole of `dumpsys window` begins with a copy of the state at the last ANR.
+const KEYGUARD: &str =
+    "dumpsys window policy | grep Lockscreen=; dumpsys window displays | grep Lockscreen=";
 const UNLOCKING: Duration = Duration::from_secs(5);
 
 /// How a change of a setting ended.
@@ -46,17 +52,23 @@ pub(super) struct Settings {
     rotation: Mutex<Option<Position>>,
     /// Permissions that Android turned out not to let the shell change.
     stuck: Mutex<Vec<Knob>>,
+    /// What Tandem could not put back as it is now, and why.
+    irreversible: Mutex<Vec<(Knob, &'static str)>>,
+    /// The device was using Wi-Fi when its network was last cut.
+    had_wifi: AtomicBool,
 }
 
 impl Settings {
     pub fn load(platform: Platform, journal: PathBuf) -> Result<Self> {
-        let (prepared, rotation, stuck) = Default::default();
+        let (prepared, rotation, stuck, irreversible, had_wifi) = Default::default();
         Ok(Self {
             platform,
             journal: Mutex::new(Journal::load(journal)?),
             prepared,
             rotation,
             stuck,
+            irreversible,
+            had_wifi,
         })
     }
 
@@ -80,12 +92,62 @@ impl Device {
         // Another tool, a reboot or a snapshot may have undone it since.
         self.set_up_bench().await?;
         *prepared = true;
-        self.new_crashes().await?;
-        self.take_limits().await;
+        self.start_log().await
+    }
+
+    /// Whether the rotation is meant to be locked sideways.
+    pub(crate) fn is_turned(&self) -> bool {
+        lock(&self.settings.rotation).as_ref().is_some_and(|rotation| !rotation.is("0"))
+    }
+
+    /// Locks the rotation sideways again, whether or not the screen in front can turn.
+    pub(crate) async fn keep_turned(&self) -> Result<()> {
+        *lock(&self.settings.rotation) = Some(Knob::stored(ROTATION).at(1));
+        self.relock_if_turned().await
+    }
+
+    /// System UI moves the lock to upright whenever a screen has turned the display upright.
+    pub(super) async fn relock_if_turned(&self) -> Result<()> {
+        match self.settings.relock_rotation().filter(|_| self.is_turned()) {
+            Some(relock) => self.link.text("`settings`", &relock).await.map(drop),
+            None => Ok(()),
+        }
+    }
+
+    /// Keeps what is typed from now on out of the device's log. Gives the reason if it cannot.
+    pub(super) async fn silence_logs(&self) -> Result<Option<String>> {
+        let _changing = self.settings.prepared.lock().await;
+        Ok(match Box::pin(self.apply(&plan::silent_logs())).await? {
+            Applied::Unsupported(reason) => Some(reason),
+            _ => None,
+        })
+    }
+
+    /// Makes [`Self::restore_all`] clear the app's data, so that no later campaign has its login.
+    pub(crate) fn note_sign_in(&self, package: &str) -> Result<()> {
+        lock(&self.settings.journal).note(&[Knob::SignedIn(package.to_owned()).at(false)])
+    }
+
+    async fn note_what_is_irreversible(&self) -> Result<()> {
+        let [quiet, locales] =
+            [Knob::DoNotDisturb, Knob::stored("system system_locales")].map(|knob| knob.at(""));
+        let [quiet, locales] =
+            <[_; 2]>::try_from(self.positions(&[quiet, locales]).await?).unwrap_or_default();
+        let mut found = Vec::new();
+        if !self.info.emulator && quiet.is_some_and(|now| !now.is("off")) {
+            found.push((Knob::DoNotDisturb, "Do Not Disturb is on, and its schedule or end time could not be put back; turn it off first"));
+        }
+        if locales.is_some_and(|now| now.value.contains(',')) {
+            found.push((Knob::SystemLocale, "the device has several languages, and only one could be put back; leave it one, or use API 33 or later"));
+        }
+        // What Tandem has changed already is Tandem's to put back.
+        found.retain(|(knob, _)| lock(&self.settings.journal).original(knob).is_none());
+        *lock(&self.settings.irreversible) = found;
         Ok(())
     }
 
     async fn set_up_bench(&self) -> Result<()> {
+        self.note_what_is_irreversible().await?;
         let bench = plan::test_bench();
         // Those that are right already are noted too, because UI Automator rewrites some.
         let current = self.positions(&bench).await?;
@@ -123,19 +185,24 @@ impl Device {
 
     /// Why the device cannot take `setting`, if that is known without asking it.
     pub fn unsupported(&self, setting: &Setting) -> Option<String> {
-        self.settings.platform.unsupported(setting).map(str::to_owned)
+        let platform = &self.settings.platform;
+        let moves =
+            |knob: &Knob| platform.plan(setting, "", &[]).iter().any(|step| step.knob == *knob);
+        let irreversible =
+            lock(&self.settings.irreversible).iter().find(|it| moves(&it.0)).map(|it| it.1);
+        platform.unsupported(setting).or(irreversible).map(str::to_owned)
     }
 
     /// Brings a setting to a value and confirms it. `package` is the app under test.
     #[tracing::instrument(level = "debug", skip_all, fields(serial = self.serial(), %setting))]
     pub async fn set(&self, setting: &Setting, package: &str) -> Result<Applied> {
-        if let Some(reason) = self.unsupported(setting) {
-            return Ok(Applied::Unsupported(reason));
-        }
         let mut prepared = self.settings.prepared.lock().await;
-        if !*prepared {
+        if !*prepared && self.unsupported(setting).is_none() {
             Box::pin(self.set_up_bench()).await?;
             *prepared = true;
+        }
+        if let Some(reason) = self.unsupported(setting) {
+            return Ok(Applied::Unsupported(reason));
         }
         let applied = match setting {
             Setting::Permissions { .. } => Box::pin(self.set_permissions(setting, package)).await,
@@ -179,6 +246,8 @@ impl Device {
         // Developer options are read in the device's own language, with the UI server; that in
         // turn rewrites stored rows as it stops.
         originals.sort_by_key(|original| original.knob != Knob::SystemLocale);
+        let logins: Vec<_> =
+            originals.extract_if(.., |it| matches!(it.knob, Knob::SignedIn(_))).collect();
         let (rows, others): (Vec<_>, Vec<_>) =
             originals.into_iter().partition(|original| matches!(original.knob, Knob::Stored(_)));
         let mut failures = Vec::new();
@@ -188,10 +257,26 @@ impl Device {
         *lock(&self.settings.rotation) = None;
         self.stop_ui().await;
         failures.extend(Box::pin(self.put_back(&rows)).await?);
+        for login in logins {
+            Box::pin(self.sign_out(login)).await?;
+        }
+        lock(&self.clearable).clear();
         match failures.is_empty() {
             true => Ok(()),
             false => Err(DeviceError::NotRestored { what: failures.join("; ") }),
         }
+    }
+
+    async fn sign_out(&self, login: Position) -> Result<()> {
+        if let Knob::SignedIn(package) = &login.knob
+            && self.package(package).await?.is_some()
+            // After an agent was killed, the phone's owner may have made the app their own.
+            && !matches!(self.check_may_clear(package).await, Err(DeviceError::Owners { .. }))
+        {
+            self.force_stop(package).await?;
+            self.clear_data(package).await?;
+        }
+        lock(&self.settings.journal).forget(&[login])
     }
 
     /// Gives the reason if it did not work.

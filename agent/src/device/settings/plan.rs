@@ -24,7 +24,7 @@ const LOWEST_DENSITY: u32 = 72;
 
 impl Platform {
     pub fn can_change_language(&self) -> bool {
-        self.api >= 33 || self.settings_app
+        self.api >= 33 || (self.api >= 26 && self.settings_app)
     }
 
     /// Why no recipe can work, if that is known without trying.
@@ -57,6 +57,9 @@ impl Platform {
             }
             Setting::DarkMode(_) if api < 29 => {
                 "there is no dark mode before Android 10; use API 29 or later"
+            }
+            Setting::Locale(_) if api < 26 => {
+                "the settings app needs Android 8; use API 26 or later"
             }
             Setting::Locale(_) if !self.can_change_language() => {
                 "changing the language before Android 13 needs the settings app; run `tandem setup`"
@@ -93,6 +96,11 @@ impl Platform {
                 vec![Knob::LocationProviders.at(either(on, "gps", "gps,network"))]
             }
             Setting::DoNotDisturb(on) => vec![Knob::DoNotDisturb.at(either(on, "priority", "off"))],
+            // Saver would also turn the screen dark, which is another strategy's doing.
+            Setting::BatterySaver(on) if self.api >= 29 => vec![
+                Knob::stored("global battery_saver_constants").at("enable_night_mode=false"),
+                Knob::BatterySaver.at(on),
+            ],
             Setting::BatterySaver(on) => vec![Knob::BatterySaver.at(on)],
             Setting::BatteryExempt(on) => vec![Knob::BatteryExempt(package).at(on)],
             Setting::Rotated(on) => vec![Knob::stored(ROTATION).at(u8::from(*on))],
@@ -105,6 +113,10 @@ impl Platform {
                 .collect(),
             Setting::DontKeepActivities(on) => vec![Knob::DontKeepActivities.at(on)],
             Setting::Locale(tag) if self.api >= 33 => vec![Knob::AppLocale(package).at(tag)],
+            // From Android 12, the call that the settings app makes is a hidden API.
+            Setting::Locale(tag) if self.api >= 31 => {
+                vec![Knob::stored("global hidden_api_policy").at(1), Knob::SystemLocale.at(tag)]
+            }
             Setting::Locale(tag) => vec![Knob::SystemLocale.at(tag)],
             Setting::Hours24(on) => vec![Knob::stored(HOUR_FORMAT).at(either(on, "24", "12"))],
             Setting::DarkMode(on) => vec![Knob::NightMode.at(either(on, "yes", "no"))],
@@ -132,6 +144,11 @@ pub(super) fn test_bench() -> Vec<Position> {
         // Battery saver needs this, and the charger must not be a second difference in a pair.
         Knob::Unplugged.at(true),
     ]
+}
+
+/// The UI server logs every request and every text that it sets, and adbd every command.
+pub(super) fn silent_logs() -> [Position; 3] {
+    ["UIAutomatorStub", "UiObject", "adbd"].map(|tag| Knob::LogLevel(tag.to_owned()).at("S"))
 }
 
 /// What other tools are known to change: Monkey reaches the quick settings, and DroidBot brings a keyboard

@@ -107,7 +107,13 @@ impl Device {
                 before.push(now);
             }
         }
-        let Some(main) = changes.last() else { return Ok(Applied::Done) };
+        let Some(main) = changes.last() else {
+            // System UI may have put the lock where it is now wanted.
+            if let Some(rotation) = wanted.iter().find(|it| it.knob == Knob::stored(ROTATION)) {
+                *lock(&self.settings.rotation) = Some(rotation.clone());
+            }
+            return Ok(Applied::Done);
+        };
         let watch = match self.watch(main).await? {
             Ok(watch) => watch,
             Err(pointless) => return Ok(Applied::NotApplicable(pointless.to_owned())),

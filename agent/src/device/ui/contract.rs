@@ -46,7 +46,8 @@ fn bodies() -> Vec<String> {
         Request::LongClick(at, _) => {
             Some(Request::Swipe(*at, (30, 40), Duration::from_millis(300)))
         }
-        Request::Swipe(..) => Some(Request::PressKey("back")),
+        Request::Swipe(from, to, held) => Some(Request::Drag(*from, *to, *held)),
+        Request::Drag(..) => Some(Request::PressKey("back")),
         Request::PressKey(_) => Some(Request::SetText(&named, "é語😀\"\n")),
         Request::SetText(..) => Some(Request::ClearText(&unnamed)),
         Request::ClearText(_) => None,

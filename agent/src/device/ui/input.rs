@@ -23,8 +23,12 @@ impl Device {
         self.input(Request::LongClick(at, LONG_PRESS), shell_swipe(at, at, LONG_PRESS)).await
     }
 
+    /// Up or down, the finger rests before it lifts, since a flung list stops at another row on each
+    /// device. Sideways it does not, since a pager needs the fling to turn its page.
     pub async fn swipe(&self, from: (i32, i32), to: (i32, i32), duration: Duration) -> Result<()> {
-        self.input(Request::Swipe(from, to, duration), shell_swipe(from, to, duration)).await
+        let is_sideways = from.0.abs_diff(to.0) > from.1.abs_diff(to.1);
+        let request = if is_sideways { Request::Swipe } else { Request::Drag };
+        self.input(request(from, to, duration), shell_swipe(from, to, duration)).await
     }
 
     pub async fn key(&self, key: Key) -> Result<()> {

@@ -18,6 +18,8 @@ pub(super) enum Request<'a> {
     Click((i32, i32)),
     LongClick((i32, i32), Duration),
     Swipe((i32, i32), (i32, i32), Duration),
+    /// A swipe whose finger rests for the last third of its time.
+    Drag((i32, i32), (i32, i32), Duration),
     PressKey(&'a str),
     SetText(&'a Value, &'a str),
     ClearText(&'a Value),
@@ -36,6 +38,12 @@ impl Request<'_> {
                 let steps = (held.as_millis() / SWIPE_STEP.as_millis()).max(2) as u64;
                 ("swipe", json!([from.0, from.1, to.0, to.1, steps]))
             }
+            Self::Drag(from, to, held) => {
+                let steps = (held.as_millis() / SWIPE_STEP.as_millis() / 3).max(2) as u64;
+                let middle = (from.0.midpoint(to.0), from.1.midpoint(to.1));
+                let path = [from, middle, to, to].map(<[i32; 2]>::from);
+                ("swipePoints", json!([path.as_flattened(), steps]))
+            }
             Self::PressKey(name) => ("pressKey", json!([name])),
             Self::SetText(field, text) => ("setText", json!([field, text])),
             Self::ClearText(field) => ("clearTextField", json!([field])),
@@ -44,7 +52,14 @@ impl Request<'_> {
 
     /// Whether making the call twice is the same as making it once.
     pub fn can_repeat(&self) -> bool {
-        !matches!(self, Self::Click(_) | Self::LongClick(..) | Self::Swipe(..) | Self::PressKey(_))
+        !matches!(
+            self,
+            Self::Click(_)
+                | Self::LongClick(..)
+                | Self::Swipe(..)
+                | Self::Drag(..)
+                | Self::PressKey(_)
+        )
     }
 
     pub fn call(&self) -> Call {
@@ -55,7 +70,9 @@ impl Request<'_> {
                 Call::counted("a request for toasts", |count| &mut count.side_calls).private()
             }
             Self::Click(_) | Self::PressKey(_) => input,
-            Self::LongClick(_, held) | Self::Swipe(_, _, held) => Call { held, ..input },
+            Self::LongClick(_, held) | Self::Swipe(_, _, held) | Self::Drag(_, _, held) => {
+                Call { held, ..input }
+            }
             Self::SetText(..) | Self::ClearText(_) => input.private(),
         }
     }

@@ -1,8 +1,12 @@
 //! Sets the text of a field, and reads it back.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use tandem_shared::screen::{Node, Screen};
+use tandem_analysis::view::View;
+use tandem_shared::{
+    campaign::Key,
+    screen::{Node, Screen},
+};
 
 use super::{
     input::shell_input,
@@ -11,12 +15,14 @@ use super::{
 };
 use crate::{
     adb::quote,
-    device::{Device, DeviceError, Result},
+    device::{Device, DeviceError, Result, link::pauses},
 };
 
 const TRIES: usize = 3;
 /// A field is drawn, and so dumped, a frame or two after it is set.
 const DRAWING: Duration = Duration::from_millis(150);
+/// For a field to take the focus, or the keyboard to close.
+const FOCUSING: Duration = Duration::from_millis(600);
 /// Keeps a command within adb's limit, whatever the field holds.
 const MOST_DELETES: usize = 2000;
 
@@ -26,6 +32,8 @@ pub enum Typed {
     Done,
     /// The field showed the same other text after two tries: it filters or formats its input.
     Altered,
+    /// The field took none of it.
+    Unchanged,
     /// The action failed, which says nothing about the app. The reason never quotes the text.
     Failed(String),
 }
@@ -36,15 +44,23 @@ impl Device {
         self.has_ui_server() || text.chars().all(|c| c == ' ' || c.is_ascii_graphic())
     }
 
-    /// Replaces the content of `screen.nodes[node]`, and reads it back.
-    pub async fn set_text(&self, screen: &Screen, node: usize, text: &str) -> Result<Typed> {
+    /// Taps `screen.nodes[node]`, replaces its content, and reads it back.
+    pub async fn set_text(&self, screen: &Arc<Screen>, node: usize, text: &str) -> Result<Typed> {
         let failed = |reason: &str| Ok(Typed::Failed(reason.to_owned()));
         if !self.can_type(text) {
-            return failed("only ASCII can be typed without the UI server; run `tandem setup`");
+            return failed(&format!(
+                "only ASCII can be typed without the UI server; {}",
+                self.how_to_get_ui_server()
+            ));
         }
-        let Some(mut field) = screen.nodes.get(node).cloned() else {
+        if node >= screen.nodes.len() {
             return failed("there is no such field");
+        }
+        // A field may open something else when it is tapped, such as a date picker.
+        let Some((screen, node)) = Box::pin(self.focus(screen.clone(), node)).await? else {
+            return Ok(Typed::Unchanged);
         };
+        let (screen, mut field) = (&*screen, screen.nodes[node].clone());
         let selector = selector(screen, node);
         let mut earlier = Vec::new();
         for _ in 0..TRIES {
@@ -69,38 +85,95 @@ impl Device {
                 Err(error) => return Err(error),
             }
             if earlier.contains(&field.text) {
-                return Ok(Typed::Altered);
+                let has_changed = field.text != screen.nodes[node].text;
+                return Ok(if has_changed { Typed::Altered } else { Typed::Unchanged });
             }
             earlier.push(field.text.clone());
         }
         failed("the field showed something else after each try")
     }
 
-    /// Types a password. Like any typed text, it reaches no log, span, error or record.
-    pub async fn set_secret(&self, screen: &Screen, node: usize, secret: &str) -> Result<Typed> {
-        self.set_text(screen, node, secret).await
+    /// Types a password. It reaches no log, span, error or record, here or on the device.
+    pub async fn set_secret(
+        &self,
+        screen: &Arc<Screen>,
+        node: usize,
+        secret: &str,
+    ) -> Result<Typed> {
+        match self.silence_logs().await? {
+            Some(reason) => Ok(Typed::Failed(format!("the device would log it: {reason}"))),
+            None => self.set_text(screen, node, secret).await,
+        }
+    }
+
+    /// Gives the field the focus, which the UI server's way of setting text does not. Gives the
+    /// screen and the field after that, unless the field has gone.
+    async fn focus(
+        &self,
+        mut screen: Arc<Screen>,
+        mut node: usize,
+    ) -> Result<Option<(Arc<Screen>, usize)>> {
+        // The shell's keystrokes begin with a tap.
+        if screen.nodes[node].focused || !self.has_ui_server() {
+            return Ok(Some((screen, node)));
+        }
+        let view = |screen: &Arc<Screen>, node: usize| {
+            View::new(screen.clone(), &screen.nodes[node].package)
+        };
+        let mut shown = view(&screen, node);
+        if shown.touch_point(node).is_none() && shown.keyboard().is_some() {
+            self.key(Key::Back).await?;
+            self.pause(FOCUSING).await?;
+            let later = self.dump().await?;
+            let Some(place) = find_again(&screen, node, &later) else { return Ok(None) };
+            (shown, screen, node) = (view(&later, place), later, place);
+        }
+        if let Some(point) = shown.touch_point(node) {
+            self.tap(point).await?;
+        }
+        let mut found = None;
+        for pause in pauses(FOCUSING) {
+            self.pause(pause).await?;
+            let later = self.dump().await?;
+            found = find_again(&screen, node, &later).map(|place| (later, place));
+            if found.as_ref().is_some_and(|(later, place)| later.nodes[*place].focused) {
+                break;
+            }
+        }
+        Ok(found)
     }
 
     async fn read_back(&self, before: &Screen, node: usize, text: &str) -> Result<Option<Node>> {
-        let first = find_again(before, node, &*self.dump().await?).cloned();
-        if first.as_ref().is_some_and(|field| shows(field, text)) {
-            return Ok(first);
+        let read = async || {
+            let after = self.dump().await?;
+            Ok(find_again(before, node, &after).map(|place| after.nodes[place].clone()))
+        };
+        match read().await? {
+            Some(field) if shows(&field, text) => Ok(Some(field)),
+            _ => {
+                self.pause(DRAWING).await?;
+                read().await
+            }
         }
-        self.pause(DRAWING).await?;
-        Ok(find_again(before, node, &*self.dump().await?).cloned())
     }
 }
 
 /// The field in a later screen, where the keyboard may have moved it or hidden its like.
-fn find_again<'a>(before: &Screen, node: usize, after: &'a Screen) -> Option<&'a Node> {
+fn find_again(before: &Screen, node: usize, after: &Screen) -> Option<usize> {
     let field = &before.nodes[node];
-    let alike = |other: &&Node| {
-        (&other.class, &other.package, &other.resource_id)
-            == (&field.class, &field.package, &field.resource_id)
+    let likes = |screen: &Screen| -> Vec<usize> {
+        let is_like = |&at: &usize| {
+            let other = &screen.nodes[at];
+            (&other.class, &other.package, &other.resource_id)
+                == (&field.class, &field.package, &field.resource_id)
+        };
+        (0..screen.nodes.len()).filter(is_like).collect()
     };
-    let place = before.nodes[..node].iter().filter(alike).count();
-    let candidates = || after.nodes.iter().filter(alike);
-    candidates().find(|other| other.focused).or_else(|| candidates().nth(place))
+    let (earlier, later) = (likes(before), likes(after));
+    let in_place = later.get(earlier.iter().position(|&at| at == node)?).copied();
+    let focused = later.iter().copied().find(|&at| after.nodes[at].focused);
+    // While none has come or gone, the focus may be on a neighbour, as between the digits of a PIN.
+    if earlier.len() == later.len() { in_place } else { focused.or(in_place) }
 }
 
 fn shows(field: &Node, text: &str) -> bool {

@@ -2,16 +2,17 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Seek},
+    io::{self, BufRead, BufReader, BufWriter, Seek},
     path::{Path, PathBuf},
 };
 
 use flate2::{Compression, write::GzEncoder};
 use tandem_shared::blob::BlobId;
+use tempfile::NamedTempFile;
 use tokio::io::AsyncReadExt;
 
 use super::{blocking, on_disk};
-use crate::exec::{ExecError, Job};
+use crate::exec::{ExecError, Job, secrets::Secrets};
 
 const PIECE_BYTES: u64 = 8 << 20;
 
@@ -35,11 +36,9 @@ pub(super) async fn store(
     }
 }
 
-/// Plain files only: a link could lead to a file of the host.
-fn pack(folder: &Path, file: File) -> io::Result<File> {
-    let mut archive = tar::Builder::new(GzEncoder::new(file, Compression::fast()));
-    archive.sparse(false);
-    let mut waiting = vec![PathBuf::new()];
+/// The files in `folder`, by their paths within it. A link could lead to a file of the host.
+fn plain_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let (mut files, mut waiting) = (Vec::new(), vec![PathBuf::new()]);
     while let Some(inside) = waiting.pop() {
         for entry in fs::read_dir(folder.join(&inside))? {
             let entry = entry?;
@@ -47,9 +46,43 @@ fn pack(folder: &Path, file: File) -> io::Result<File> {
             if kind.is_dir() {
                 waiting.push(name);
             } else if kind.is_file() {
-                archive.append_path_with_name(entry.path(), name)?;
+                files.push(name);
             }
         }
+    }
+    Ok(files)
+}
+
+/// Takes the secrets out of every file. A picture cannot be blanked, so it is deleted if the run
+/// `signs_in`. Says whether any was.
+pub(super) fn blank(folder: &Path, secrets: &Secrets, signs_in: bool) -> io::Result<bool> {
+    let mut has_deleted = false;
+    for path in plain_files(folder)?
+        .into_iter()
+        .filter(|_| !secrets.is_empty())
+        .map(|name| folder.join(name))
+    {
+        let mut file = BufReader::new(File::open(&path)?);
+        let start = file.fill_buf()?;
+        let is_video = start.get(4..8) == Some(b"ftyp") || start.starts_with(b"\x1a\x45\xdf\xa3");
+        if signs_in && (is_video || image::ImageFormat::from_path(&path).is_ok()) {
+            fs::remove_file(&path)?;
+            has_deleted = true;
+        } else {
+            let blanked = NamedTempFile::new_in(folder)?;
+            secrets.blank_log(file, BufWriter::new(&blanked))?;
+            blanked.as_file().set_permissions(path.metadata()?.permissions())?;
+            blanked.persist(&path)?;
+        }
+    }
+    Ok(has_deleted)
+}
+
+fn pack(folder: &Path, file: File) -> io::Result<File> {
+    let mut archive = tar::Builder::new(GzEncoder::new(file, Compression::fast()));
+    archive.sparse(false);
+    for name in plain_files(folder)? {
+        archive.append_path_with_name(folder.join(&name), name)?;
     }
     let mut file = archive.into_inner()?.finish()?;
     file.rewind()?;

@@ -9,14 +9,14 @@ use std::{
     time::Duration,
 };
 
-use tandem_shared::campaign::SECRET_PREFIX;
+use tandem_shared::{campaign::SECRET_PREFIX, kinds::benchmark::EXPLORER};
 use tokio::time::timeout;
 
 use super::{on_disk, trial::Trial, uploaded};
 use crate::{
     adb::quote,
     exec::{ExecError, explore::roam_for, secrets::Secrets, solo::Solo, subject::Subject},
-    tools::{EXPLORER, Family, Place, Template, Tool, Values},
+    tools::{Family, Place, Template, Tool, Values},
 };
 
 /// For a login script, and for a tool's `before`.
@@ -56,7 +56,13 @@ fn tail(log: &Path) -> String {
 pub(super) fn last_words(log: &Path) -> String {
     let tail = tail(log);
     let line = tail.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("it printed nothing");
-    Secrets::all().blank_text(line).trim().chars().take(300).collect()
+    Secrets::all()
+        .map(|secrets| secrets.blank_text(line))
+        .unwrap_or_default()
+        .trim()
+        .chars()
+        .take(300)
+        .collect()
 }
 
 /// What a declaration's placeholders and paths mean in one run.
@@ -175,7 +181,7 @@ impl<'a> Workplace<'a> {
             let said = last_words(&log);
             return Err(trial.not_ready(format!("{what} did not print `{LOGIN_SUCCESS}`: {said}")));
         }
-        fs::write(trial.out.join(LOGIN_LOG), Secrets::all().blank_text(&printed)).map_err(on_disk)
+        fs::write(trial.out.join(LOGIN_LOG), printed).map_err(on_disk)
     }
 
     /// Does all that is not to be timed.

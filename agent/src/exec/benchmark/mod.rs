@@ -18,7 +18,7 @@ use tandem_shared::{
     result::ShardResult,
 };
 
-use super::{ExecError, Job, Outcome, ledger::cell};
+use super::{ExecError, Job, Outcome, ledger::cell, secrets::Secrets};
 use crate::Scratch;
 use trial::Trial;
 
@@ -44,7 +44,20 @@ pub(super) async fn run(job: Job) -> Result<Outcome, ExecError> {
         // A run that is cut short says nothing about the tool, so none is counted.
         let Some(ended) = Box::pin(trial.run(run)).await? else { break };
         let (bug, times, folder) = (bug.clone(), trial.time_file(), trial.out.clone());
-        let figures = blocking(move || analyse(&bug, &times, &folder)).await?;
+        let (secrets, signs_in) = (
+            Secrets::all()?,
+            cell.app.signs_in() || job.campaign.benchmark.login_of(cell.app).is_some(),
+        );
+        let (figures, dropped) = blocking(move || {
+            let dropped = archive::blank(&folder, &secrets, signs_in)?;
+            Ok((analyse(&bug, &times, &folder)?, dropped))
+        })
+        .await?;
+        result.warnings.extend(dropped.then(|| {
+            format!(
+                "The pictures and videos of {tool} are left out, since they could show a secret."
+            )
+        }));
         // Two hosts can have the same serial, and start in the same second.
         let serial = device.serial().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
         let dir =

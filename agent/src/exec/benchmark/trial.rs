@@ -20,7 +20,7 @@ use super::{
 };
 use crate::{
     device::{Device, DeviceError, Inventory},
-    exec::{ExecError, Job, job::blame, solo::Solo},
+    exec::{ExecError, Job, job::blame, solo::Solo, subject::Subject},
 };
 
 /// A tool that fails sooner than this, and before a tenth of its time, never got going.
@@ -91,7 +91,22 @@ impl<'a> Trial<'a> {
         let has_login = self.job.campaign.benchmark.login_of(self.app).is_some();
         let app = App { keep_data: self.app.keep_data || has_login, ..self.app.clone() };
         self.device.kill_monkeys().await.map_err(self.fault())?;
-        let opening = Box::pin(Solo::open(self.job, &app));
+        let opening = Box::pin(async {
+            let Job { campaign, files, devices, .. } = self.job;
+            if app.keep_data != self.app.keep_data {
+                // Only the campaign's own `keep_data` keeps a copy that clashes from being uninstalled.
+                Subject::install(self.app, &campaign.ignore, files, devices).await?;
+            }
+            let solo = Solo::open(self.job, &app).await?;
+            // Other tools clear and uninstall the app as they please.
+            if let Contender::Declared(_) = contender {
+                self.device
+                    .check_may_clear(&solo.ledger.result.package)
+                    .await
+                    .map_err(self.fault())?;
+            }
+            Ok(solo)
+        });
         let Some(mut solo) = self.job.cancel.run_until_cancelled(opening).await.transpose()? else {
             return Ok(None);
         };
@@ -167,7 +182,9 @@ impl<'a> Trial<'a> {
         if let Some(name) = self.job.campaign.benchmark.login_of(self.app) {
             let package = &solo.ledger.result.package;
             if !self.app.keep_data {
+                device.force_stop(package).await.map_err(&fault)?;
                 device.clear_data(package).await.map_err(&fault)?;
+                device.note_sign_in(package).map_err(&fault)?;
             }
             let granted = Setting::Permissions { only: None, granted: true };
             device.set(&granted, package).await.map_err(&fault)?;

@@ -55,6 +55,7 @@ pub(super) async fn run(job: Job) -> Result<Outcome, ExecError> {
     }
     found.map.package = package;
     let declared = solo.ledger.rig.subject.activities.iter().cloned().collect();
+    found.set_up.clone_from(&solo.actor().set_up_activities);
     let inherited = model.filter(|_| shard == 0);
     let mut outcome = solo.ledger.finish().await;
     let result = &mut outcome.result;

@@ -15,7 +15,7 @@ use tandem_analysis::{
 use tandem_shared::{
     campaign::FileRef,
     crash::Crash,
-    finding::{Finding, Status},
+    finding::Finding,
     kinds::intents::{ActivityResult, Intent, RowOutcome},
     trace::Episode,
 };
@@ -122,10 +122,8 @@ impl Shard<'_> {
                 Next::Explained(cause) => {
                     let found = self.describe(&cause.signature, cause.smallest(plan), None);
                     let found = confirm(found, &cause, plan);
-                    if found.status == Status::Confirmed {
-                        self.ledger.job.sink.confirmed(&found);
-                    }
-                    conclude(&mut self.ledger.result.findings, found);
+                    conclude(&mut self.ledger.result.findings, found.clone());
+                    self.ledger.announce(&found).await?;
                     self.causes.of(plan).push(cause);
                 }
                 Next::Refuted(cause) => {

@@ -202,7 +202,8 @@ fn a_target_is_found_after_it_moved_and_a_forbidden_one_is_refused() {
     let found = after.resolve(&before.describe(2)).unwrap();
     assert_eq!(after.node(found).text, "Keep");
     let never = [WidgetPattern("pay".into())];
-    assert!(before.is_forbidden(1, &never) && !before.is_forbidden(2, &never));
+    let named: Vec<_> = before.matching(&never[0]).collect();
+    assert!(before.could_set_off(1, &named) && !before.could_set_off(2, &named));
 }
 
 proptest! {
@@ -224,4 +225,28 @@ proptest! {
         prop_assert_eq!(Case::new(&page(&ours), &page(&theirs)).symptoms().is_empty(), same);
         prop_assert_eq!(Case::new(&page(&theirs), &page(&ours)).symptoms().is_empty(), same);
     }
+}
+
+#[test]
+fn a_button_that_larger_text_pushes_under_the_keyboard_is_not_missing() {
+    let keyboard =
+        r#"<node package="com.google.android.inputmethod.latin" bounds="[0,400][400,800]"/>"#;
+    let field = widget("EditText", "name", "Ada", 0, r#"focused="true""#);
+    let lacking_at = |top| {
+        let whole = field.clone() + &widget("Button", "save", "Save", top, r#"clickable="true""#);
+        let mut case = Case::of(APP, &screen(&whole, keyboard), &screen(&field, keyboard));
+        case.lens.reflowed = true;
+        case.symptoms()
+    };
+    assert_eq!((lacking_at(300), lacking_at(100)), (vec![], vec![Symptom::MissingWidget]));
+}
+
+#[test]
+fn a_row_that_is_half_under_a_system_bar_is_touched_beside_it() {
+    let bar = r#"<node package="com.android.systemui" bounds="[0,760][400,800]"/>"#;
+    let row = widget("Button", "row", "Oak", 745, r#"clickable="true""#);
+    let case = Case::of(APP, &screen(&row, bar), &screen(&row, bar));
+    let view = &case.views[0];
+    let (_, y) = view.touch_point(view.find(&WidgetPattern("Oak".into())).unwrap()).unwrap();
+    assert!((745..760).contains(&y), "{y}");
 }

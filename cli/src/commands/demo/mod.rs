@@ -15,7 +15,7 @@ use tandem_shared::{
 };
 use tandem_sim::{Farm, FarmConfig};
 
-use crate::{devices::DeviceArgs, local, output};
+use crate::{client::reporting_to, devices::DeviceArgs, local, output};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,7 +29,7 @@ pub struct Args {
     #[arg(long, env = "TANDEM_EVENTS", value_name = "N")]
     events: Option<u32>,
     /// The folder to write the report in
-    #[arg(long, env = "TANDEM_OUT", value_name = "DIR", default_value = "tandem-report")]
+    #[arg(long, env = "TANDEM_OUT", value_name = "DIR", default_value = "tandem-demo")]
     out: PathBuf,
     /// Print the report as JSON
     #[arg(long, env = "TANDEM_JSON")]
@@ -58,7 +58,9 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let adb_server = simulator.adb_server().context("the simulator has no adb server")?;
     let devices = DeviceArgs::named(adb_server.to_string(), Vec::new()).private_to(scratch.path());
     output::note(format_args!("{doing}, on {} simulated devices", simulator.devices().len()));
-    let written = local::run(campaign, &devices, &args.out, None).await?;
+    let written =
+        reporting_to(&args.out, async |out| local::run(campaign, &devices, out, None).await)
+            .await?;
     written.print(args.json)?;
     // Finding the planted defects is the demo's success.
     Ok(match written.report.exit() {

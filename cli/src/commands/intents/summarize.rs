@@ -2,12 +2,10 @@
 
 use std::{
     collections::BTreeSet,
-    fs::File,
-    io::Read,
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use tandem_analysis::intents::{ActivitySummary, Input, Inputs, Rules, Summary};
 use tandem_shared::outcome::Exit;
 

@@ -43,6 +43,9 @@ pub struct Args {
     /// Install this build in place of the campaign's, to check a fix; repeat it for split APKs
     #[arg(long, env = "TANDEM_APK", value_name = "FILE")]
     apk: Vec<PathBuf>,
+    /// Reset the app by stopping it, and leave its data as it is
+    #[arg(long, env = "TANDEM_KEEP_DATA")]
+    keep_data: bool,
     /// Print the result as JSON
     #[arg(long, env = "TANDEM_JSON")]
     json: bool,
@@ -102,6 +105,8 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         Replay { recurs: true, .. } => Exit::Findings,
         // Steps that could not be played show nothing about the defect.
         Replay { stopped: Some(_), .. } => Exit::Incomplete,
+        // A build that trades one defect for another is not fixed.
+        _ if !replay.other_differences.is_empty() => Exit::Findings,
         _ => Exit::Clean,
     })
 }
@@ -112,7 +117,9 @@ async fn finished(
 ) -> anyhow::Result<Performance> {
     match cancel.run_until_cancelled(play).await {
         None => anyhow::bail!("interrupted"),
-        Some(Err(error @ ExecError::Input(_))) => Err(error).or_bad_input(),
+        Some(Err(error @ (ExecError::Input(_) | ExecError::NoSecret(_)))) => {
+            Err(error).or_bad_input()
+        }
         Some(played) => Ok(played?),
     }
 }
@@ -121,7 +128,9 @@ fn judge<'a>(finding: &'a Finding, performance: &'a Performance) -> Replay<'a> {
     let (same, others): (Vec<_>, Vec<_>) =
         performance.findings.iter().partition(|seen| finding.recurs_as(seen));
     let steps_played = performance.moments.len();
-    let is_cut_short = same.is_empty() && steps_played < finding.steps.len();
+    let is_cut_short = same.is_empty()
+        && (steps_played < finding.steps.len()
+            || (performance.stopped.is_some() && others.is_empty()));
     let parted = || "the devices parted ways before the last step".to_owned();
     Replay {
         id: &finding.id,
@@ -143,7 +152,10 @@ fn print(finding: &Finding, performance: &Performance, replay: &Replay<'_>) -> a
     match (&replay.stopped, replay.recurs) {
         (_, true) => output::line("The defect recurs."),
         (Some(why), _) => output::line(format_args!("Cannot tell: {}.", output::plain(why))),
-        (None, _) => output::line("The defect does not recur."),
+        (None, _) if replay.other_differences.is_empty() => {
+            output::line("The defect does not recur.")
+        }
+        (None, _) => output::line("The defect does not recur, but its steps now meet another."),
     }
 }
 
@@ -181,8 +193,15 @@ fn app_of(
         .cloned()
         .ok_or_else(|| bad_input(format!("the report's folder has no APK of {package}")))?;
     app.package = Some(package.to_owned());
+    app.keep_data |= args.keep_data;
     for (position, path) in args.apk.iter().enumerate() {
-        package_in(path)?;
+        let other = package_in(path)?;
+        if other != package {
+            return Err(bad_input(format!(
+                "{} holds {other}, but this is about {package}; give a build of that app",
+                path.display()
+            )));
+        }
         // The name only has to be unlike the others.
         let id = BlobId::of(&position.to_le_bytes());
         files.insert(id, path.clone());

@@ -88,7 +88,7 @@ fn judge(shard: u64, episode: &Episode, performance: Performance) -> Replay {
     let mut pairs = episode.moments.iter().zip(&moments).take(steps_played.saturating_sub(1));
     let astray = pairs.position(|(then, now)| activity(then) != activity(now));
     let astray = astray.map(|step| format!("step {} led to another activity", step + 1));
-    let is_cut_short = steps_played < steps && findings.is_empty();
+    let is_cut_short = (steps_played < steps || stopped.is_some()) && findings.is_empty();
     let parted = || "the devices parted ways".to_owned();
     Replay {
         shard,

@@ -39,7 +39,10 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
 
 async fn fuzz(flags: &Flags, folder: &Path) -> anyhow::Result<Exit> {
     let out = folder.join(REPORT);
-    let written = local::run(flags.campaign().or_bad_input()?, &flags.devices, &out, None).await?;
+    let written = crate::client::reporting_to(&out, async |out| {
+        local::run(flags.campaign().or_bad_input()?, &flags.devices, out, None).await
+    })
+    .await?;
     export::write_layout(&written.report, &out, &flags.root_path, flags.start_testcase).await?;
     written.print(flags.json)?;
     output::note(format_args!("SetDroid's files: {}", folder.display()));

@@ -2,8 +2,7 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
-    fs::{self, File},
-    io::Read,
+    fs,
     path::{Path, PathBuf},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
@@ -175,7 +174,7 @@ fn locate(recorded: &Recorded, dumps: &[PathBuf]) -> Option<Target> {
     };
     dumps.iter().filter(is_before).find_map(|path| {
         let screen = Arc::new(
-            Screen::parse(text::read_file(&path, tandem_shared::screen::MAX_BYTES).ok()?).ok()?,
+            Screen::parse(text::read_file(path, tandem_shared::screen::MAX_BYTES).ok()?).ok()?,
         );
         let node = screen.nodes.iter().rposition(|node| {
             (node.bounds, &node.class, &node.resource_id, node.label(), node.index)

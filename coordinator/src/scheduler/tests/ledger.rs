@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::scheduler::{
     Plan,
     record::{
-        AttemptState, Change, Document, Finding, Header, Lessons, LiveSnapshot, Marks, Name,
+        self, AttemptState, Change, Document, Finding, Header, Lessons, LiveSnapshot, Marks, Name,
         OpenShard, Phase, Progress, Shard, Snapshot, Trash,
     },
 };
@@ -85,7 +85,12 @@ impl Ledger {
             Change::Progress(progress) => {
                 let entry = self.entry(&progress.id);
                 let ended = matches!(entry.progress.phase, Phase::Ended { .. });
-                promise(!ended, "a campaign that has ended never changes")?;
+                let is_judged = entry.progress.verdict == Some(record::Verdict::Awaited)
+                    && matches!(progress.verdict, Some(record::Verdict::Given(_)));
+                promise(
+                    !ended || is_judged,
+                    "a campaign that has ended gets its verdict once, and never changes",
+                )?;
                 entry.progress = progress;
             }
             Change::Open(open) => {

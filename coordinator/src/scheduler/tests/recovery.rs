@@ -1,5 +1,7 @@
 //! Faults, and what comes of them.
 
+use tandem_shared::outcome::Exit;
+
 use super::rig::Rig;
 use crate::scheduler::{
     message::{Blame, Counters, FromAgent, Gist, Hello, Pulse, Refusal},
@@ -189,4 +191,44 @@ fn a_partial_result_that_nobody_asked_for_is_not_a_pass() {
     assert!(!rig.end(&job, 1, Ok(Gist { partial: true, ..Gist::default() })));
     rig.pass(1);
     assert_eq!((rig.take().attempt.number, rig.view("c").tally.runs), (2, 0));
+}
+
+const LOGIN: &str = "runs = 40
+    app.setup = { until = 'Inbox', steps = [{ type_secret = { into = 'Code', name = 'CODE' } }] }";
+
+#[test]
+fn a_login_that_never_worked_is_tried_by_one_shard_once() {
+    let mut rig = Rig::new();
+    rig.join("a", &[30; 8]);
+    rig.submit("c", LOGIN);
+    let first = rig.take();
+    rig.fail(&first, Blame::Login);
+    rig.pass(60);
+    assert_eq!((rig.granted.len(), rig.ending("c")), (0, Some(Ending::Invalid)));
+}
+
+#[test]
+fn a_login_that_has_worked_is_given_up_at_its_third_refusal_in_a_row() {
+    let mut rig = one_pair(LOGIN);
+    rig.work(1);
+    for _ in 0..3 {
+        assert_eq!(rig.ending("c"), None);
+        let job = rig.take();
+        rig.fail(&job, Blame::Login);
+        rig.pass(60);
+    }
+    assert_eq!((rig.granted.len(), rig.ending("c")), (0, Some(Ending::Incomplete)));
+}
+
+#[test]
+fn a_verdict_that_one_leader_did_not_give_is_given_by_the_next() {
+    let mut rig = one_pair("runs = 2");
+    rig.work(1);
+    rig.change_leader();
+    assert_eq!(rig.scheduler.unjudged(), [("c".into(), 1)]);
+    rig.scheduler.judge(&"c".into(), Exit::Incomplete, vec!["It never opened.".into()]);
+    rig.settle();
+    rig.change_leader();
+    assert_eq!((rig.scheduler.unjudged(), rig.ending("c")), (vec![], Some(Ending::Incomplete)));
+    assert_eq!(rig.view("c").problems, ["It never opened."]);
 }

@@ -95,6 +95,9 @@ impl Batch {
 
     /// Writes `index.html`, `clues.json` and the details, and returns the page's path.
     pub fn write(&self, root: &Path) -> Result<PathBuf, FolderError> {
+        let is_ours = || root.join("clues.json").exists();
+        let _lock =
+            crate::destination::take(root, is_ours, &["index.html", "clues.csv", RUN_PAGES])?;
         self.write_details(root)?;
         let path = root.join("clues.json");
         let json = self.encode();

@@ -83,6 +83,7 @@ impl Exploration {
         all.inherited = all.inherited.take().or_else(|| shard.inherited.clone());
         (all.began, all.ended) = (all.began.min(shard.began), all.ended.max(shard.ended));
         all.declared.extend(shard.declared.iter().cloned());
+        all.set_up.extend(shard.set_up.iter().cloned());
         for (&screen, &time) in &shard.first_seen {
             let first = all.first_seen.entry(screen).or_insert(time);
             *first = time.min(*first);
@@ -94,7 +95,7 @@ impl Exploration {
         let Some(all) = &self.merged else { return };
         self.screens = atlas::places(&all.map);
         self.growth = growth(all);
-        let mut unreached = all.declared.clone();
+        let mut unreached = &all.declared - &all.set_up;
         for screen in all.map.screens.values() {
             unreached.remove(&screen.activity);
         }

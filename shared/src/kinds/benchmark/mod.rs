@@ -18,6 +18,8 @@ use crate::{
 };
 pub use clues::*;
 
+/// The name of Tandem's own explorer among the tools.
+pub const EXPLORER: &str = "tandem";
 const REPEATS: u64 = 5;
 /// For installing, logging in, cleaning up and uploading, around each run.
 const OVERHEAD: Duration = Duration::from_mins(30);
@@ -166,8 +168,15 @@ impl Rules for Benchmark {
                 "is read by `tandem submit`; give each app its `bug`",
             );
         }
+        let unbound = self.tools.iter().find(|tool| *tool != EXPLORER);
         let mut names = Vec::new();
         for app in campaign.all_apps() {
+            if let Some(tool) = unbound.filter(|_| !app.never_tap.is_empty()) {
+                let problem = format!(
+                    "cannot hold for `{tool}`, which taps whatever it likes; leave out the one or the other"
+                );
+                return wrong("app.never_tap", problem);
+            }
             match &app.bug {
                 None => return wrong("app.bug", "is missing; give it, or an APK of a bug set"),
                 Some(bug) if bug.parts().is_none() => {

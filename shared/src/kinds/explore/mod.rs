@@ -147,6 +147,9 @@ pub struct ExploreResult {
     pub first_seen: BTreeMap<u64, u64>,
     /// The manifest's activities, if there was an APK.
     pub declared: BTreeSet<String>,
+    /// The activities that set-up steps went through.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub set_up: BTreeSet<String>,
     pub rules: Vec<Avoidance>,
     pub escapes: Escapes,
 }

@@ -11,7 +11,10 @@ impl Display {
     /// Whether input goes to a hosted app, and not to a window of the system above it.
     pub(in crate::ui) fn hosted_has_focus(&mut self, now: u64) -> bool {
         self.advance(now);
-        self.hosted_in_front().is_some() && self.error.is_none() && self.top().request.is_none()
+        self.hosted_in_front().is_some()
+            && self.error.is_none()
+            && self.overlay.is_none()
+            && self.top().request.is_none()
     }
 
     fn give(&mut self, command: &Command) -> Option<Outcome> {
@@ -24,10 +27,16 @@ impl Display {
         })
     }
 
-    pub(in crate::ui) fn touch_hosted(&mut self, from: (i32, i32), to: (i32, i32), millis: u64) {
+    pub(in crate::ui) fn touch_hosted(
+        &mut self,
+        from: (i32, i32),
+        to: (i32, i32),
+        millis: u64,
+        rest_millis: u64,
+    ) {
         let within = |(x, y): (i32, i32)| (x.clamp(-10_000, 10_000), y.clamp(-10_000, 10_000));
-        let millis = millis.min(LONGEST_TOUCH_MS);
-        self.give(&Command::Touch { from: within(from), to: within(to), millis });
+        let [millis, rest_millis] = [millis, rest_millis].map(|it| it.min(LONGEST_TOUCH_MS));
+        self.give(&Command::Touch { from: within(from), to: within(to), millis, rest_millis });
     }
 
     /// False if the key is the system's.

@@ -81,7 +81,7 @@ impl Phone {
     }
 
     fn swipe(&mut self, from_y: i32, to_y: i32) {
-        self.display.swipe(self.now, (300, from_y), (300, to_y), 300);
+        self.display.drag(self.now, (300, from_y), (300, to_y), 300, 100);
         self.wait(1000);
     }
 

@@ -81,10 +81,15 @@ async fn a_watch_resumes_after_a_crash_and_sends_each_finding_once() -> Result<(
     let findings = vec![finding("early"), finding("late")];
     assert!(agent.finish(&job, v1::AttemptResult { findings, ..Default::default() }).await?);
     let mut stream = watch(&api, &id, &last.resume_token).await?;
-    let end = stream.message().await?.context("the watch sent nothing")?;
-    assert_eq!(end.findings, [v1::Finding { attempt: 1, ..finding("late") }]);
-    assert_eq!(end.campaign.context("no campaign")?.state(), CampaignState::Completed);
-    assert_eq!(stream.message().await?, None);
+    let mut sent = Vec::new();
+    while let Some(next) = stream.message().await? {
+        sent.extend(next.findings);
+        last.campaign = next.campaign;
+    }
+    assert_eq!(sent, [v1::Finding { attempt: 1, ..finding("late") }]);
+    // The result that this agent stored shows no work.
+    let end = last.campaign.context("no campaign")?;
+    assert_eq!((end.played_out, end.state()), (true, CampaignState::Incomplete));
     assert_eq!(code(watch(&api, &id, "3").await?.message().await), Code::InvalidArgument);
     Ok(())
 }

@@ -129,3 +129,20 @@ async fn each_crash_is_reported_once_whatever_the_time_zone() -> Result<()> {
     }
     Ok(())
 }
+
+#[tokio::test]
+async fn a_scroll_stops_at_the_same_row_on_every_device() -> Result<()> {
+    let mut places = std::collections::BTreeSet::new();
+    for seed in 0..4 {
+        let bench = Bench::new(DeviceConfig { seed, ..DeviceConfig::new(34) }).await?;
+        bench.device.launch(&bench.launcher().await?).await?;
+        bench.tap("Rust Meetup").await?;
+        bench.tap("id:tab_schedule").await?;
+        bench.find("Session *").await?;
+        bench.device.swipe((300, 1000), (300, 600), Duration::from_millis(600)).await?;
+        let (screen, row) = bench.find("Session *").await?;
+        places.insert((screen.nodes[row].text.clone(), screen.nodes[row].bounds.bottom));
+    }
+    assert_eq!(places.len(), 1, "{places:?}");
+    Ok(())
+}

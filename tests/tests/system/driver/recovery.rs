@@ -33,15 +33,14 @@ async fn scenario_2_a_listed_device_that_answers_nothing_fails_its_probe() -> Re
 #[tokio::test]
 async fn scenario_3_a_hung_call_ends_at_its_deadline_and_holds_up_no_other() -> Result<()> {
     let bench = impatient().await?;
-    bench.sim().script(ScriptedFault::new(Fault::Hang).matching("screencap"));
-    let (hung, other) = tokio::join!(bench.device.screenshot(), bench.device.probe());
+    bench.sim().script(ScriptedFault::new(Fault::Hang).matching("force-stop"));
+    let (hung, other) = tokio::join!(bench.device.force_stop(APP), bench.device.probe());
     assert!(
         hung.is_err_and(|error| !error.is_permanent() && error.to_string().contains("within 5s"))
     );
     other?;
     assert_eq!(bench.sim().fired(Fault::Hang), 1);
-    assert!(bench.device.screenshot().await?.is_some());
-    Ok(())
+    Ok(bench.device.force_stop(APP).await?)
 }
 
 #[tokio::test]

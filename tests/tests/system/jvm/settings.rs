@@ -76,7 +76,12 @@ async fn with_the_operators_leave_an_app_reaches_a_server_until_its_network_is_c
     for (setting, callbacks, seen) in [
         (Setting::Wifi(true), "", "online=true metered=false fetched=page1"),
         (Setting::Airplane(true), "lost", "online=false metered=true fetched=failure"),
-        (Setting::Airplane(false), "available", "online=true metered=false fetched=page2"),
+        // Mobile data is back before Wi-Fi.
+        (
+            Setting::Airplane(false),
+            "available available",
+            "online=true metered=false fetched=page2",
+        ),
         (Setting::Wifi(false), "lost available", "online=true metered=true fetched=page3"),
     ] {
         assert_eq!(phone.set(setting).await?, Applied::Done);

@@ -308,7 +308,7 @@ impl<'a> World<'a> {
                     News::ResultRefused { .. } => self.note("a superseded result was refused"),
                     News::Quarantined { .. } => self.note("a device was quarantined"),
                     News::AgentLost { .. } => self.note("an agent's lease ran out"),
-                    News::AttemptEnded { .. } | News::CampaignEnded { .. } => {}
+                    News::AttemptEnded { .. } | News::PlayedOut | News::CampaignEnded { .. } => {}
                 },
                 Pending::Accepted(key, id) => {
                     let Some(earlier) = self.acknowledged.insert(key, id.clone()) else { continue };

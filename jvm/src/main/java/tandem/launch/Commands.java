@@ -94,7 +94,10 @@ final class Commands {
       case "close_other" -> system.leaveForeignActivity();
       case "touch" ->
           touch(
-              request.getJSONArray("from"), request.getJSONArray("to"), request.getLong("millis"));
+              request.getJSONArray("from"),
+              request.getJSONArray("to"),
+              request.getLong("millis"),
+              request.getLong("rest_millis"));
       case "key" -> key(request.getInt("code"));
       case "type" -> {
         String text = request.getString("text");
@@ -129,7 +132,8 @@ final class Commands {
     }
   }
 
-  private void touch(JSONArray from, JSONArray to, long millis) throws JSONException {
+  private void touch(JSONArray from, JSONArray to, long millis, long restMillis)
+      throws JSONException {
     int x = from.getInt(0);
     int y = from.getInt(1);
     int width = to.getInt(0) - x;
@@ -143,6 +147,10 @@ final class Commands {
           MotionEvent.ACTION_MOVE,
           x + (float) width * move / moves,
           y + (float) height * move / moves);
+    }
+    for (long rested = 0; rested < restMillis; rested += MOVE_MILLIS) {
+      scheduler.pass(MOVE_MILLIS);
+      finger(MotionEvent.ACTION_MOVE, x + width, y + height);
     }
     scheduler.pass(moves == 0 ? duration : 0);
     scheduler.noteAction();

@@ -112,16 +112,19 @@ final class ConnectivityService {
 
   public NetworkRequest requestNetwork(
       int uid, NetworkCapabilities wanted, int kind, Messenger callback) {
-    return listenForNetwork(wanted == null ? new NetworkCapabilities() : wanted, callback);
+    return register(
+        wanted == null ? new NetworkCapabilities() : wanted, NetworkRequest.Type.REQUEST, callback);
   }
 
   public NetworkRequest listenForNetwork(NetworkCapabilities wanted, Messenger callback) {
+    return register(wanted, NetworkRequest.Type.LISTEN, callback);
+  }
+
+  private NetworkRequest register(
+      NetworkCapabilities wanted, NetworkRequest.Type kind, Messenger callback) {
     NetworkRequest request =
         new NetworkRequest(
-            new NetworkCapabilities(wanted),
-            ConnectivityManager.TYPE_NONE,
-            ++lastRequestId,
-            NetworkRequest.Type.LISTEN);
+            new NetworkCapabilities(wanted), ConnectivityManager.TYPE_NONE, ++lastRequestId, kind);
     callbacks.put(request, callback);
     tell(request, ConnectivityManager.CALLBACK_AVAILABLE, system.phone());
     return request;
@@ -150,7 +153,16 @@ final class ConnectivityService {
   /** {@code old} is null at boot. */
   void changed(Phone old) {
     if (old != null) {
-      callbacks.keySet().forEach(request -> tell(request, ConnectivityManager.CALLBACK_LOST, old));
+      for (NetworkRequest request : callbacks.keySet()) {
+        // Wi-Fi takes over while mobile data is still up, so a request that moves loses nothing.
+        boolean moves =
+            system.phone().network().equals("wifi")
+                && !request.isListen()
+                && request.canBeSatisfiedBy(capabilities(system.phone()));
+        if (!moves) {
+          tell(request, ConnectivityManager.CALLBACK_LOST, old);
+        }
+      }
     }
     networkId++;
     callbacks
