@@ -57,7 +57,8 @@ holds --slurp 'map(.spec.containers[0].args[1] // empty)
 
 # The simulator and its sample campaign are for a farm with no other devices, unless it is asked for.
 has_simulator() { helm template farm "$chart" "$@" >form.yaml && grep -q 'name: farm-tandem-simulated' form.yaml; }
-has_simulator && grep -q org.tandem.gather form.yaml || fail "a trial has no simulator"
+has_simulator || fail "a trial has no simulator"
+grep -q org.tandem.gather form.yaml || fail "a trial has no test campaign"
 has_simulator --values "$forms/usb.yaml" --set simulated.enabled=true || fail "simulated.enabled is not heeded"
 for form in usb emulators; do
   if has_simulator --values "$forms/$form.yaml" || grep -q 'tandem submit' form.yaml; then
