@@ -16,7 +16,7 @@ use rten_text::{
     normalizers::{Bert, BertOptions, Normalizer},
 };
 use sha2::{Digest, Sha256};
-use tandem_analysis::transfer::Embed;
+use tandem_analysis::kinds::transfer::Embed;
 
 use crate::helpers::Helpers;
 
@@ -34,9 +34,9 @@ const FILES: [(&str, u64, &str); 2] = [
 const CONNECTING: Duration = Duration::from_secs(10);
 const STALLING: Duration = Duration::from_secs(60);
 const DOWNLOADING: Duration = Duration::from_hours(1);
-const MOST_TOKENS: usize = 128;
+const MAX_TOKENS: usize = 128;
 /// The vectors are forgotten at this number, which is about 75 MB.
-const MOST_VECTORS: usize = 50_000;
+const MAX_VECTORS: usize = 50_000;
 
 /// Why the model cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -174,7 +174,7 @@ impl Embed for Loaded {
         let (answer, answered) = mpsc::sync_channel(1);
         self.requests.send((text.to_owned(), answer)).ok()?;
         let (vector, mut vectors) = (answered.recv().ok()?, vectors());
-        if vectors.len() >= MOST_VECTORS {
+        if vectors.len() >= MAX_VECTORS {
             vectors.clear();
         }
         vectors.insert(text.to_owned(), vector.clone());
@@ -213,7 +213,7 @@ impl Network {
         for word in text.split_whitespace() {
             ids.extend(self.tokenizer.model().encode(word)?);
         }
-        ids.truncate(MOST_TOKENS);
+        ids.truncate(MAX_TOKENS);
         ids.push(self.tokenizer.get_token_id("[SEP]")?);
         let ids: Vec<_> = ids.into_iter().map(|id| id as i32).collect();
         let shape = [1, ids.len()];

@@ -1,20 +1,15 @@
-//! Tandem's pure algorithms. Nothing here has a runtime, a socket or a clock.
+//! Tandem's decisions, as plain functions. Nothing here has a runtime, a socket or a clock.
+//!
+//! Each module imports only those that come before it here: [`screen`] reads one screen, [`oracle`]
+//! compares two, [`episode`] holds what was played, [`policy`] chooses the next step, [`confirm`]
+//! decides what a finding is, and [`kinds`] has the algorithms of the other kinds of campaign.
 
-pub mod apk;
-pub mod clues;
-pub mod covering;
-mod dex;
-pub mod explore;
-pub mod intent_model;
-pub mod intents;
+pub mod confirm;
+pub mod episode;
+pub mod kinds;
 pub mod logcat;
-pub mod minimise;
-pub mod never_tap;
 pub mod oracle;
 pub mod policy;
+pub mod screen;
 mod spreadsheet;
-pub mod target;
-pub mod tarpits;
 mod text;
-pub mod transfer;
-pub mod view;

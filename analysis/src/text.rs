@@ -6,22 +6,22 @@ use fnv::FnvHasher;
 use regex::Regex;
 
 /// A pattern that is part of the program, compiled on first use.
-pub(crate) struct Pattern(pub LazyLock<Option<Regex>>);
+pub(crate) struct Pattern(pub LazyLock<Regex>);
 
 impl Pattern {
     pub fn is_in(&self, text: &str) -> bool {
-        self.0.as_ref().is_some_and(|regex| regex.is_match(text))
+        self.0.is_match(text)
     }
 
-    pub fn removed_from(&self, text: &str) -> String {
-        self.0.as_ref().map_or(text.into(), |regex| regex.replace_all(text, " ")).into_owned()
+    pub(crate) fn removed_from(&self, text: &str) -> String {
+        self.0.replace_all(text, " ").into_owned()
     }
 }
 
 macro_rules! pattern {
     ($($part:literal),+ $(,)?) => {
         $crate::text::Pattern(std::sync::LazyLock::new(|| {
-            regex::Regex::new(concat!("(?i)", $($part),+)).ok()
+            regex::Regex::new(concat!("(?i)", $($part),+)).expect("a pattern of the program is valid")
         }))
     };
 }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, bail, ensure};
-use tandem_analysis::apk::Apk;
+use tandem_apk::Apk;
 use tandem_shared::{
     campaign::{App, Campaign, FileRef, Kind},
     strategy::Combination,

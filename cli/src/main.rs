@@ -26,8 +26,8 @@ use tandem_shared::{
 
 use crate::{commands::Command, failure::OrBadInput};
 
-const EXIT_CODES: &str = "Exit codes: 0 no confirmed finding, 1 confirmed findings, 2 bad input, \
-                          3 incomplete because of a fault.";
+const EXIT_CODES: &str = "Exit codes: 0 the app was tested and nothing was wrong, 1 confirmed findings, \
+                          2 bad input, 3 incomplete or not really tested.";
 
 /// An Android device farm that finds the bugs that appear when a user changes a setting.
 ///

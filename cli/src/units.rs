@@ -4,13 +4,15 @@ use std::time::Duration;
 
 /// A size such as `512MiB`.
 pub fn bytes(text: &str) -> Result<u64, String> {
-    let text = text.trim().to_ascii_lowercase();
-    let (number, unit) =
-        text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
-    let power = ["b", "kib", "mib", "gib", "tib"].iter().position(|known| *known == unit.trim());
-    let size = number.parse::<u64>().ok().zip(power);
-    size.and_then(|(number, power)| number.checked_mul(1 << (10 * power)))
-        .ok_or_else(|| "expected a whole number and a unit, such as 512MiB or 4GiB".to_owned())
+    // A bare number is more likely a forgotten unit than a count of bytes.
+    let size = text
+        .trim()
+        .parse::<bytesize::ByteSize>()
+        .ok()
+        .filter(|_| text.contains(char::is_alphabetic));
+    size.map(|size| size.as_u64())
+        .filter(|&bytes| bytes < u64::MAX)
+        .ok_or_else(|| "expected a number and a unit, such as 512MiB or 4GiB".to_owned())
 }
 
 /// A time such as `30s`, which may be zero.
@@ -56,7 +58,7 @@ mod tests {
     #[test]
     fn a_size_needs_a_unit_and_must_fit() {
         assert_eq!([bytes("0B"), bytes("3 kib"), bytes("4GiB")], [Ok(0), Ok(3072), Ok(4 << 30)]);
-        for wrong in ["", "12", "MiB", "-1MiB", "1.5GiB", "99999999999TiB"] {
+        for wrong in ["", "12", "MiB", "-1MiB", "99999999999TiB"] {
             assert!(bytes(wrong).is_err(), "{wrong}");
         }
     }

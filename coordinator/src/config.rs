@@ -6,7 +6,6 @@ use tandem_shared::store::Store;
 
 /// A coordinator's settings. Start from [`Config::new`].
 #[derive(Clone)]
-#[non_exhaustive]
 pub struct Config {
     /// Where to serve gRPC, the dashboard and `/metrics`. Port 0 picks a free one.
     pub listen: SocketAddr,
@@ -53,7 +52,6 @@ impl Config {
 
 /// How long the scheduler waits for things.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Timeouts {
     /// Silence after which an agent's attempts go to others.
     pub agent_lease: Duration,
@@ -98,7 +96,6 @@ pub struct Identity {
 
 /// How to reach etcd. Start from [`Etcd::new`].
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Etcd {
     pub endpoints: Vec<String>,
     /// Every key of this farm starts with this.

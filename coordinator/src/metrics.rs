@@ -42,7 +42,7 @@ impl Default for Metrics {
 }
 
 impl Metrics {
-    pub fn committed(&self, took: Duration) {
+    pub(crate) fn committed(&self, took: Duration) {
         self.commit_seconds.observe(took.as_secs_f64());
     }
 

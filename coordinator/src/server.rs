@@ -35,7 +35,6 @@ const HANDSHAKE: Duration = Duration::from_secs(10);
 
 /// Why a coordinator could not start, or had to stop.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     /// A setting is wrong.
     #[error("{0}")]

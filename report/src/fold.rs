@@ -16,11 +16,11 @@ use crate::{
     verdict,
 };
 
-const MOST_SUSPICIONS: usize = 200;
-const MOST_WARNINGS: usize = 100;
-const MOST_REASONS: usize = 5;
-const MOST_ACTIVITIES: usize = 5000;
-const MOST_SCREENS: usize = 200_000;
+const MAX_SUSPICIONS: usize = 200;
+const MAX_WARNINGS: usize = 100;
+const MAX_REASONS: usize = 5;
+const MAX_ACTIVITIES: usize = 5000;
+const MAX_SCREENS: usize = 200_000;
 const LONGEST_REASON: usize = 500;
 
 /// A report in the making. It keeps a few words for each shard, and nothing for a run or a step.
@@ -114,7 +114,7 @@ impl Fold {
         for (id, times) in std::mem::take(&mut result.sightings) {
             self.count(id, times);
         }
-        add_capped(&mut self.warnings, std::mem::take(&mut result.warnings), MOST_WARNINGS);
+        add_capped(&mut self.warnings, std::mem::take(&mut result.warnings), MAX_WARNINGS);
         self.add_coverage(result);
     }
 
@@ -138,7 +138,7 @@ impl Fold {
             Status::Confirmed => merge_into(&mut self.confirmed, finding),
             Status::Suspicion => merge_into(&mut self.suspicions, finding),
         }
-        if self.suspicions.len() > MOST_SUSPICIONS {
+        if self.suspicions.len() > MAX_SUSPICIONS {
             self.suspicions.pop_last();
             self.dropped_suspicions = true;
         }
@@ -159,16 +159,16 @@ impl Fold {
             all.steps = all.steps.saturating_add(run.steps);
             all.replayed_steps = all.replayed_steps.saturating_add(run.replayed_steps);
         }
-        add_capped(screens, result.screens, MOST_SCREENS);
+        add_capped(screens, result.screens, MAX_SCREENS);
         app.screens = screens.len() as u64;
-        add_capped(&mut app.activities, result.activities, MOST_ACTIVITIES);
+        add_capped(&mut app.activities, result.activities, MAX_ACTIVITIES);
         app.limits.merge(result.limits);
         app.work.merge(result.work);
         for (name, used) in result.strategies {
             let total = app.strategies.entry(name).or_default();
             total.injections = total.injections.saturating_add(used.injections);
-            add_capped(&mut total.unsupported, used.unsupported, MOST_REASONS);
-            add_capped(&mut total.skipped, used.skipped, MOST_REASONS);
+            add_capped(&mut total.unsupported, used.unsupported, MAX_REASONS);
+            add_capped(&mut total.skipped, used.skipped, MAX_REASONS);
         }
     }
 
@@ -221,7 +221,7 @@ impl Fold {
         if self.dropped_suspicions {
             report.warnings.push(format!(
                 "Only {} are kept, and there were more. Ignore the widgets that change by themselves.",
-                counted(MOST_SUSPICIONS, "suspicion")
+                counted(MAX_SUSPICIONS, "suspicion")
             ));
         }
         report.warnings.extend(self.warnings);

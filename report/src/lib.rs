@@ -10,6 +10,7 @@ pub mod page;
 pub mod setdroid;
 mod summary;
 mod table;
+#[cfg(feature = "tarpits")]
 pub mod tarpits;
 mod verdict;
 

@@ -215,7 +215,7 @@ impl Report {
     }
 
     /// The confirmed findings that fail the campaign.
-    pub fn new_findings(&self) -> impl Iterator<Item = &Finding> {
+    pub(crate) fn new_findings(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|finding| !self.is_known(finding))
     }
 }
@@ -243,7 +243,7 @@ impl Coverage {
 
 impl StrategyCoverage {
     /// Why it was not injected everywhere, in one line; empty if nothing stood in its way.
-    pub fn obstacles(&self) -> String {
+    pub(crate) fn obstacles(&self) -> String {
         let extent = if self.injections > 0 { " on some devices" } else { "" };
         let unsupported = self.unsupported.iter().map(|why| format!("unsupported{extent}: {why}"));
         let skipped = self.skipped.iter().map(|why| format!("skipped: {why}"));

@@ -2,9 +2,10 @@
 
 use std::fmt;
 
-use tandem_shared::{finding::Finding, outcome::Exit};
+use tandem_shared::{finding::Finding, outcome::Exit, strategy::Strategy};
 
 use crate::{Coverage, Report, kinds::intents::needs};
+use unicode_width::UnicodeWidthStr;
 
 /// `12345` as `12,345`.
 pub(crate) fn grouped(number: impl fmt::Display) -> String {
@@ -34,7 +35,7 @@ pub(crate) fn cause(finding: &Finding) -> String {
     if finding.strategies.is_empty() {
         return "no setting change".to_owned();
     }
-    finding.strategies.iter().map(ToString::to_string).collect::<Vec<_>>().join("+")
+    finding.strategies.iter().map(Strategy::label).collect::<Vec<_>>().join("+")
 }
 
 /// The command that replays a finding from the report in `folder`. Safe to paste, whatever the id.
@@ -73,14 +74,12 @@ pub fn columns<const N: usize>(
 ) -> Vec<String> {
     let rows = rows.into_iter().map(|row| row.map(|cell| one_line(&cell)));
     let rows: Vec<_> = [header.map(str::to_owned)].into_iter().chain(rows).collect();
-    let widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
-    });
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
     let line = |row: &[String; N]| {
         // Not `{:width$}`, which panics on a width above 65,535.
-        let pad = |(cell, width): (&String, usize)| {
-            cell.clone() + &" ".repeat(width - cell.chars().count())
-        };
+        let pad =
+            |(cell, width): (&String, usize)| cell.clone() + &" ".repeat(width - cell.width());
         row.iter().zip(widths).map(pad).collect::<Vec<_>>().join("  ").trim_end().to_owned()
     };
     rows.iter().map(line).collect()
@@ -93,7 +92,7 @@ impl Report {
     }
 
     /// The result in a few words.
-    pub fn headline(&self) -> String {
+    pub(crate) fn headline(&self) -> String {
         let found = match (self.new_findings().count(), &self.baseline) {
             (0, None) => "No confirmed findings".to_owned(),
             (0, Some(_)) => "No new findings".to_owned(),

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use crate::{Report, summary::cause};
+use crate::Report;
 
 /// Rows with named columns. The first column names the campaign or the run, so tables can be concatenated.
 pub struct Table<'a> {
@@ -36,7 +36,7 @@ impl<'a> Table<'a> {
                 report.is_known(finding),
                 finding.kind,
                 finding.package,
-                if finding.strategies.is_empty() { String::new() } else { cause(finding) },
+                finding.strategies.iter().map(ToString::to_string).collect::<Vec<_>>().join("+"),
                 finding.title,
                 finding.expected,
                 finding.actual,

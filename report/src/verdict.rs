@@ -7,6 +7,7 @@ use tandem_shared::{
     finding::Site,
     limit::Effect,
     outcome::Exit,
+    strategy::Combination,
     work::PictureUse,
 };
 
@@ -224,7 +225,9 @@ fn missing_injections(report: &Report) -> Vec<String> {
     missing
         .map(|name| {
             let uses = report.apps.values().filter_map(|app| app.strategies.get(&name));
-            match uses.map(|used| used.obstacles()).find(|why| !why.is_empty()) {
+            let why = uses.map(|used| used.obstacles()).find(|why| !why.is_empty());
+            let name = Combination::label_of(&name);
+            match why {
                 Some(why) => format!("`{name}` was never injected ({why})."),
                 None => format!("`{name}` was never injected. Give it more runs or events."),
             }
@@ -262,7 +265,8 @@ pub(crate) fn thin_coverage(report: &Report) -> Vec<String> {
             .strategies
             .iter()
             .filter(|(_, used)| used.injections == 0 && !used.unsupported.is_empty());
-        let unsupported: Vec<_> = unsupported.map(|(name, _)| name.as_str()).collect();
+        let unsupported: Vec<_> =
+            unsupported.map(|(name, _)| Combination::label_of(name)).collect();
         if !any_named && !unsupported.is_empty() {
             warnings.push(format!(
                 "These devices could not test {package} under {}. The report says why.",
@@ -276,7 +280,7 @@ pub(crate) fn thin_coverage(report: &Report) -> Vec<String> {
                 true => injections(report, name) > 0,
                 false => used.obstacles().is_empty(),
             })
-            .map(|(name, _)| name.as_str())
+            .map(|(name, _)| Combination::label_of(name))
             .collect();
         if !idle.is_empty() {
             warnings.push(format!("Never injected into {package}: {}.", idle.join(", ")));

@@ -1,11 +1,16 @@
 //! Defects, with their evidence.
 
-use std::fmt;
+use std::{collections::BTreeSet, fmt};
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    action::Step, crash::Crash, device::DeviceInfo, kinds::intents::Trigger, strategy::Strategy,
+    action::Step,
+    blob::fingerprint,
+    crash::Crash,
+    device::DeviceInfo,
+    kinds::intents::Trigger,
+    strategy::{Strategy, Topic},
     trace::Moment,
 };
 
@@ -42,15 +47,51 @@ pub enum Symptom {
     HourFormat,
 }
 
+/// How a symptom affects the app.
+#[derive(PartialEq)]
+enum Class {
+    Crash,
+    Behaviour,
+    Looks,
+}
+
 impl Symptom {
+    /// The symptom's class, and its name in finding ids. Users keep ids, so a name never changes.
+    fn facts(self) -> (Class, &'static str) {
+        match self {
+            Self::Crash => (Class::Crash, "Crash"),
+            Self::NativeCrash => (Class::Crash, "NativeCrash"),
+            Self::Anr => (Class::Crash, "Anr"),
+            Self::LeftApp => (Class::Behaviour, "LeftApp"),
+            Self::StuckLoading => (Class::Behaviour, "StuckLoading"),
+            Self::WrongScreen => (Class::Behaviour, "WrongScreen"),
+            Self::LostValue => (Class::Behaviour, "LostValue"),
+            Self::MissingWidget => (Class::Behaviour, "MissingWidget"),
+            Self::DuplicatedWidget => (Class::Behaviour, "DuplicatedWidget"),
+            Self::ChangedValue => (Class::Behaviour, "ChangedValue"),
+            Self::ExtraWidget => (Class::Behaviour, "ExtraWidget"),
+            Self::VanishedContent => (Class::Looks, "VanishedContent"),
+            Self::LowContrast => (Class::Looks, "LowContrast"),
+            Self::Overlap => (Class::Looks, "Overlap"),
+            Self::CutOff => (Class::Looks, "CutOff"),
+            Self::Untranslated => (Class::Looks, "Untranslated"),
+            Self::HourFormat => (Class::Looks, "HourFormat"),
+        }
+    }
+
     /// Whether the app goes on working as on the reference, and only looks wrong.
     pub fn is_cosmetic(self) -> bool {
-        self >= Self::VanishedContent
+        self.facts().0 == Class::Looks
     }
 
     /// Whether the process died or hung.
     pub fn is_crash(self) -> bool {
-        self <= Self::Anr
+        self.facts().0 == Class::Crash
+    }
+
+    /// Whether it takes a screenshot to see the symptom.
+    pub fn needs_screenshot(self) -> bool {
+        matches!(self, Self::VanishedContent | Self::LowContrast | Self::CutOff)
     }
 }
 
@@ -89,6 +130,16 @@ pub struct Site {
 }
 
 impl Site {
+    /// The id of the finding at this site that strategies of these topics cause. A stack trace
+    /// names its own cause, so a crash has one id in every kind of campaign.
+    pub fn finding_id(&self, package: &str, causes: &BTreeSet<Topic>) -> String {
+        let causes =
+            causes.iter().filter(|_| !self.symptom.is_crash()).map(|topic| topic.id_name());
+        fingerprint(
+            [package, self.symptom.facts().1, &self.screen, &self.widget].into_iter().chain(causes),
+        )
+    }
+
     /// Whether the two are equal but for the state of their screen. One without ids is named by its
     /// icons, which change with its state and from one build to the next.
     pub fn is_like(&self, other: &Self) -> bool {

@@ -7,6 +7,7 @@ pub mod crash;
 pub mod device;
 pub mod finding;
 pub mod gui_test;
+pub mod ids;
 pub mod kinds;
 pub mod limit;
 pub mod outcome;

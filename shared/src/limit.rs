@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-const MOST_LIMITS: usize = 50;
-const MOST_ACTIVITIES: usize = 20;
+const MAX_LIMITS: usize = 50;
+const MAX_ACTIVITIES: usize = 20;
 
 /// What a limit did to the app, mildest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -42,9 +42,9 @@ impl Limits {
         let limit = self.0.entry(what).or_insert(none);
         limit.effect = limit.effect.max(more.effect);
         limit.activities =
-            limit.activities.union(&more.activities).take(MOST_ACTIVITIES).cloned().collect();
+            limit.activities.union(&more.activities).take(MAX_ACTIVITIES).cloned().collect();
         let mildest = self.0.iter().min_by_key(|(what, limit)| (limit.effect, *what));
-        if let Some(what) = mildest.filter(|_| self.0.len() > MOST_LIMITS).map(|it| it.0.clone()) {
+        if let Some(what) = mildest.filter(|_| self.0.len() > MAX_LIMITS).map(|it| it.0.clone()) {
             self.0.remove(&what);
         }
     }
@@ -73,7 +73,7 @@ mod tests {
         limits.add("a".into(), limit(Effect::NativeCode, "Main"));
         limits.add("a".into(), limit(Effect::LeftOut, "Other"));
         (0..200).for_each(|n| limits.add(format!("b{n}"), limit(Effect::LeftOut, "Main")));
-        assert_eq!(limits.0.len(), MOST_LIMITS);
+        assert_eq!(limits.0.len(), MAX_LIMITS);
         assert_eq!((limits.0["a"].effect, limits.0["a"].activities.len()), (Effect::NativeCode, 2));
     }
 }

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::trace::Frame;
 
-const MOST_NEAR_LABELS: usize = 5;
-const MOST_UNCHECKED: usize = 200;
+const MAX_NEAR_LABELS: usize = 5;
+const MAX_UNCHECKED: usize = 200;
 
 /// The evidence of one shard, or of all of an app's.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -68,7 +68,7 @@ fn add_up_to(most: usize, kept: &mut BTreeSet<String>, more: BTreeSet<String>) {
 impl NeverTapUse {
     pub fn merge(&mut self, other: Self) {
         self.matched |= other.matched;
-        add_up_to(MOST_NEAR_LABELS, &mut self.near, other.near);
+        add_up_to(MAX_NEAR_LABELS, &mut self.near, other.near);
     }
 }
 
@@ -93,7 +93,7 @@ impl Work {
         for (entry, used) in other.never_tap {
             self.never_tap.entry(entry).or_default().merge(used);
         }
-        add_up_to(MOST_UNCHECKED, &mut self.unchecked, other.unchecked);
+        add_up_to(MAX_UNCHECKED, &mut self.unchecked, other.unchecked);
         let failures = self.failed_setup.take().into_iter().chain(other.failed_setup);
         self.failed_setup =
             failures.min_by_key(|it| (it.problem.clone(), it.frame.screen, it.frame.screenshot));

@@ -3,10 +3,12 @@
 use proptest::{prelude::*, test_runner::RngSeed};
 use tandem_shared::{
     campaign::Campaign,
+    finding::{Site, Symptom},
     kinds::explore::map::AppMap,
     result::ShardResult,
     screen::{MAX_DEPTH, Screen, ScreenError},
     stored::{FormatError, Stored},
+    strategy::Topic,
     strategy::{Combination, Strategy},
     trace::Trace,
 };
@@ -125,5 +127,34 @@ proptest! {
         if let Ok(strategy) = name.parse::<Strategy>() {
             prop_assert_eq!(strategy.to_string().parse(), Ok(strategy));
         }
+    }
+}
+
+/// Users keep these ids in baselines and in `[ignore]`.
+#[test]
+fn finding_ids_are_those_of_the_first_release() {
+    use Topic::*;
+    let every_topic = [Lifecycle, Network, Location, Sound, Battery, Permission, Time].into();
+    for (symptom, id) in [
+        (Symptom::Crash, "9ff3971d7965"),
+        (Symptom::NativeCrash, "337dffa8b53e"),
+        (Symptom::Anr, "e827e5f790ba"),
+        (Symptom::LeftApp, "757d2451245b"),
+        (Symptom::StuckLoading, "20f0c54cd273"),
+        (Symptom::WrongScreen, "e6a5b6786479"),
+        (Symptom::LostValue, "75f9ae1edc03"),
+        (Symptom::MissingWidget, "bfc48a2cd332"),
+        (Symptom::DuplicatedWidget, "d994399f8871"),
+        (Symptom::ChangedValue, "67cd5699d8a2"),
+        (Symptom::ExtraWidget, "571728119ec3"),
+        (Symptom::VanishedContent, "ff1daf371128"),
+        (Symptom::LowContrast, "d1f6387fb7db"),
+        (Symptom::Overlap, "7d67351d9eb9"),
+        (Symptom::CutOff, "e1d5bfde23c0"),
+        (Symptom::Untranslated, "56c8787bb794"),
+        (Symptom::HourFormat, "37c33458907d"),
+    ] {
+        let site = Site { symptom, screen: "Main".into(), widget: "save".into() };
+        assert_eq!(site.finding_id("a.b", &every_topic), id, "{symptom}");
     }
 }

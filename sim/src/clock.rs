@@ -98,8 +98,8 @@ const SHORTEST_PAUSE: Duration = Duration::from_secs(3);
 
 /// How much of real time a clock counts.
 enum RealTime {
-    /// All of it, since then.
-    All(Instant),
+    /// All of it, unless the clock is held. It holds since when it runs, and the time before that.
+    All(Mutex<(Option<Instant>, Duration)>),
     /// Only long pauses, so that a busy host does not change what an app does. It holds when the
     /// last call ended, and the pauses before that.
     Pauses(Mutex<(Instant, Duration)>),
@@ -118,7 +118,7 @@ impl Clock {
     pub fn new(latency: Latency, random: &mut impl Rng) -> Self {
         Self {
             latency,
-            real: RealTime::All(Instant::now()),
+            real: RealTime::All(Mutex::new((Some(Instant::now()), Duration::ZERO))),
             spent_micros: AtomicU64::new(0),
             costs: Operation::ALL
                 .map(|op| op.nominal_cost().mul_f64(random.random_range(0.8..=1.2))),
@@ -134,6 +134,18 @@ impl Clock {
             spent_micros: AtomicU64::new(0),
             costs: Operation::ALL.map(Operation::nominal_cost),
             counts: Default::default(),
+        }
+    }
+
+    /// Stops counting real time, or counts it again. A clock that is held first moves on to the
+    /// next whole day, so that it reads the same whatever time has passed before.
+    pub fn hold(&self, hold: bool) {
+        const DAY: u64 = 24 * 3600;
+        let RealTime::All(counted) = &self.real else { return };
+        let now = self.now();
+        let then = if hold { Duration::from_secs((now.as_secs() / DAY + 1) * DAY) } else { now };
+        if self.latency == Latency::Instant {
+            *locked(counted) = ((!hold).then(Instant::now), then.saturating_sub(self.spent()));
         }
     }
 
@@ -155,7 +167,10 @@ impl Clock {
 
     pub fn now(&self) -> Duration {
         let real = match &self.real {
-            RealTime::All(started) => started.elapsed(),
+            RealTime::All(counted) => {
+                let (since, before) = *locked(counted);
+                before + since.map(|since| since.elapsed()).unwrap_or_default()
+            }
             RealTime::Pauses(pauses) => locked(pauses).1,
         };
         real + if self.latency == Latency::Instant { self.spent() } else { Duration::ZERO }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# On one generated app, the guide must reach twice what random does, and eight devices half of it.
+# On one generated app, the guide must reach twice what random does, and sharing must save steps.
 set -euo pipefail
 bench() { "$(dirname "$TANDEM")/examples/bench-explore" --seeds 1 "$@"; }
 

@@ -7,7 +7,7 @@ use tandem_agent::{
     adb::Adb,
     device::{Device, Options},
 };
-use tandem_analysis::apk::Apk;
+use tandem_apk::Apk;
 use tandem_sim::{
     DeviceConfig, Farm, FarmConfig,
     jvm::{Policy, Runtime},
@@ -29,7 +29,7 @@ fn runtime(policy: Policy) -> anyhow::Result<Arc<Runtime>> {
     Ok(Runtime::prepare(&cache(), policy, &|step| eprintln!("{step}"))?)
 }
 
-/// [`tandem`] with the runtime of JVM devices built, which takes the user's own Maven settings.
+/// [`tandem()`] with the runtime of JVM devices built, which takes the user's own Maven settings.
 pub fn tandem_with_jvm() -> anyhow::Result<Command> {
     runtime(Policy::default())?;
     let mut command = tandem();

@@ -131,9 +131,9 @@ impl Lab {
             sought: Some(finding.site.clone()),
             sink: Arc::new(Discard),
         };
-        let performance = play_script(script).await;
+        let outcome = play_script(script).await;
         self.restore().await?;
-        Ok(performance?.findings.iter().any(|seen| finding.recurs_as(seen)))
+        Ok(outcome?.findings.iter().any(|seen| finding.recurs_as(seen)))
     }
 
     async fn restore(&self) -> anyhow::Result<()> {

@@ -61,7 +61,7 @@ impl AttemptSink {
     }
 
     /// Adds the screen on which set-up stopped to the partial result.
-    pub async fn set_up_failed(
+    pub(crate) async fn set_up_failed(
         &self,
         failed: &FailedStep,
         devices: Vec<DeviceInfo>,

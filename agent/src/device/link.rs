@@ -10,7 +10,7 @@ use crate::adb::{Adb, AdbError, Output, within};
 
 /// Separates the answers of commands that were sent as one.
 const DIVIDER: &str = "=tandem=";
-const MOST_EXCHANGES: usize = 5000;
+const MAX_EXCHANGES: usize = 5000;
 
 /// A request and what came back.
 #[derive(Clone, Debug)]
@@ -118,7 +118,7 @@ impl Link {
     }
 
     /// Repeats `command` until its answer is `wanted`. False if `patience` ran out first.
-    pub async fn poll(
+    pub(crate) async fn poll(
         &self,
         what: &'static str,
         command: &str,
@@ -137,12 +137,12 @@ impl Link {
         *lock(&self.exchanges) = Some(Vec::new());
     }
 
-    pub fn take_exchanges(&self) -> Vec<Exchange> {
+    pub(crate) fn take_exchanges(&self) -> Vec<Exchange> {
         lock(&self.exchanges).take().unwrap_or_default()
     }
 
     pub fn note(&self, call: Call, request: &str, answer: impl FnOnce() -> String) {
-        if let Some(kept) = lock(&self.exchanges).as_mut().filter(|e| e.len() < MOST_EXCHANGES) {
+        if let Some(kept) = lock(&self.exchanges).as_mut().filter(|e| e.len() < MAX_EXCHANGES) {
             let (request, answer) = match call.public {
                 true => (request, answer()),
                 false => (call.what, "[left out]".to_owned()),

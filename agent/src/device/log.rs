@@ -17,7 +17,7 @@ use super::{
 pub(super) const FOREGROUND: &str = "dumpsys activity activities | grep ResumedActivity";
 /// A trace is written line by line, a tombstone over some tenths of a second.
 const WRITING_PAUSE: Duration = Duration::from_millis(100);
-const MOST_REREADS: usize = 10;
+const MAX_REREADS: usize = 10;
 /// Each read goes back this far before the last, for a report that had only just been begun.
 const OVERLAP_SECONDS: u64 = 2;
 
@@ -124,7 +124,7 @@ impl Device {
         if cursor.has_news(&log) {
             let command = format!("sleep {}; {}", WRITING_PAUSE.as_secs_f32(), cursor.command());
             let call = Call { held: WRITING_PAUSE, ..side_call("`logcat`") };
-            for _ in 0..MOST_REREADS {
+            for _ in 0..MAX_REREADS {
                 let later = logcat::parse(&self.read_log(call, &command).await?);
                 if std::mem::replace(&mut log, later).crashes == log.crashes {
                     break;

@@ -19,7 +19,10 @@ mod ui;
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::PathBuf,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     time::Duration,
 };
 
@@ -94,6 +97,8 @@ pub struct Device {
     /// The component that each package was last started with.
     launched: Mutex<BTreeMap<String, String>>,
     may_clear_data: bool,
+    /// Whether the clock is held; none unless the device is a simulated one that can hold it.
+    held_clock: Option<AtomicBool>,
     /// The packages that were found to be Tandem's own since the device was last restored.
     clearable: Mutex<BTreeSet<String>>,
 }
@@ -172,6 +177,8 @@ impl Device {
             log: tokio::sync::Mutex::default(),
             launched: Mutex::default(),
             may_clear_data: options.clear_data,
+            held_clock: (properties.get("ro.tandem.clock") == "holdable")
+                .then(|| AtomicBool::new(properties.get(HOLD_CLOCK) == "1")),
             clearable: Mutex::default(),
         };
         device.probe().await?;
@@ -248,6 +255,22 @@ impl Device {
         Ok(self.link.text("`setprop`", &command).await?.trim().to_owned())
     }
 
+    /// Has a simulated device count only the cost of its calls and no real time, or count both again.
+    /// One seed then gives one result, however busy the host is.
+    pub(crate) async fn hold_clock(&self, hold: bool) -> Result<()> {
+        if let Some(held) = self.held_clock.as_ref().filter(|held| held.load(Relaxed) != hold) {
+            self.link
+                .text("`setprop`", &format!("setprop {HOLD_CLOCK} {}", u8::from(hold)))
+                .await?;
+            held.store(hold, Relaxed);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn is_clock_held(&self) -> bool {
+        self.held_clock.as_ref().is_some_and(|held| held.load(Relaxed))
+    }
+
     /// Waits, by the device's clock.
     pub async fn pause(&self, duration: Duration) -> Result<()> {
         self.link.after(duration, "a pause", None).await.map(drop)
@@ -278,3 +301,6 @@ impl std::fmt::Debug for Device {
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
+
+/// The property that stops a simulated device from counting real time.
+const HOLD_CLOCK: &str = "debug.tandem.hold_clock";

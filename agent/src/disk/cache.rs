@@ -80,7 +80,7 @@ impl Cache {
     }
 
     /// The same down to `limit` bytes.
-    pub fn trim_to(&self, limit: u64) -> io::Result<()> {
+    pub(crate) fn trim_to(&self, limit: u64) -> io::Result<()> {
         let mut entries = self.entries();
         let mut files = Vec::new();
         for entry in fs::read_dir(&self.dir)? {

@@ -12,7 +12,7 @@ pub struct Lock(File);
 
 impl Lock {
     /// Takes the lock at `path`, or gives none if it is held.
-    pub fn try_take(path: &Path) -> io::Result<Option<Self>> {
+    pub(crate) fn try_take(path: &Path) -> io::Result<Option<Self>> {
         // Another user's lock file can be read, and so locked, but not opened for writing.
         let file = match File::create_new(path) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => File::open(path)?,

@@ -16,7 +16,7 @@ use crate::adb::Listed;
 
 const QUESTION_TIMEOUT: Duration = Duration::from_secs(60);
 /// The emulator takes console ports up to 5682.
-const MOST_INSTANCES: usize = 65;
+const MAX_INSTANCES: usize = 65;
 
 /// The SDK's `emulator`, if this host has it.
 pub(crate) fn installed_program() -> Option<PathBuf> {
@@ -85,7 +85,7 @@ pub(super) fn free_ports(
                 .iter()
                 .all(|&p| TcpListener::bind((Ipv4Addr::LOCALHOST, p)).is_ok())
     };
-    let candidates = (first..u16::MAX).step_by(2).take(MOST_INSTANCES);
+    let candidates = (first..u16::MAX).step_by(2).take(MAX_INSTANCES);
     let ports: Vec<_> = candidates.filter(is_free).take(count).collect();
     if ports.len() < count { Err(EmulatorError::NoPorts(count)) } else { Ok(ports) }
 }

@@ -126,7 +126,7 @@ impl Instance {
         said.join("; ")
     }
 
-    pub async fn quit(mut self) {
+    pub(crate) async fn quit(mut self) {
         self.signal(Signal::TERM);
         if timeout(QUIT_TIMEOUT, self.child.wait()).await.is_err() {
             self.signal(Signal::KILL);

@@ -14,7 +14,7 @@ use crate::adb::{Adb, AdbError};
 use instance::{Instance, Recipe};
 
 /// Failed boots in a row after which a dead emulator is given up.
-const MOST_FAILED_BOOTS: u32 = 3;
+const MAX_FAILED_BOOTS: u32 = 3;
 
 /// How emulators are started.
 #[derive(Clone, Debug)]
@@ -128,7 +128,7 @@ async fn keep(recipe: Recipe, mut instance: Instance, stopping: CancellationToke
 }
 
 async fn replace(recipe: &Recipe) -> Option<Instance> {
-    for failures in 0..MOST_FAILED_BOOTS {
+    for failures in 0..MAX_FAILED_BOOTS {
         tokio::time::sleep(Duration::from_secs(5) * failures).await;
         match recipe.boot().await {
             Ok(instance) => return Some(instance),

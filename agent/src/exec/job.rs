@@ -6,14 +6,29 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use tandem_shared::{
     blob::BlobId,
-    campaign::Campaign,
+    campaign::{Campaign, Cell, FileRef},
     finding::Finding,
+    gui_test::Test,
     result::{Lesson, ShardResult},
     trace::Trace,
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::device::{Device, DeviceError};
+use super::error::{ExecError, InputError, SinkError, unusable};
+use crate::device::Device;
+
+/// Where uploaded files lie on this host.
+pub type Files = BTreeMap<BlobId, PathBuf>;
+
+pub(super) fn path_of(file: &FileRef, files: &Files) -> Result<PathBuf, ExecError> {
+    let path = file.blob().and_then(|id| files.get(&id).cloned());
+    Ok(path.ok_or_else(|| InputError::NotUploaded(file.0.clone()))?)
+}
+
+pub(super) fn read_test(file: &FileRef, files: &Files) -> Result<Test, ExecError> {
+    Test::open(&path_of(file, files)?)
+        .map_err(|error| unusable(format!("the test {}", file.0), error))
+}
 
 /// One attempt at a shard.
 pub struct Job {
@@ -25,11 +40,18 @@ pub struct Job {
     /// As many opened devices as the cell's group size, the reference first.
     pub devices: Vec<Arc<Device>>,
     /// Where the files of the cell's app and of the campaign's kind lie on this host.
-    pub files: BTreeMap<BlobId, PathBuf>,
+    pub files: Files,
     /// What earlier shards of this campaign and app learnt.
     pub lessons: Vec<Lesson>,
     pub sink: Arc<dyn Sink>,
     pub cancel: CancellationToken,
+}
+
+impl Job {
+    /// The cell that this is a shard of.
+    pub(super) fn own_cell(&self) -> Result<Cell<'_>, ExecError> {
+        Ok(self.campaign.cells().into_iter().nth(self.cell).ok_or(InputError::NoCell(self.cell))?)
+    }
 }
 
 /// What an attempt produced.
@@ -70,55 +92,5 @@ impl Sink for Discard {
 
     async fn run_finished(&self, _: Trace, _: &ShardResult) -> Result<(), SinkError> {
         Ok(())
-    }
-}
-
-/// Why a [`Sink`] can take no more.
-pub type SinkError = Box<dyn std::error::Error + Send + Sync>;
-
-/// Why an attempt ended without a result.
-#[derive(Debug, thiserror::Error)]
-pub enum ExecError {
-    /// The campaign is wrong. Another attempt would fail alike, and no device is to blame.
-    #[error("{0}")]
-    Input(String),
-    /// One of the campaign's set-up steps failed.
-    #[error("set-up failed on {}: {}", .0.serial, .0.problem)]
-    Step(Arc<FailedStep>),
-    /// This process lacks a secret. Another agent may have it.
-    #[error("{0}")]
-    NoSecret(String),
-    /// The app could not be made ready. Another attempt may work, and no device is to blame.
-    #[error("set-up failed on {serial}: {problem}")]
-    Setup { serial: String, problem: String },
-    /// The app's process ended for want of something that is no fault of the app or the device.
-    #[error("JVM devices do not support {0}")]
-    NotSupported(String),
-    /// A device failed. Another pair may do.
-    #[error("device {serial} failed: {source}")]
-    Device { serial: String, source: DeviceError },
-    /// The artifacts could not be stored.
-    #[error("cannot store artifacts: {0}")]
-    Sink(SinkError),
-}
-
-/// Where set-up steps stopped. No secret is in it.
-#[derive(Debug)]
-pub struct FailedStep {
-    pub serial: String,
-    pub package: String,
-    pub problem: String,
-    /// A secret had been typed, so each further try may count against an account.
-    pub is_login: bool,
-    pub activity: String,
-    pub hierarchy: Arc<str>,
-    pub screenshot: Option<Bytes>,
-}
-
-/// Lays a failed call at the door of the device, or of the campaign if any device would fail alike.
-pub(super) fn blame(device: &Device) -> impl Fn(DeviceError) -> ExecError {
-    |source| match source.is_permanent() {
-        true => ExecError::Input(source.to_string()),
-        false => ExecError::Device { serial: device.serial().to_owned(), source },
     }
 }

@@ -1,55 +1,25 @@
-//! Executors: what an agent does with a shard and a group of devices.
+//! The testing engine: what an agent does with a shard and a group of devices.
 //!
-//! `shard` runs episodes and hands their differences to `investigate`. Both play steps on a `stage`,
-//! whose two parts are each played by an `actor`, a device with the app on it.
+//! Each layer imports only those below it, and leaves its decisions to `tandem_analysis`.
+//!
+//! | Layer | Job |
+//! |---|---|
+//! | `kinds` | Plays the runs of a shard, in the way of its kind of campaign |
+//! | `triage`, `record` | Confirm differences, and keep traces and findings |
+//! | `pair` | Plays steps on a reference and a mutant, and compares them |
+//! | `session` | Installs, resets, drives and watches the app on one device |
 
-mod actor;
-mod benchmark;
-mod conclude;
-mod episode;
-mod evidence;
-mod explore;
-mod intents;
-mod investigate;
+mod error;
 mod job;
-mod knowledge;
-mod ledger;
-mod look;
-mod part;
-mod patience;
-mod repertoire;
-mod rig;
-mod script;
-mod secrets;
-mod settle;
-mod setup;
-mod shard;
-mod solo;
-mod stage;
-mod subject;
-mod transfer;
-mod variants;
+mod kinds;
+mod pair;
+mod record;
+mod replay;
+mod session;
+mod triage;
 
-use tandem_shared::campaign::Kind;
-
-pub use intents::replay_intents;
-pub use job::{Discard, ExecError, FailedStep, Job, Outcome, Sink, SinkError};
-pub use script::{Performance, Script, play_script};
-pub use secrets::check_secrets;
-pub use transfer::{Checked, check_test};
-
-/// Runs one attempt at a shard. The caller restores the devices afterwards.
-///
-/// When the job is cancelled, the step in hand is dropped and what was done so far is returned.
-pub async fn run_shard(job: Job) -> Result<Outcome, ExecError> {
-    match job.campaign.kind {
-        Kind::Settings => Box::pin(shard::run(job)).await,
-        Kind::Benchmark => Box::pin(benchmark::run(job)).await,
-        Kind::Explore => Box::pin(explore::run(job)).await,
-        Kind::Intents => Box::pin(intents::run(job)).await,
-        Kind::Transfer => Box::pin(transfer::run(job)).await,
-        kind => {
-            Err(ExecError::Input(format!("this agent cannot run `{kind}` campaigns; upgrade it")))
-        }
-    }
-}
+pub use error::{ExecError, FailedStep, InputError, NotReady, SinkError};
+pub use job::{Discard, Files, Job, Outcome, Sink};
+pub use kinds::{Checked, check_test, replay_intents, run_shard};
+pub use replay::{ReplayOutcome, Script, play_script};
+pub use session::check_secrets;

@@ -29,7 +29,7 @@ impl Lease {
     }
 
     /// Notes a heartbeat, and gives its number.
-    pub fn beat(&mut self, now: Instant) -> u64 {
+    pub(crate) fn beat(&mut self, now: Instant) -> u64 {
         self.sequence += 1;
         self.unanswered.push_back((self.sequence, now));
         self.sequence
@@ -49,7 +49,7 @@ impl Lease {
     }
 
     /// Whether the coordinator has been silent for too long.
-    pub fn is_overdue(&self, now: Instant) -> bool {
+    pub(crate) fn is_overdue(&self, now: Instant) -> bool {
         self.unanswered.front().is_some_and(|(_, sent)| now - *sent > self.patience())
     }
 }

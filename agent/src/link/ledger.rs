@@ -52,7 +52,7 @@ impl Ledger {
     }
 
     /// Waits for an attempt to end, and gives its last progress too. Safe to cancel.
-    pub async fn next_ended(&mut self) -> (v1::AttemptEnded, v1::AttemptProgress) {
+    pub(crate) async fn next_ended(&mut self) -> (v1::AttemptEnded, v1::AttemptProgress) {
         let (id, outcome) = match self.tasks.join_next().await {
             Some(Ok(ended)) => ended,
             // Executors' panics are caught. After any other, the agent's state cannot be trusted.
@@ -68,19 +68,19 @@ impl Ledger {
         (ended, v1::AttemptProgress { attempt: Some(id), ..last })
     }
 
-    pub fn acknowledge(&mut self, id: &v1::AttemptId) {
+    pub(crate) fn acknowledge(&mut self, id: &v1::AttemptId) {
         self.ended.remove(id);
     }
 
-    pub fn brakes(&self, id: &v1::AttemptId) -> Option<&Brakes> {
+    pub(crate) fn brakes(&self, id: &v1::AttemptId) -> Option<&Brakes> {
         self.running.get(id).map(|held| &held.brakes)
     }
 
-    pub fn all_brakes(&self) -> impl Iterator<Item = &Brakes> {
+    pub(crate) fn all_brakes(&self) -> impl Iterator<Item = &Brakes> {
         self.running.values().map(|held| &held.brakes)
     }
 
-    pub fn is_running_any(&self) -> bool {
+    pub(crate) fn is_running_any(&self) -> bool {
         !self.running.is_empty()
     }
 

@@ -28,7 +28,6 @@ use crate::{
 const LONGEST_FINDING_QUEUE: usize = 256;
 
 /// An agent's settings. Start from [`Config::new`].
-#[non_exhaustive]
 pub struct Config {
     /// Unique in the farm, and the same after a restart.
     pub name: String,

@@ -27,7 +27,6 @@ pub(crate) use claims::server_name;
 
 /// Which devices to take, and how to treat them.
 #[derive(Clone)]
-#[non_exhaustive]
 pub struct Config {
     /// Exactly these. Left empty: every emulator, and no physical device.
     pub serials: BTreeSet<String>,

@@ -23,7 +23,7 @@ const MEMORY_BLOCKS: u64 = (32 << 20) / BLOCK;
 const LONGEST_QUEUE: usize = 1 << 20;
 const BATCH_OBJECTS: usize = 16;
 const BATCH_BYTES: usize = 4 << 20;
-const MOST_REMEMBERED: usize = 50_000;
+const MAX_REMEMBERED: usize = 50_000;
 
 /// The room that all of an agent's attempts share.
 pub struct Spool {
@@ -133,7 +133,7 @@ impl Spool {
         let batch = std::mem::take(batch);
         self.artifacts.write(&batch.objects).await?;
         let mut stored = self.stored.lock().unwrap_or_else(PoisonError::into_inner);
-        if stored.len() >= MOST_REMEMBERED {
+        if stored.len() >= MAX_REMEMBERED {
             stored.clear();
         }
         let keys = batch.objects.into_iter().map(|(key, _)| key);

@@ -4,8 +4,8 @@ use tandem_shared::{finding::Symptom, screen::Rect};
 
 use super::{Comparison, Difference, Picture, listed, picture::Ink};
 use crate::{
+    screen::{View, view::is_progress_bar},
     text::words,
-    view::{View, is_progress_bar},
 };
 
 /// Text with at least this contrast can be read, and text with less than the second cannot.

@@ -1,11 +1,11 @@
 //! Judges a mutant's screen against the reference's.
 
-mod ask;
 mod layout;
 mod lexicon;
 mod noise;
 mod pairing;
 mod picture;
+mod prompt;
 mod structure;
 #[cfg(test)]
 mod tests;
@@ -20,8 +20,8 @@ use tandem_shared::{
     screen::Rect,
 };
 
-use crate::view::View;
-pub use ask::{Ask, mentions};
+pub use crate::oracle::prompt::{SettingPrompt, mentions};
+use crate::screen::View;
 pub use noise::{Mask, Noise};
 pub use pairing::Pairing;
 pub use picture::{Picture, PictureError};
@@ -29,7 +29,7 @@ pub use structure::Delta;
 
 /// The differences that the settings in force are meant to make.
 #[derive(Clone, Debug, Default)]
-pub struct Lens {
+pub struct ExpectedDifferences {
     /// The mutant's language, if it is not the reference's.
     pub language: Option<String>,
     /// Text on the mutant takes, or has taken, more or less room.
@@ -85,7 +85,7 @@ pub struct Comparison<'a> {
     pub pairing: &'a Pairing,
     /// The resumed activity of the reference and of the mutant; empty if unknown.
     pub activities: [&'a str; 2],
-    pub lens: &'a Lens,
+    pub allowed: &'a ExpectedDifferences,
     pub noise: &'a Noise,
     pub ignore: &'a Ignore,
 }

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Pairing;
 use crate::{
+    screen::View,
     text::{mix, shape},
-    view::View,
 };
 
 /// One thing that is not compared.
@@ -26,12 +26,12 @@ pub enum Mask {
 pub struct Noise(FnvHashSet<Mask>);
 
 /// More than any app needs; it bounds an agent's memory on an app whose tree never repeats.
-const MOST_MASKS: usize = 20_000;
+const MAX_MASKS: usize = 20_000;
 
 impl Noise {
     /// Adds a mask, and says whether it is new.
     pub fn add(&mut self, mask: Mask) -> bool {
-        self.0.len() < MOST_MASKS && self.0.insert(mask)
+        self.0.len() < MAX_MASKS && self.0.insert(mask)
     }
 
     /// The masks for what differs between two sights of one screen that no setting has touched.

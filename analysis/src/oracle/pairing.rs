@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use fnv::{FnvHashMap, FnvHashSet};
 use tandem_shared::screen::Rect;
 
-use crate::view::View;
+use crate::screen::View;
 
 /// A widget of the reference and its counterpart on the mutant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,7 +112,7 @@ impl Pairing {
 
     /// The reference's other widgets that the counterpart of `node` may stand for instead. Rows
     /// whose labels differ are paired by position, and a list may be shuffled or sorted by label.
-    pub fn rivals(&self, reference: &View, mutant: &View, node: usize) -> Vec<usize> {
+    pub(crate) fn rivals(&self, reference: &View, mutant: &View, node: usize) -> Vec<usize> {
         let is_guessed = self
             .counterpart(reference, mutant, node)
             .is_some_and(|other| mutant.context(other) != reference.context(node));

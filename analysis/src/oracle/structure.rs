@@ -10,8 +10,11 @@ use tandem_shared::{
 
 use super::{Comparison, Difference, listed};
 use crate::{
+    screen::{
+        View,
+        view::{is_progress_bar, is_spinner},
+    },
     text::{AGE, DATE_WORD, MOMENT},
-    view::{View, is_progress_bar, is_spinner},
 };
 
 /// What is left once noise and intended differences are set aside.
@@ -43,7 +46,7 @@ impl Comparison<'_> {
     }
 
     /// Whether all that differs is that the mutant lacks a control, as opposed to content.
-    pub fn lacks_only_controls(&self) -> bool {
+    pub(crate) fn lacks_only_controls(&self) -> bool {
         let (view, delta) = (self.reference, self.delta());
         let is_control = |&widget: &usize| {
             let is_icon = view.node(widget).bounds.width() < 2 * view.node(widget).bounds.height();
@@ -57,9 +60,9 @@ impl Comparison<'_> {
     }
 
     /// The widgets that differ.
-    pub fn delta(&self) -> Delta {
+    pub(crate) fn delta(&self) -> Delta {
         let alone = |view: &View, widgets: &[usize]| -> Vec<usize> {
-            let is_date = |widget| self.lens.times_differ && is_moment(view.caption(widget));
+            let is_date = |widget| self.allowed.times_differ && is_moment(view.caption(widget));
             let counts = |&widget: &usize| {
                 !self.noise.hides_presence(view, widget, self.reference)
                     && !self.is_ignored(view, widget)
@@ -67,7 +70,7 @@ impl Comparison<'_> {
             };
             widgets.iter().copied().filter(counts).collect()
         };
-        let pairs = self.pairing.pairs.iter().filter(|pair| pair.sure || !self.lens.reflowed);
+        let pairs = self.pairing.pairs.iter().filter(|pair| pair.sure || !self.allowed.reflowed);
         let changed = pairs.map(|pair| (pair.reference, pair.mutant)).filter(|&(ours, theirs)| {
             self.differ(self.reference.node(ours), self.mutant.node(theirs))
                 && !self.noise.hides_change((self.reference, ours), (self.mutant, theirs))
@@ -86,9 +89,9 @@ impl Comparison<'_> {
         if state(ours) != state(theirs) {
             return true;
         }
-        if self.lens.language.is_some() {
+        if self.allowed.language.is_some() {
             // An empty field may report its hint, which is rightly translated.
-            return self.lens.typed.contains(&ours.text)
+            return self.allowed.typed.contains(&ours.text)
                 && ours.is_editable()
                 && ours.text != theirs.text;
         }
@@ -96,7 +99,7 @@ impl Comparison<'_> {
             let both = |is: fn(&str) -> bool| is(ours) && is(theirs);
             ours != theirs
                 && !both(|label| AGE.is_in(label))
-                && !(self.lens.times_differ && both(is_moment))
+                && !(self.allowed.times_differ && both(is_moment))
         };
         // A progress bar's text is how far it has got.
         (!is_progress_bar(ours) && differ(&ours.text, &theirs.text))
@@ -143,7 +146,7 @@ impl Comparison<'_> {
     }
 
     /// Whether a value differs at `site`, though [`Self::differences`] may name another first.
-    pub fn changes_at(&self, site: &Site) -> bool {
+    pub(crate) fn changes_at(&self, site: &Site) -> bool {
         let mut changed = self.delta().changed.into_iter();
         changed.any(|(ours, _)| self.site(Symptom::ChangedValue, self.reference, ours) == *site)
     }

@@ -3,10 +3,8 @@
 use tandem_shared::finding::Symptom;
 
 use super::{Comparison, Difference, lexicon::is_ui_word, listed};
-use crate::{
-    apk::Strings,
-    text::{DATE_WORD, TWELVE_HOUR, shape, words},
-};
+use crate::text::{DATE_WORD, TWELVE_HOUR, shape, words};
+use tandem_apk::Strings;
 
 /// What an APK's resources say about a text that is shown under some language.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,10 +37,11 @@ const LONGEST_LABEL: usize = 6;
 impl Comparison<'_> {
     /// The labels that ignore the mutant's language or hour format.
     pub fn wording(&self, strings: Option<&Strings>) -> Vec<Difference> {
-        let language = self.lens.language.as_ref().and_then(|tag| self.untranslated(tag, strings));
+        let language =
+            self.allowed.language.as_ref().and_then(|tag| self.untranslated(tag, strings));
         language
             .into_iter()
-            .chain(self.lens.hours24.then(|| self.twelve_hour()).flatten())
+            .chain(self.allowed.hours24.then(|| self.twelve_hour()).flatten())
             .collect()
     }
 
@@ -52,7 +51,7 @@ impl Comparison<'_> {
             let node = self.mutant.node(mutant);
             !node.is_editable()
                 && !node.label().is_empty()
-                && !self.lens.typed.contains(node.label())
+                && !self.allowed.typed.contains(node.label())
         })
     }
 

@@ -5,11 +5,13 @@ use rand::Rng;
 use tandem_shared::{
     action::{Action, Direction},
     campaign::Weights,
-    kinds::explore::map::Offer,
+    kinds::explore::map::ActionCandidate,
+    setting::Setting,
 };
 
-use super::{Situation, input};
+use super::{api::Situation, input};
 use crate::text::{join, mix, shape};
+use tandem_shared::ids::ActionId;
 
 /// A kind of event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,11 +61,11 @@ impl Gesture {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Choice {
     pub gesture: Gesture,
-    pub offer: Offer,
+    pub candidate: ActionCandidate,
 }
 
 /// Names a screen and what has been entered on it: a rotation can lose only what is there.
-pub(super) fn state(situation: &Situation<'_>, is_typed: impl Fn(&str) -> bool) -> u64 {
+pub(super) fn injection_site(situation: &Situation<'_>, is_typed: impl Fn(&str) -> bool) -> u64 {
     let view = situation.view;
     let nodes = || view.widgets.iter().map(|&widget| (widget, view.node(widget)));
     let filled = nodes().any(|(_, node)| node.is_editable() && is_typed(&node.text));
@@ -71,7 +73,7 @@ pub(super) fn state(situation: &Situation<'_>, is_typed: impl Fn(&str) -> bool) 
     let selected = nodes()
         .filter(|(_, node)| node.selected)
         .fold(0, |hash, (w, _)| mix(hash, view.caption(w)));
-    let screen = join(mix(view.kind(), situation.activity), selected);
+    let screen = join(mix(view.layout().0, situation.activity), selected);
     join(screen, u64::from(filled) | (checked as u64) << 1)
 }
 
@@ -82,15 +84,15 @@ pub(super) fn all(
     is_typed: impl Fn(&str) -> bool,
 ) -> Vec<Choice> {
     let view = situation.view;
-    let screen = mix(view.kind(), situation.activity);
+    let screen = mix(view.layout().0, situation.activity);
     // Save does one thing on an empty form and another on a full one.
     let fields = || view.app_nodes().map(|node| view.node(node)).filter(|node| node.is_editable());
     let filled = fields().filter(|field| is_typed(&field.text)).count();
     let form = if filled == 0 { 0 } else { 1 + u64::from(filled == fields().count()) };
     let mut choices = Vec::new();
-    let mut add = |gesture, weight: u16, key: u64, promise: f32| {
-        let offer = Offer { key, promise, ..Offer::default() };
-        choices.extend((weight > 0).then_some(Choice { gesture, offer }));
+    let mut add = |gesture, weight: u16, key: u64, prior: f32| {
+        let candidate = ActionCandidate { key: ActionId(key), prior, ..ActionCandidate::default() };
+        choices.extend((weight > 0).then_some(Choice { gesture, candidate }));
     };
     let mut rows: FnvHashMap<u64, u16> = FnvHashMap::default();
     for index in view.app_nodes() {
@@ -115,8 +117,8 @@ pub(super) fn all(
                 > 1;
         let fading = if is_row { 0.7f32 } else { 0.95 }.powi(i32::from(*row) - 1);
         if node.is_editable() {
-            let promise = if is_typed(&node.text) { 0.02 } else { 1.5 };
-            add(Gesture::Type(index), weights.edit, join(key, u64::from(*row)), promise);
+            let prior = if is_typed(&node.text) { 0.02 } else { 1.5 };
+            add(Gesture::Type(index), weights.edit, join(key, u64::from(*row)), prior);
         } else if node.clickable || node.checkable {
             let key = join(key, form << 1 | u64::from(node.checked));
             add(Gesture::Tap(index), weights.tap, key, if node.selected { 0.1 } else { fading });
@@ -136,11 +138,14 @@ pub(super) fn all(
         }
     }
     add(Gesture::Back, weights.back, mix(screen, "back"), 0.4);
-    let finishes = situation.in_force.iter().any(|held| held.name() == "developer_lazy_1");
+    let finishes = situation
+        .in_force
+        .iter()
+        .any(|held| held.changes().contains(&Setting::DontKeepActivities(true)));
     add(Gesture::Home, 1, mix(screen, "home"), if finishes { 1.0 } else { 0.02 });
     add(Gesture::Launch, 1, mix(0, "launch"), 0.1);
-    let (weight, promise) =
+    let (weight, prior) =
         if situation.rotated { (weights.upright, 0.5) } else { (weights.sideways, 0.05) };
-    add(Gesture::Rotate, weight, join(mix(screen, "rotate"), situation.rotated.into()), promise);
+    add(Gesture::Rotate, weight, join(mix(screen, "rotate"), situation.rotated.into()), prior);
     choices
 }

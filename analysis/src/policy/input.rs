@@ -4,6 +4,7 @@ use rand::{Rng, seq::IndexedRandom};
 use tandem_shared::screen::Node;
 
 use crate::text::words;
+use heck::ToSnakeCase;
 
 const LETTERS: &str = "abcdefghijklmnopqrstuvwxyz";
 const DIGITS: &str = "0123456789";
@@ -28,11 +29,9 @@ const BY_PURPOSE: &[(&[&str], &[&str])] = &[
 
 /// Text that suits the field, going by its id and its hint.
 pub(super) fn fitting(field: &Node, caption: &str, rng: &mut impl Rng) -> String {
-    let mut about = String::new();
-    for c in format!("{} {caption} {}", field.short_id(), field.text).chars() {
-        // Ids are often in camel case.
-        about.extend(c.is_uppercase().then_some(' ').into_iter().chain(c.to_lowercase()));
-    }
+    // Ids are often in camel case.
+    let mut about =
+        format!("{} {caption} {}", field.short_id(), field.text).to_snake_case().replace('_', " ");
     about.extend(field.password.then_some(" password"));
     let purpose =
         BY_PURPOSE.iter().find(|(names, _)| words(&about).any(|word| names.contains(&word)));

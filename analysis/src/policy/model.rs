@@ -4,42 +4,27 @@ use std::collections::BTreeSet;
 
 use fnv::{FnvHashMap, FnvHashSet};
 use tandem_shared::{
-    action::Action,
-    kinds::explore::map::{AppMap, Offer, State},
+    ids::{ActionId, LayoutId, ScreenId, StateId, WidgetId},
+    kinds::explore::map::{ActionCandidate, AppMap, State},
 };
 
-use super::{navigate::Search, survey};
-use crate::{
-    text::{join, mix},
-    view::View,
-};
+use crate::text::join;
 
 /// A model starts afresh at this size, so that an app without end cannot fill the memory.
-const MOST_ENTRIES: usize = 200_000;
-/// How much of a try it is to stay on the screen, which a form that is not filled in yet does too.
+const MAX_ENTRIES: usize = 200_000;
+/// What is left of a button's prior while nothing on its form is filled in.
+pub(super) const UNREADY: f32 = 0.3;
+/// An action that stays on its screen counts as this much of a try, as its form may not be filled in yet.
 const STAYING: f32 = 0.3;
-/// And to lead where another of the family has led, as the rows of a list do.
+/// An action that leads where another of its family has led, as rows of a list do, counts as this many.
 const REPEATING: f32 = 2.0;
 
-/// Names a screen together with what can be done on it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct StateId(u64);
-
-impl StateId {
-    /// The same on every device and in every run.
-    pub fn of(view: &View, activity: &str) -> Self {
-        Self(survey::state_of(view, activity))
-    }
-}
-
 struct Way {
-    key: u64,
-    to: u64,
-    /// Only for a way that no policy chose, since a policy finds its key on the screen.
-    action: Option<Action>,
+    key: ActionId,
+    to: StateId,
 }
 
-/// What the first tries of some offers came to.
+/// What the first tries of some candidates came to.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Yield {
     pub tries: f32,
@@ -48,11 +33,11 @@ pub(crate) struct Yield {
 
 /// What is known of an app's screens and of the ways between them.
 #[derive(Default)]
-pub struct AppModel {
-    states: FnvHashMap<u64, State>,
-    ways: FnvHashMap<u64, Vec<Way>>,
+pub(crate) struct AppModel {
+    states: FnvHashMap<StateId, State>,
+    ways: FnvHashMap<StateId, Vec<Way>>,
     /// By key: where it led when it left its screen, from whichever state of that.
-    exits: FnvHashMap<u64, u64>,
+    exits: FnvHashMap<ActionId, StateId>,
     /// How often each key, or each injection in each state, was tried under each strategy.
     tries: FnvHashMap<u64, u16>,
     /// By widget, by family and by the layout that they were tried in.
@@ -64,69 +49,47 @@ pub struct AppModel {
     /// Every layout and widget.
     familiar: FnvHashSet<u64>,
     /// How many states each screen has.
-    variants: FnvHashMap<u64, u32>,
+    variants: FnvHashMap<ScreenId, u32>,
     /// The screens that this campaign has been on.
-    visited: FnvHashSet<u64>,
+    visited: FnvHashSet<ScreenId>,
     /// The states that other devices told of.
-    told: FnvHashSet<u64>,
+    told: FnvHashSet<StateId>,
 }
 
 impl AppModel {
-    /// Notes that `action` led from one state to another. The latest note holds.
-    pub fn record(&mut self, from: StateId, action: &Action, to: StateId) {
-        let key = mix(0, &format!("{action:?}"));
-        self.insert(from.0, Way { key, to: to.0, action: Some(action.clone()) });
-    }
-
-    /// The fewest recorded actions that lead to a state for which `is_goal` holds, each with the
-    /// state that it should lead to.
-    pub fn route(
-        &self,
-        from: StateId,
-        is_goal: impl Fn(StateId) -> bool,
-    ) -> Option<Vec<(Action, StateId)>> {
-        let mut search = Search::new(from.0, |state| {
-            let ways = self.ways.get(&state).into_iter().flatten();
-            ways.filter_map(|way| Some((way.action.as_ref()?, way.to)))
-        });
-        let goal = search.find(|reached| is_goal(StateId(reached.state)))?;
-        let route = search.route(goal).into_iter();
-        Some(route.map(|(action, to)| (action.clone(), StateId(to))).collect())
-    }
-
-    fn insert(&mut self, from: u64, way: Way) {
+    fn insert(&mut self, from: StateId, way: Way) {
         let ways = self.ways.entry(from).or_default();
         ways.retain(|other| other.key != way.key);
         ways.push(way);
     }
 
     pub(crate) fn is_full(&self) -> bool {
-        self.tries.len() + self.states.len() * 20 > MOST_ENTRIES
+        self.tries.len() + self.states.len() * 20 > MAX_ENTRIES
     }
 
-    pub(crate) fn state(&self, id: u64) -> Option<&State> {
+    pub(crate) fn state(&self, id: StateId) -> Option<&State> {
         self.states.get(&id)
     }
 
-    pub(crate) fn screen(&self, state: u64) -> Option<u64> {
+    pub(crate) fn screen(&self, state: StateId) -> Option<ScreenId> {
         self.state(state).map(|state| state.screen)
     }
 
-    pub(crate) fn offers(&self, state: u64) -> &[Offer] {
-        self.state(state).map_or(&[], |state| &state.offers)
+    pub(crate) fn candidates(&self, state: StateId) -> &[ActionCandidate] {
+        self.state(state).map_or(&[], |state| &state.candidates)
     }
 
-    pub(crate) fn variants(&self, screen: u64) -> u32 {
+    pub(crate) fn variants(&self, screen: ScreenId) -> u32 {
         self.variants.get(&screen).copied().unwrap_or(0)
     }
 
     /// Where `key` last led from this very state.
-    pub(crate) fn way(&self, from: u64, key: u64) -> Option<u64> {
+    pub(crate) fn way(&self, from: StateId, key: ActionId) -> Option<StateId> {
         self.ways.get(&from)?.iter().find(|way| way.key == key).map(|way| way.to)
     }
 
     /// The same, or else where it led from another state of the screen.
-    pub(crate) fn likely_way(&self, from: u64, key: u64) -> Option<u64> {
+    pub(crate) fn likely_way(&self, from: StateId, key: ActionId) -> Option<StateId> {
         self.way(from, key).or_else(|| self.exits.get(&key).copied())
     }
 
@@ -139,32 +102,38 @@ impl AppModel {
         *tries = tries.saturating_add(by);
     }
 
+    /// Takes back one try.
+    pub(crate) fn lower(&mut self, counter: u64) {
+        self.tries.entry(counter).and_modify(|tries| *tries = tries.saturating_sub(1));
+    }
+
     pub(crate) fn yield_of(&self, group: u64) -> Yield {
         self.yields.get(&group).copied().unwrap_or_default()
     }
 
     /// Whether a widget has shown what it does in a state much like this one.
-    pub(crate) fn is_spent(&self, state: u64, widget: u64) -> bool {
-        let places = self.state(state).into_iter().flat_map(|state| [state.screen, state.layout]);
-        places.into_iter().any(|place| self.spent.contains(&join(place, widget)))
+    pub(crate) fn is_spent(&self, state: StateId, widget: WidgetId) -> bool {
+        let places =
+            self.state(state).into_iter().flat_map(|state| [state.screen.0, state.layout.0]);
+        places.into_iter().any(|place| self.spent.contains(&join(place, widget.0)))
     }
 
-    pub(crate) fn has_visited(&self, screen: u64) -> bool {
+    pub(crate) fn has_visited(&self, screen: ScreenId) -> bool {
         self.visited.contains(&screen)
     }
 
-    pub(crate) fn was_told_of(&self, state: u64) -> bool {
+    pub(crate) fn was_told_of(&self, state: StateId) -> bool {
         self.told.contains(&state)
     }
 
     /// The device is in this state. Says whether it is unlike all that was known.
-    pub(crate) fn see(&mut self, id: u64, state: State) -> bool {
+    pub(crate) fn see(&mut self, id: StateId, state: State) -> bool {
         let is_new_screen = self.variants(state.screen) == 0;
         self.visited.insert(state.screen);
-        let is_new_layout = self.familiar.insert(state.layout);
+        let is_new_layout = self.familiar.insert(state.layout.0);
         let mut has_new_widget = false;
-        for offer in &state.offers {
-            has_new_widget |= self.familiar.insert(offer.widget);
+        for candidate in &state.candidates {
+            has_new_widget |= self.familiar.insert(candidate.widget.0);
         }
         let screen = state.screen;
         if self.states.insert(id, state).is_none() {
@@ -174,47 +143,56 @@ impl AppModel {
     }
 
     /// Whether another of the family of `key` has led to a screen of this layout.
-    pub(crate) fn is_usual_end(&self, from: u64, key: u64, layout: u64) -> bool {
-        let offer = self.offers(from).iter().find(|offer| offer.key == key);
-        offer.is_some_and(|offer| self.ends.contains(&join(offer.family, layout)))
+    pub(crate) fn is_usual_end(&self, from: StateId, key: ActionId, layout: LayoutId) -> bool {
+        let candidate = self.candidates(from).iter().find(|candidate| candidate.key == key);
+        candidate.is_some_and(|candidate| self.ends.contains(&join(candidate.family.0, layout.0)))
     }
 
     /// `key` led from one state to another, or to a crash. `found` if that was anything new.
-    pub(crate) fn link(&mut self, from: u64, key: u64, to: Option<u64>, found: bool) {
+    pub(crate) fn link(&mut self, from: StateId, key: ActionId, to: Option<StateId>, found: bool) {
         let is_first = self.likely_way(from, key).is_none();
         let screen = self.screen(from);
         let has_left = to.is_none_or(|to| self.screen(to) != screen);
-        let offer = self.offers(from).iter().find(|offer| offer.key == key).copied();
-        if let Some(offer) = offer.filter(|offer| is_first && offer.family != 0) {
-            self.weigh(from, offer, to, (has_left, found));
+        let candidate =
+            self.candidates(from).iter().find(|candidate| candidate.key == key).copied();
+        if let Some(candidate) =
+            candidate.filter(|candidate| is_first && candidate.family != WidgetId::default())
+        {
+            self.weigh(from, candidate, to, (has_left, found));
         }
         self.exits.remove(&key);
         match to {
             Some(to) => {
                 self.exits.extend(has_left.then_some((key, to)));
-                self.insert(from, Way { key, to, action: None });
+                self.insert(from, Way { key, to });
             }
             None => self.ways.entry(from).or_default().retain(|way| way.key != key),
         }
     }
 
-    /// Learns from the first try of an offer what those like it are worth.
-    fn weigh(&mut self, from: u64, offer: Offer, to: Option<u64>, (has_left, found): (bool, bool)) {
+    /// Learns from the first try of an candidate what those like it are worth.
+    fn weigh(
+        &mut self,
+        from: StateId,
+        candidate: ActionCandidate,
+        to: Option<StateId>,
+        (has_left, found): (bool, bool),
+    ) {
         let Some(&State { screen, layout, .. }) = self.state(from) else { return };
-        let end = to.and_then(|to| self.state(to)).map_or(0, |state| state.layout);
-        let is_repeat = has_left && !self.ends.insert(join(offer.family, end)) && !found;
-        for group in BTreeSet::from([offer.widget, offer.family, layout]) {
+        let end = to.and_then(|to| self.state(to)).map_or(0, |state| state.layout.0);
+        let is_repeat = has_left && !self.ends.insert(join(candidate.family.0, end)) && !found;
+        for group in BTreeSet::from([candidate.widget.0, candidate.family.0, layout.0]) {
             let sum = self.yields.entry(group).or_default();
             sum.tries += match has_left {
-                true if is_repeat && group == offer.family => REPEATING,
+                true if is_repeat && group == candidate.family.0 => REPEATING,
                 true => 1.0,
                 false => STAYING,
             };
             sum.finds += f32::from(found && has_left);
         }
-        self.spent.extend(has_left.then(|| join(screen, offer.widget)));
-        let was_ready = offer.promise > survey::UNREADY;
-        self.spent.extend((!found && was_ready).then(|| join(layout, offer.widget)));
+        self.spent.extend(has_left.then(|| join(screen.0, candidate.widget.0)));
+        let was_ready = candidate.prior > UNREADY;
+        self.spent.extend((!found && was_ready).then(|| join(layout.0, candidate.widget.0)));
     }
 
     /// Takes in what other devices of this campaign have seen and tried.
@@ -222,7 +200,7 @@ impl AppModel {
         self.take_in(map);
         self.visited.extend(map.screens.keys());
         self.told.extend(map.states.keys());
-        map.ways.iter().for_each(|way| self.raise(join(way.key, 0), 1));
+        map.ways.iter().for_each(|way| self.raise(join(way.key.0, 0), 1));
     }
 
     /// Takes in the map of an earlier campaign: its ways can be followed, but none has been tried.
@@ -240,25 +218,5 @@ impl AppModel {
         for way in &map.ways {
             self.link(way.from, way.key, way.to, way.found);
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_route_takes_the_fewest_actions_and_follows_the_latest_note() {
-        let [home, list, item] = [1, 2, 3].map(StateId);
-        let mut model = AppModel::default();
-        model.record(home, &Action::Home, list);
-        model.record(list, &Action::Back, item);
-        model.record(home, &Action::Launch, item);
-        assert_eq!(model.route(home, |to| to == item), Some(vec![(Action::Launch, item)]));
-        model.record(home, &Action::Launch, home);
-        let long = vec![(Action::Home, list), (Action::Back, item)];
-        assert_eq!(model.route(home, |to| to == item), Some(long));
-        assert_eq!(model.route(item, |to| to == home), None);
-        assert_eq!(model.route(item, |to| to == item), Some(Vec::new()));
     }
 }

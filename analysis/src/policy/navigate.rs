@@ -1,41 +1,37 @@
 //! The shortest ways through a graph of states.
 
+use std::hash::Hash;
+
 use fnv::FnvHashSet;
 
 /// A state that a [`Search`] has got to.
 #[derive(Clone, Copy)]
-pub(crate) struct Reached {
-    pub state: u64,
+pub(crate) struct Reached<S> {
+    pub state: S,
     pub distance: u32,
     position: usize,
 }
 
+/// The position of the state before, and the label of the way from it. The start has none.
+type Origin<L> = Option<(usize, L)>;
+
 /// Gives the states that can be reached from one, nearest first. `ways` gives the ways out of a
 /// state, each as a label and its end.
-pub(crate) struct Search<L, F> {
+pub(crate) struct Search<S, L, F> {
     ways: F,
-    /// Each with the position of the state before it, and the label of the way between them.
-    reached: Vec<(Reached, Option<(usize, L)>)>,
+    reached: Vec<(Reached<S>, Origin<L>)>,
     given: usize,
-    seen: FnvHashSet<u64>,
+    seen: FnvHashSet<S>,
 }
 
-impl<L: Copy, I: IntoIterator<Item = (L, u64)>, F: Fn(u64) -> I> Search<L, F> {
-    pub fn new(from: u64, ways: F) -> Self {
+impl<S: Copy + Eq + Hash, L: Copy, I: IntoIterator<Item = (L, S)>, F: Fn(S) -> I> Search<S, L, F> {
+    pub fn new(from: S, ways: F) -> Self {
         let reached = vec![(Reached { state: from, distance: 0, position: 0 }, None)];
         Self { ways, reached, given: 0, seen: FnvHashSet::from_iter([from]) }
     }
 
-    /// Never enters `state`.
-    pub fn avoiding(mut self, state: u64) -> Self {
-        if !self.seen.insert(state) {
-            self.reached.clear();
-        }
-        self
-    }
-
     /// The ways to take, in order, each with its end.
-    pub fn route(&self, to: Reached) -> Vec<(L, u64)> {
+    pub fn route(&self, to: Reached<S>) -> Vec<(L, S)> {
         let mut route = Vec::new();
         let mut position = to.position;
         while let (reached, Some((before, label))) = self.reached[position] {
@@ -47,10 +43,12 @@ impl<L: Copy, I: IntoIterator<Item = (L, u64)>, F: Fn(u64) -> I> Search<L, F> {
     }
 }
 
-impl<L: Copy, I: IntoIterator<Item = (L, u64)>, F: Fn(u64) -> I> Iterator for Search<L, F> {
-    type Item = Reached;
+impl<S: Copy + Eq + Hash, L: Copy, I: IntoIterator<Item = (L, S)>, F: Fn(S) -> I> Iterator
+    for Search<S, L, F>
+{
+    type Item = Reached<S>;
 
-    fn next(&mut self) -> Option<Reached> {
+    fn next(&mut self) -> Option<Reached<S>> {
         let (from, _) = *self.reached.get(self.given)?;
         self.given += 1;
         for (label, state) in (self.ways)(from.state) {

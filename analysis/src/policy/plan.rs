@@ -7,13 +7,22 @@ use tandem_shared::{
     strategy::{Appearance, Combination, Strategy, Timing, Topic},
 };
 
+use super::api::Ending;
+
 /// More at once would hide each other: an app that is offline never starts the upload that
 /// battery saver should have stopped.
 const HELD_AT_ONCE: usize = 3;
 const USUAL_LENGTH: u32 = 25;
 
 pub(super) fn is_held(combination: &Combination) -> bool {
-    combination.parts().iter().any(|part| matches!(part.timing(), Timing::Lazy | Timing::Held(_)))
+    combination.parts().iter().any(Strategy::stays)
+}
+
+/// Stops using a strategy that the devices turned out not to support.
+pub(super) fn drop_unsupported(strategies: &mut Vec<Combination>, ending: Ending<'_>) {
+    if let Ending::Unsupported(strategy) = ending {
+        strategies.retain(|combination| !combination.parts().contains(strategy));
+    }
 }
 
 /// Whether it can be injected now without spoiling the judgement of what is in force.
@@ -77,7 +86,7 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub fn set_run_length(&mut self, events: u32) {
+    pub(crate) fn set_run_length(&mut self, events: u32) {
         self.run_length = events;
     }
 
@@ -155,7 +164,7 @@ impl Plan {
     }
 
     /// Counts an event, and says whether the episode had room for it.
-    pub fn count_event(&mut self) -> bool {
+    pub(crate) fn count_event(&mut self) -> bool {
         self.events += 1;
         self.events <= self.length
     }
@@ -166,7 +175,7 @@ impl Plan {
     }
 
     /// The episode has ended in a difference.
-    pub fn dead_end(&mut self) {
+    pub(crate) fn dead_end(&mut self) {
         for turn in self.turns.iter().filter(|turn| self.events == 0 && turn.started) {
             *self.failed_starts.entry(turn.combination.clone()).or_default() += 1;
         }

@@ -7,6 +7,7 @@ use futures::future::join_all;
 use serde_json::json;
 use tandem_agent::doctor::{Check, Doctor, Examination, Status, examine_host};
 use tandem_shared::outcome::Exit;
+use tandem_shared::strategy::Combination;
 use tokio_util::sync::CancellationToken;
 
 use crate::{devices::DeviceArgs, failure::OrBadInput, interrupt::Interrupts, output};
@@ -123,7 +124,7 @@ fn print_checks(heading: &str, checks: &[Check]) -> anyhow::Result<()> {
             Status::Skipped => "skipped",
             Status::Failed => "FAILED",
         };
-        [check.name.clone(), status.to_owned(), check.detail.clone()]
+        [Combination::label_of(&check.name), status.to_owned(), check.detail.clone()]
     };
     output::table([heading, "RESULT", "DETAIL"], checks.iter().map(row))
 }

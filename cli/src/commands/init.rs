@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::Context;
-use tandem_analysis::apk::Apk;
+use tandem_apk::Apk;
 use tandem_shared::{outcome::Exit, strategy::Strategy};
 
 use super::inspect_apk;
@@ -85,7 +85,7 @@ fn campaign_file(path: &str, apk: &Apk, splits: Vec<&str>) -> String {
     let quoted = |text: &str| toml::Value::from(output::plain(text));
     let label: String = apk.label.as_ref().unwrap_or(&apk.package).chars().take(100).collect();
     let strategies = Strategy::all().map(|strategy| {
-        format!("#   {:23} # {}\n", format!("\"{strategy}\","), strategy.summary())
+        format!("#   {:23} # {}\n", format!("\"{}\",", strategy.label()), strategy.summary())
     });
     let splits = match splits.is_empty() {
         true => "# splits = [\"split_config.en.apk\"]".to_owned(),

@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::Context;
 use serde_json::{Value, json};
-use tandem_analysis::apk::{Apk, ApkError};
+use tandem_apk::{Apk, ApkError};
 use tandem_shared::outcome::Exit;
 
 use crate::{failure::OrBadInput, output};

@@ -35,7 +35,7 @@ fn row(campaign: &Campaign) -> [String; 7] {
     let waiting = campaign.waiting.as_ref().map(|waiting| &waiting.detail);
     let verdict = match campaign.exit_code {
         Some(0) => "passed",
-        Some(1) => "failed",
+        Some(1) => "has findings",
         _ => "",
     };
     [

@@ -17,14 +17,17 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         let describe = |strategy: Strategy| {
             json!({
                 "name": strategy.name(),
+            "label": strategy.label(),
                 "summary": strategy.summary(),
                 "setdroid": strategy.is_setdroids(),
             })
         };
         output::json(&json!({ "strategies": Strategy::all().map(describe).collect::<Vec<_>>() }))?;
     } else {
-        let row = |strategy: Strategy| [strategy.name(), strategy.summary()].map(str::to_owned);
-        output::table(["STRATEGY", "WHAT IT DOES"], Strategy::all().map(row))?;
+        let row = |strategy: Strategy| {
+            [&strategy.label(), strategy.name(), strategy.summary()].map(str::to_owned)
+        };
+        output::table(["STRATEGY", "NAME IN FILES", "WHAT IT DOES"], Strategy::all().map(row))?;
     }
     Ok(Exit::Clean)
 }

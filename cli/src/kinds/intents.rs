@@ -3,10 +3,8 @@
 use std::fs::File;
 
 use anyhow::Context;
-use tandem_analysis::{
-    apk::Apk,
-    intent_model::{Plan, check_names},
-};
+use tandem_analysis::kinds::intents::model::{Plan, check_names};
+use tandem_apk::Apk;
 use tandem_shared::campaign::{App, Campaign};
 
 /// Refuses a bad suite or a misspelt activity before any device is taken.

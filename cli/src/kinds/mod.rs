@@ -16,6 +16,6 @@ pub fn prepare(campaign: &mut Campaign) -> anyhow::Result<()> {
         Kind::Explore => explore::prepare(campaign),
         Kind::Intents => intents::prepare(campaign),
         Kind::Transfer => transfer::prepare(campaign),
-        _ => Ok(()),
+        Kind::Settings => Ok(()),
     }
 }

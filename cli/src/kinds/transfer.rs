@@ -10,7 +10,7 @@ use std::{
 use anyhow::{Context, ensure};
 use indicatif::{ProgressBar, ProgressFinish};
 use tandem_agent::model::ModelFiles;
-use tandem_analysis::transfer::Inventory;
+use tandem_analysis::kinds::transfer::Inventory;
 use tandem_shared::{
     blob::BlobId,
     campaign::{Campaign, FileRef},

@@ -20,7 +20,7 @@ use tonic::{Request, Response, Status, Streaming};
 use super::{Api, disk_status, next_message, store_status};
 
 const MAX_FILE_BYTES: u64 = 2 << 30;
-pub const MAX_ARTIFACT_BYTES: u32 = 256 << 20;
+pub(crate) const MAX_ARTIFACT_BYTES: u32 = 256 << 20;
 const WRITES_AT_ONCE: usize = 8;
 
 fn key(text: &str) -> Result<Key, Status> {

@@ -14,7 +14,7 @@ fn timestamp(Time(millis): Time) -> Timestamp {
     Timestamp { seconds: (millis / 1000) as i64, nanos: (millis % 1000) as i32 * 1_000_000 }
 }
 
-pub fn attempt_id(id: &AttemptId) -> v1::AttemptId {
+pub(crate) fn attempt_id(id: &AttemptId) -> v1::AttemptId {
     v1::AttemptId { campaign_id: id.campaign.to_string(), shard: id.shard, number: id.number }
 }
 

@@ -7,7 +7,7 @@ use std::{
 };
 
 use futures::TryStreamExt;
-use tandem_analysis::apk::Apk;
+use tandem_apk::Apk;
 use tandem_proto::v1;
 use tandem_shared::{
     blob::BlobId,

@@ -21,7 +21,7 @@ use tonic::Request;
 use super::{Page, Problem};
 use crate::api::Api;
 
-const MOST_FINDINGS: u32 = 200;
+const MAX_FINDINGS: u32 = 200;
 
 /// An attempt's result, or as much of it as has been stored.
 async fn result_so_far(
@@ -44,7 +44,7 @@ async fn result_so_far(
 pub(super) async fn findings(State(api): State<Api>, Path(id): Path<String>) -> Page {
     let request = ListFindingsRequest {
         campaign_id: id.clone(),
-        page_size: MOST_FINDINGS,
+        page_size: MAX_FINDINGS,
         ..Default::default()
     };
     let listed = api.list_findings(Request::new(request)).await?.into_inner();

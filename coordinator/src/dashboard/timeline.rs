@@ -7,7 +7,7 @@ use tandem_proto::v1::{Attempt, AttemptState, Shard};
 
 use super::frame::{span, time};
 
-const MOST_PROBLEMS: usize = 50;
+const MAX_PROBLEMS: usize = 50;
 
 struct Bar<'a> {
     shard: &'a Shard,
@@ -70,7 +70,7 @@ pub(super) fn timeline(shards: &[Shard], now: SystemTime) -> Markup {
             @for state in ["running", "accepted", "broken", "stopped"] { span class={ "key " (state) } { (state) } }
             span { "over " (span(start, end)) }
         }
-        ul.plain { @for bar in problems.take(MOST_PROBLEMS) {
+        ul.plain { @for bar in problems.take(MAX_PROBLEMS) {
             li { b { (bar.name()) } " on " (bar.attempt.agent) ": " (bar.attempt.problem) }
         } }
     }

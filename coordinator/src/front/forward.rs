@@ -54,7 +54,7 @@ impl Dialler {
     }
 }
 
-pub async fn to_leader(
+pub(crate) async fn to_leader(
     State(mut role): State<watch::Receiver<Role>>,
     request: Request,
     next: Next,

@@ -33,7 +33,7 @@ const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset
 const CENSUS_DEADLINE: Duration = Duration::from_secs(2);
 
 /// Health and metrics, which each coordinator answers for itself.
-pub fn probes(api: Api, metrics: Arc<Metrics>, health: HealthReporter) -> Router {
+pub(crate) fn probes(api: Api, metrics: Arc<Metrics>, health: HealthReporter) -> Router {
     let page = || async move {
         let census = api.ask(|scheduler, now| Ok(scheduler.census(now)));
         let census = tokio::time::timeout(CENSUS_DEADLINE, census).await.ok().and_then(Result::ok);
@@ -83,7 +83,7 @@ pub fn all(
 }
 
 /// The farm is healthy here while a leader is known. `liveness` is so while the process answers.
-pub async fn report_health(health: HealthReporter, mut role: watch::Receiver<Role>) {
+pub(crate) async fn report_health(health: HealthReporter, mut role: watch::Receiver<Role>) {
     use tandem_proto::v1::{
         agent_service_server as agent, artifact_service_server as artifact,
         campaign_service_server as campaign, farm_service_server as farm,

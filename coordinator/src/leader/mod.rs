@@ -95,14 +95,14 @@ impl Leader {
     }
 
     /// A new session, and what the scheduler says to it. That ends when the session is dismissed.
-    pub fn open_session(&self) -> (Session, mpsc::Receiver<ToAgent>) {
+    pub(crate) fn open_session(&self) -> (Session, mpsc::Receiver<ToAgent>) {
         let session = self.sessions.fetch_add(1, Ordering::Relaxed);
         let (sender, receiver) = mpsc::channel(QUEUED_FOR_AGENT);
         self.outboxes().insert(session, sender);
         (session, receiver)
     }
 
-    pub fn close_session(&self, session: Session) {
+    pub(crate) fn close_session(&self, session: Session) {
         self.outboxes().remove(&session);
     }
 

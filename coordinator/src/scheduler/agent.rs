@@ -64,7 +64,7 @@ impl Agent {
         }
     }
 
-    pub fn take_stock(&mut self, inventory: Inventory) {
+    pub(crate) fn take_stock(&mut self, inventory: Inventory) {
         let mut before = std::mem::take(&mut self.devices);
         self.draining = inventory.draining;
         for (info, problem) in inventory.devices {
@@ -75,7 +75,7 @@ impl Agent {
     }
 
     /// Why none of its devices gets new work.
-    pub fn hindrance(&self) -> Option<&str> {
+    pub(crate) fn hindrance(&self) -> Option<&str> {
         match self.session {
             None => Some("its agent is not connected"),
             Some(_) if self.marks.drained => Some("its agent was drained"),
@@ -111,7 +111,7 @@ impl Agent {
 }
 
 /// The serials of the first like devices that meet a need.
-pub fn find_group<'a>(
+pub(crate) fn find_group<'a>(
     devices: impl IntoIterator<Item = &'a Device>,
     need: &Need,
 ) -> Option<Vec<String>> {

@@ -16,7 +16,7 @@ use super::{
     },
 };
 
-pub const MAX_PROBLEMS: usize = 20;
+pub(crate) const MAX_PROBLEMS: usize = 20;
 const MAX_FINDINGS: u32 = 1000;
 const MAX_LESSON_BYTES_PER_APP: usize = 1 << 20;
 /// Keeps one shard's record well inside what etcd takes, however its text is escaped.
@@ -132,7 +132,7 @@ impl Live {
         }
     }
 
-    pub fn is_active(&self) -> bool {
+    pub(crate) fn is_active(&self) -> bool {
         self.progress.phase == Phase::Active
     }
 
@@ -141,12 +141,12 @@ impl Live {
     }
 
     /// The id of a shard's latest attempt.
-    pub fn attempt_id(&self, shard: &Shard) -> AttemptId {
+    pub(crate) fn attempt_id(&self, shard: &Shard) -> AttemptId {
         AttemptId { campaign: self.header.id.clone(), shard: shard.index, number: shard.latest() }
     }
 
     /// How many runs of a cell may still be put into new shards. [`u64::MAX`] if only time limits them.
-    pub fn runs_left(&self, cell: usize, now: Time) -> u64 {
+    pub(crate) fn runs_left(&self, cell: usize, now: Time) -> u64 {
         let progress = self.progress.cells[cell];
         let time_is_up = (self.plan.time.zip(self.progress.started))
             .is_some_and(|(time, started)| now >= started + time);
@@ -157,7 +157,7 @@ impl Live {
         self.plan.runs_per_cell.map_or(u64::MAX, |runs| runs - progress.next_run)
     }
 
-    pub fn may_make_shard(&self, cell: usize, now: Time) -> bool {
+    pub(crate) fn may_make_shard(&self, cell: usize, now: Time) -> bool {
         self.retrying[cell] < MAX_RETRYING_PER_CELL
             && self.runs_left(cell, now) > 0
             && !self.is_trying_login(self.plan.cells[cell].app)
@@ -172,7 +172,7 @@ impl Live {
     }
 
     /// Whether a cell has shards to make or to retry.
-    pub fn cell_waits(&self, cell: usize, now: Time) -> bool {
+    pub(crate) fn cell_waits(&self, cell: usize, now: Time) -> bool {
         self.retrying[cell] > 0 || self.runs_left(cell, now) > 0
     }
 
@@ -180,7 +180,7 @@ impl Live {
         (0..self.plan.cells.len()).any(|cell| self.cell_waits(cell, now))
     }
 
-    pub fn make_shard(&mut self, cell: usize, now: Time) -> Shard {
+    pub(crate) fn make_shard(&mut self, cell: usize, now: Time) -> Shard {
         let runs = self.runs_left(cell, now).min(self.plan.scheduling.runs_per_shard.into());
         let first_run = self.progress.cells[cell].next_run;
         let index = self.progress.shards_made;
@@ -195,36 +195,40 @@ impl Live {
         self.retries.values()
     }
 
-    pub fn queue_retry(&mut self, retry: Retry) {
+    pub(crate) fn queue_retry(&mut self, retry: Retry) {
         self.retrying[retry.open.shard.cell] += 1;
         self.retries.insert(retry.open.shard.index, retry);
     }
 
-    pub fn take_retry(&mut self, index: u64) -> Option<OpenShard> {
+    pub(crate) fn take_retry(&mut self, index: u64) -> Option<OpenShard> {
         let Retry { open, .. } = self.retries.remove(&index)?;
         self.retrying[open.shard.cell] -= 1;
         Some(open)
     }
 
-    pub fn open_shards(&self) -> impl Iterator<Item = &Shard> {
+    pub(crate) fn open_shards(&self) -> impl Iterator<Item = &Shard> {
         let running = self.running.values().map(|running| &running.open.shard);
         running.chain(self.retries().map(|retry| &retry.open.shard))
     }
 
     /// Devices that its attempts occupy.
-    pub fn devices_in_use(&self) -> u64 {
+    pub(crate) fn devices_in_use(&self) -> u64 {
         (self.running.len() * self.plan.needs.first().map_or(1, |need| need.size)) as u64
     }
 
     /// Notes why work was left undone. The first few explain enough.
-    pub fn note_problem(&mut self, problem: String) {
+    pub(crate) fn note_problem(&mut self, problem: String) {
         if self.progress.problems.len() < MAX_PROBLEMS {
             self.progress.problems.push(problem);
         }
     }
 
     /// Lists a finding, and returns what to store if it is new.
-    pub fn note_finding(&mut self, attempt: &AttemptId, finding: Finding) -> Option<Vec<Change>> {
+    pub(crate) fn note_finding(
+        &mut self,
+        attempt: &AttemptId,
+        finding: Finding,
+    ) -> Option<Vec<Change>> {
         let position = self.progress.tally.findings;
         if position >= MAX_FINDINGS
             || self.plan.ignored_findings.contains(&finding.id)
@@ -237,7 +241,7 @@ impl Live {
         Some(vec![Change::Finding(self.header.id.clone(), position, finding), self.saved()])
     }
 
-    pub fn lessons_for(&self, cell: usize) -> Arc<Vec<Lesson>> {
+    pub(crate) fn lessons_for(&self, cell: usize) -> Arc<Vec<Lesson>> {
         self.knowledge[self.plan.cells[cell].app].lessons.clone()
     }
 

@@ -20,7 +20,7 @@ const LONGEST_REASON: usize = 1000;
 
 impl Scheduler {
     /// The campaign that an earlier submission with this key made.
-    pub fn submitted_with(&self, request: &RequestKey) -> Result<Option<Name>, Refusal> {
+    pub(crate) fn submitted_with(&self, request: &RequestKey) -> Result<Option<Name>, Refusal> {
         let Some(id) = self.by_request_key.get(&request.key) else { return Ok(None) };
         if self.records(id)?.0.request.as_ref() != Some(request) {
             return Err(Refusal::KeyReused(id.clone()));
@@ -185,7 +185,7 @@ impl Scheduler {
     }
 
     /// The campaigns that await their verdict, each with its number of shards.
-    pub fn unjudged(&self) -> Vec<(Name, u64)> {
+    pub(crate) fn unjudged(&self) -> Vec<(Name, u64)> {
         let all = self.ended.values().map(|(_, progress)| progress);
         all.filter(|it| it.verdict == Some(Verdict::Awaited))
             .map(|it| (it.id.clone(), it.shards_made))
@@ -217,7 +217,7 @@ impl Scheduler {
     }
 
     /// Deletes the campaigns that ended at least `retention` ago.
-    pub fn delete_expired(&mut self, retention: Duration, now: Time) {
+    pub(crate) fn delete_expired(&mut self, retention: Duration, now: Time) {
         let expired = self.ended.extract_if(.., |_, (_, progress)| {
             matches!(progress.phase, Phase::Ended { at, .. } if now >= at + retention)
         });
@@ -254,12 +254,12 @@ impl Scheduler {
     }
 
     /// Drops one block of a deleted campaign's shards.
-    pub fn drop_shards(&mut self, id: Name, block: u64) {
+    pub(crate) fn drop_shards(&mut self, id: Name, block: u64) {
         self.store(vec![Change::DropShards(id, block)]);
     }
 
     /// All that a deleted campaign stored has been freed.
-    pub fn drop_trash(&mut self, id: Name) {
+    pub(crate) fn drop_trash(&mut self, id: Name) {
         self.trash.remove(&id);
         self.store(vec![Change::DropTrash(id)]);
     }

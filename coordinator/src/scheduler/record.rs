@@ -269,7 +269,7 @@ pub enum Change {
 }
 
 /// How many shards are dropped at once, so that no deletion holds up the store for long.
-pub const SHARD_BLOCK: u64 = 10_000;
+pub(crate) const SHARD_BLOCK: u64 = 10_000;
 
 /// All that a new leader starts from.
 #[derive(Clone, Debug, Default)]

@@ -120,7 +120,7 @@ impl Scheduler {
     }
 
     /// Those of a campaign's shards in a range that have no outcome yet.
-    pub fn open_shards(&self, id: &str, indexes: &Range<u64>) -> Vec<Shard> {
+    pub(crate) fn open_shards(&self, id: &str, indexes: &Range<u64>) -> Vec<Shard> {
         let Some(live) = self.live.get(id) else { return Vec::new() };
         let shards = live.open_shards().filter(|shard| indexes.contains(&shard.index)).cloned();
         shards
@@ -160,7 +160,7 @@ impl Scheduler {
         })
     }
 
-    pub fn census(&self, now: Time) -> Census {
+    pub(crate) fn census(&self, now: Time) -> Census {
         let mut census = Census { campaigns: self.live.len() as u64, ..Census::default() };
         for live in self.live.values() {
             census.shards_running += live.running.len() as u64;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::Write;
 
 /// etcd takes 128 operations, and one is needed to number the batch.
-pub const MAX_WRITES: usize = 127;
+pub(crate) const MAX_WRITES: usize = 127;
 /// etcd takes 1.5 MiB. The rest is room for key prefixes and framing.
 pub const MAX_BYTES: usize = 1200 << 10;
 
@@ -32,7 +32,7 @@ impl Batch {
     }
 
     /// Whether all of `writes` can be added. An empty batch takes anything.
-    pub fn has_room_for(&self, writes: &[Write]) -> bool {
+    pub(crate) fn has_room_for(&self, writes: &[Write]) -> bool {
         let (mut count, mut bytes) = (self.len(), self.bytes);
         for write in writes {
             let (key, value) = match write {
@@ -71,7 +71,7 @@ impl Batch {
         self.keys.insert(key, value);
     }
 
-    pub fn into_writes(self) -> impl Iterator<Item = Write> {
+    pub(crate) fn into_writes(self) -> impl Iterator<Item = Write> {
         let keys = self.keys.into_iter().map(|(key, value)| match value {
             Some(value) => Write::Put(key, value),
             None => Write::Delete(key),

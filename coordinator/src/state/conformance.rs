@@ -9,7 +9,7 @@ use super::{
     under,
 };
 
-pub async fn win(store: &dyn StateStore, url: &str) -> Arc<dyn Term> {
+pub(crate) async fn win(store: &dyn StateStore, url: &str) -> Arc<dyn Term> {
     match store.stand(url).await.unwrap() {
         Election::Won(term) => term,
         Election::Lost(leader) => panic!("{url} lost to {leader}"),

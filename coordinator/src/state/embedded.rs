@@ -53,7 +53,7 @@ impl Embedded {
     }
 
     /// A store that ends with this process.
-    pub fn in_memory() -> Result<Self, StateError> {
+    pub(crate) fn in_memory() -> Result<Self, StateError> {
         let made = Database::builder().create_with_backend(redb::backends::InMemoryBackend::new());
         made.map_err(Into::into)
             .and_then(Self::on)

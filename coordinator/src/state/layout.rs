@@ -22,7 +22,7 @@ pub const HEADERS: &str = "headers/";
 pub const PROGRESS: &str = "progress/";
 pub const OPEN: &str = "open/";
 pub const MARKS: &str = "marks/";
-pub const TRASH: &str = "trash/";
+pub(crate) const TRASH: &str = "trash/";
 
 macro_rules! stored {
     ($($record:ty: $what:literal, $format:literal;)*) => {$(

@@ -99,7 +99,7 @@ impl Sections {
             Kind::Explore => Some(self.explore.get_or_insert_default()),
             Kind::Intents => Some(self.intents.get_or_insert_default()),
             Kind::Transfer => Some(self.transfer.get_or_insert_default()),
-            _ => None,
+            Kind::Settings => None,
         }
     }
 }

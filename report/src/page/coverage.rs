@@ -8,7 +8,7 @@ use crate::{
     summary::{counted, grouped},
 };
 
-const MOST_FAILURES: usize = 200;
+const MAX_FAILURES: usize = 200;
 
 pub(super) fn sections(report: &Report) -> Markup {
     html! {
@@ -74,7 +74,7 @@ fn app(report: &Report, package: &str, app: &Coverage) -> Markup {
                             && parts.iter().all(|part| finding.strategies.iter().any(|guilty| part.covers(guilty)))
                     }).count();
                     tr {
-                        th scope="row" { code { (name) } }
+                        th scope="row" { code title=(name) { (Combination::label_of(name)) } }
                         td {
                             (parts.iter().map(|part| part.summary().replace('`', "")).collect::<Vec<_>>().join(" + "))
                             @if !used.obstacles().is_empty() { div.obstacle { (used.obstacles()) } }
@@ -116,14 +116,14 @@ fn farm(report: &Report) -> Markup {
                         thead { tr {
                             th { "Shard" } th { "Attempt" } th { "Reason" } th { "Runs kept as evidence" } th { "In the end" }
                         } }
-                        tbody { @for (shard, failure) in failures().take(MOST_FAILURES) {
+                        tbody { @for (shard, failure) in failures().take(MAX_FAILURES) {
                             tr {
                                 td { (shard.index) } td { (failure.attempt) } td { (failure.reason) }
                                 td { (failure.finished_runs) } td { (shard.outcome) }
                             }
                         } }
                     } }
-                    @if broken > MOST_FAILURES { p.quiet { "The rest are in report.json." } }
+                    @if broken > MAX_FAILURES { p.quiet { "The rest are in report.json." } }
                 }
             }
         }

@@ -15,7 +15,7 @@ pub use viewer::{Group, Links, viewer};
 
 /// The style sheet of every page.
 pub const STYLE: &str = concat!(include_str!("page.css"), include_str!("viewer.css"));
-/// What makes a [`viewer`] show one finding and one step at a time.
+/// What makes a `viewer` show one finding and one step at a time.
 pub const SCRIPT: &str = include_str!("viewer.js");
 
 const NO_NETWORK: &str = "default-src 'none'; img-src 'self' file: data:; \

@@ -15,9 +15,9 @@ use crate::{
 };
 
 /// Limits that keep the page quick to open. `report.json` has everything.
-const MOST_FINDINGS: usize = 300;
-const MOST_SUSPICIONS: usize = 30;
-const MOST_STEPS: usize = 100;
+const MAX_FINDINGS: usize = 300;
+const MAX_SUSPICIONS: usize = 30;
+const MAX_STEPS: usize = 100;
 /// Display pixels between a widget and its outline, which would otherwise cover its text.
 const MARGIN: i32 = 7;
 
@@ -38,7 +38,7 @@ pub struct Links<'a> {
 impl Group<'_> {
     fn shown(&self) -> &[&Finding] {
         let doubtful = self.findings.iter().all(|finding| finding.status == Status::Suspicion);
-        let most = if doubtful { MOST_SUSPICIONS } else { MOST_FINDINGS };
+        let most = if doubtful { MAX_SUSPICIONS } else { MAX_FINDINGS };
         &self.findings[..self.findings.len().min(most)]
     }
 }
@@ -81,7 +81,7 @@ fn list(group: &Group<'_>) -> Markup {
 }
 
 fn article(finding: &Finding, links: &Links<'_>) -> Markup {
-    let first = finding.steps.len().saturating_sub(MOST_STEPS);
+    let first = finding.steps.len().saturating_sub(MAX_STEPS);
     let moments = &finding.steps[first..];
     let command = match links.remote_campaign {
         Some(id) => format!("tandem report {id} --out {id}\n{}", replay_command(id, finding)),

@@ -84,17 +84,17 @@ impl Entry {
     }
 
     /// For `trace.txt`.
-    pub fn trace_lines(&self, step: usize) -> String {
+    pub(crate) fn trace_lines(&self, step: usize) -> String {
         self.lines(step, [1, 0], ABSENT)
     }
 
     /// For `error_realtime.txt` and its like.
-    pub fn block_lines(&self, step: usize) -> String {
+    pub(crate) fn block_lines(&self, step: usize) -> String {
         self.lines(step, [0, 1], "None::")
     }
 
     /// For `read_trace.txt`.
-    pub fn readable_line(&self, step: usize, different: bool) -> String {
+    pub(crate) fn readable_line(&self, step: usize, different: bool) -> String {
         let scope = if different { "different" } else { "all device" };
         let (text, description) = match &self.widget {
             Some(widget) => (one_line(&widget.text), one_line(&widget.description)),

@@ -16,7 +16,7 @@ use super::{Evidence, round::Verdict};
 
 const WIDTH: u32 = 256;
 const HEIGHT: u32 = 512;
-const MOST_CACHED: usize = 256;
+const MAX_CACHED: usize = 256;
 const RED: [u8; 3] = [255, 0, 0];
 const YELLOW: [u8; 3] = [255, 255, 0];
 const MAGENTA: [u8; 3] = [255, 0, 255];
@@ -59,7 +59,7 @@ impl Cache {
             else {
                 return Ok(None);
             };
-            if self.0.len() == MOST_CACHED {
+            if self.0.len() == MAX_CACHED {
                 self.0.clear();
             }
             self.0.insert(id, Thumbnail::of(&screenshot));

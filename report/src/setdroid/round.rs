@@ -162,7 +162,7 @@ impl<'a> Round<'a> {
         format!("screen/{step}.0_{}.{extension}", self.serials[side])
     }
 
-    pub fn mutant_dump(&self, step: usize) -> PathBuf {
+    pub(crate) fn mutant_dump(&self, step: usize) -> PathBuf {
         self.folder.join(self.snapshot(step, 1, "xml"))
     }
 
@@ -179,7 +179,7 @@ impl<'a> Round<'a> {
         lines
     }
 
-    pub fn write_trace(&self) -> Result<(), FolderError> {
+    pub(crate) fn write_trace(&self) -> Result<(), FolderError> {
         let (mut trace, mut readable) = (String::new(), String::new());
         for (step, tick) in self.steps() {
             for entry in &tick.entries {
@@ -192,7 +192,7 @@ impl<'a> Round<'a> {
         write(&self.folder.join("read_trace.txt"), readable)
     }
 
-    pub fn write_screens(
+    pub(crate) fn write_screens(
         &self,
         pictures: &mut picture::Cache,
         evidence: Evidence<'_>,
@@ -220,7 +220,7 @@ impl<'a> Round<'a> {
     }
 
     /// Call it after [`Self::write_screens`].
-    pub fn write_page(&self, number: u64) -> Result<(), FolderError> {
+    pub(crate) fn write_page(&self, number: u64) -> Result<(), FolderError> {
         let image = |step, side| {
             let name = self.snapshot(step, side, "png");
             html! {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use maud::{Markup, html};
-use tandem_analysis::tarpits::{Sketch, Timeline};
+use tandem_analysis::kinds::explore::tarpits::{Sketch, Timeline};
 use tandem_shared::screen::Rect;
 
 use super::{clock, extent, start, what, when};

@@ -12,7 +12,7 @@ use std::{
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use tandem_analysis::tarpits::{Kind, Region, Timeline, vet::Answers};
+use tandem_analysis::kinds::explore::tarpits::{Kind, Region, Timeline, vet::Answers};
 use tandem_shared::{
     rules::{Rule, RuleSet},
     stored::{FormatError, Stored},
@@ -26,7 +26,6 @@ use crate::{
 
 /// The analysis of some traces.
 #[derive(Debug, Default)]
-#[non_exhaustive]
 pub struct Tarpits {
     pub timelines: Vec<Timeline>,
     /// What could not be read, each by name.

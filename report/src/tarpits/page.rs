@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use maud::{Markup, PreEscaped, html};
-use tandem_analysis::tarpits::{Kind, Region, Sketch, Timeline};
+use tandem_analysis::kinds::explore::tarpits::{Kind, Region, Sketch, Timeline};
 
 use super::{Tarpits, drawing, extent, what, when};
 use crate::{
@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// The traces that are drawn; `tarpits.json` has them all.
-const MOST_TRACES: usize = 100;
+const MAX_TRACES: usize = 100;
 
 pub(super) fn render(tarpits: &Tarpits) -> Markup {
     let is_vet = tarpits.vet.is_some();
@@ -43,9 +43,9 @@ pub(super) fn render(tarpits: &Tarpits) -> Markup {
             p.quiet.explains {
                 "A dot is a step. Screens stand in the order first seen, from the bottom up. "
                 "The traces that lost most time come first."
-                @if drawn.len() > MOST_TRACES { " Only the first " (MOST_TRACES) " are drawn." }
+                @if drawn.len() > MAX_TRACES { " Only the first " (MAX_TRACES) " are drawn." }
             }
-            @for (number, timeline) in drawn.iter().take(MOST_TRACES) { (trace(*number, timeline)) }
+            @for (number, timeline) in drawn.iter().take(MAX_TRACES) { (trace(*number, timeline)) }
         }
     };
     document(&tarpits.headline(), "Tarpits", &bar, &content)

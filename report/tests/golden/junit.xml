@@ -3,7 +3,7 @@
   <testsuite name="org.example.trip" tests="4" failures="1" errors="0" skipped="2">
     <testcase classname="org.example.trip" name="The city is lost on rotation [aa]">
       <failure message="The field is empty.">The city is lost on rotation
-Needs display_immediate_1. Seen on Pixel, API 30, x86_64, 1080x1920 at 420 dpi.
+Needs rotate. Seen on Pixel, API 30, x86_64, 1080x1920 at 420 dpi.
 
 1. Open the app
 2. Type &quot;Paris&quot; into the EditText `city`
@@ -16,7 +16,7 @@ From the report&apos;s folder: tandem replay . aa</failure>
     </testcase>
     <testcase classname="org.example.trip" name="The city is lost on rotation [cc]">
       <skipped message="Ignored by the campaign">The city is lost on rotation
-Needs display_immediate_1. Seen on Pixel, API 30, x86_64, 1080x1920 at 420 dpi.
+Needs rotate. Seen on Pixel, API 30, x86_64, 1080x1920 at 420 dpi.
 
 1. Open the app
 2. Type &quot;Paris&quot; into the EditText `city`
@@ -29,7 +29,7 @@ From the report&apos;s folder: tandem replay . cc</skipped>
     </testcase>
     <testcase classname="org.example.trip" name="The city is lost on rotation [bb]">
       <skipped message="A suspicion that was not confirmed">The city is lost on rotation
-Needs display_immediate_1. Seen on Pixel, API 30, x86_64, 1080x1920 at 420 dpi.
+Needs rotate. Seen on Pixel, API 30, x86_64, 1080x1920 at 420 dpi.
 
 1. Open the app
 2. Type &quot;Paris&quot; into the EditText `city`

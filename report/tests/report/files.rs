@@ -44,6 +44,8 @@ fn the_released_formats_are_still_written_and_read() {
         assert_eq!(ours, fs::read_to_string(golden.join(name)).unwrap(), "{name}");
     }
     assert_eq!(Report::read(&golden).unwrap(), report);
+    // The first release wrote this file. It is never generated again.
+    assert_eq!(Report::read(&golden.join("report-1-released.json")).unwrap(), report);
 }
 
 #[test]

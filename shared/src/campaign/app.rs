@@ -174,7 +174,7 @@ pub fn folded(text: &str) -> String {
 
 impl Setup {
     /// Whether it types a secret, as a login does.
-    pub fn has_secrets(&self) -> bool {
+    pub(crate) fn has_secrets(&self) -> bool {
         self.steps.iter().any(|step| matches!(step, SetupStep::TypeSecret { .. }))
     }
 }

@@ -113,7 +113,7 @@ impl Campaign {
                 key,
                 format!("is a table for `kind = \"{kind}\"`, and the kind is `{}`", self.kind),
             ),
-            None => self.rules().map_or(Ok(()), |rules| rules.check(self)),
+            None => self.table().map_or(Ok(()), |rules| rules.check(self)),
         }
     }
 

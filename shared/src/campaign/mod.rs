@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize, de::IntoDeserializer};
 use crate::{
     device::DeviceSelector,
     kinds::{
-        Rules, benchmark::Benchmark, explore::Explore, intents::Intents, is_default,
+        KindTable, benchmark::Benchmark, explore::Explore, intents::Intents, is_default,
         transfer::Transfer,
     },
     strategy::{Combination, Strategy},
@@ -54,10 +54,11 @@ pub struct Campaign {
     pub time: Option<Duration>,
     /// Events in each run.
     pub events: u32,
-    /// Fixes every random choice.
+    /// Fixes every random choice. Events also depend on what the screen shows, so two campaigns with
+    /// one seed can differ on other devices than simulated ones.
     pub seed: u64,
     /// How events are chosen.
-    pub policy: Policy,
+    pub policy: PolicyName,
     /// The relative weight of each kind of event.
     pub weights: Weights,
     /// Which screens of a run's trace get a screenshot.
@@ -83,7 +84,6 @@ pub struct Campaign {
 /// A kind of campaign.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Kind {
     /// Paired setting fuzzing.
     #[default]
@@ -115,15 +115,13 @@ impl FromStr for Kind {
 /// How events are chosen.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Policy {
-    /// At random among widgets that react, preferring what has been tried least.
+pub enum PolicyName {
+    /// On a model of the whole app: heads for the untried action that is most likely to show something new.
     #[default]
-    Novelty,
+    #[serde(alias = "novelty")]
+    Guided,
     /// SetDroid's: by `weights` alone, among widgets of the usual classes whether they react or not.
     Random,
-    /// On a model of the whole app: heads for the untried action that promises most.
-    Guided,
 }
 
 /// The relative weight of each kind of event under the `random` policy. A weight of 0 rules a
@@ -223,7 +221,7 @@ impl Default for Campaign {
             time: None,
             events: 100,
             seed: 0,
-            policy: Policy::default(),
+            policy: PolicyName::default(),
             weights: Weights::default(),
             screenshots: Screenshots::default(),
             ignore: Ignore::default(),
@@ -283,22 +281,22 @@ impl Campaign {
 
     /// The files that are no app's own, which every shard needs.
     pub fn kind_files(&self) -> impl Iterator<Item = &FileRef> {
-        let tables: [&dyn Rules; 4] =
+        let tables: [&dyn KindTable; 4] =
             [&self.benchmark, &self.explore, &self.intents, &self.transfer];
-        tables.into_iter().flat_map(Rules::files)
+        tables.into_iter().flat_map(KindTable::files)
     }
 
     /// Every file that the campaign refers to, so that paths can be replaced by uploads.
     pub fn files_mut(&mut self) -> impl Iterator<Item = &mut FileRef> {
-        let tables: [&mut dyn Rules; 4] =
+        let tables: [&mut dyn KindTable; 4] =
             [&mut self.benchmark, &mut self.explore, &mut self.intents, &mut self.transfer];
         let apps = self.app.iter_mut().chain(&mut self.apps).flat_map(App::files_mut);
-        apps.chain(tables.into_iter().flat_map(Rules::files_mut))
+        apps.chain(tables.into_iter().flat_map(KindTable::files_mut))
     }
 
     /// The runs of each cell; none if only `time` limits them.
     pub fn runs_per_cell(&self) -> Option<u64> {
-        let of_kind = self.rules().and_then(|rules| rules.runs(self));
+        let of_kind = self.table().and_then(|rules| rules.runs(self));
         of_kind.or(self.runs).or(self.time.is_none().then_some(10))
     }
 
@@ -314,7 +312,7 @@ impl Campaign {
     fn group_size(&self) -> usize {
         match self.kind {
             Kind::Settings if !self.single_device => 2,
-            _ => 1,
+            Kind::Settings | Kind::Benchmark | Kind::Explore | Kind::Intents | Kind::Transfer => 1,
         }
     }
 
@@ -339,13 +337,13 @@ impl Campaign {
                 }));
             }
         }
-        match self.rules() {
+        match self.table() {
             Some(rules) => cells.into_iter().flat_map(|cell| rules.cells(cell)).collect(),
             None => cells,
         }
     }
 
-    fn rules(&self) -> Option<&dyn Rules> {
+    fn table(&self) -> Option<&dyn KindTable> {
         match self.kind {
             Kind::Settings => None,
             Kind::Benchmark => Some(&self.benchmark),

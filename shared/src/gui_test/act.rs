@@ -36,7 +36,6 @@ const WAITS: [(&str, bool); 4] = [
 /// What an event does.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "Vec<Value>", into = "Value")]
-#[non_exhaustive]
 pub enum Act {
     Click,
     LongPress,

@@ -8,7 +8,7 @@ pub mod transfer;
 use crate::campaign::{Campaign, CampaignError, Cell, FileRef};
 
 /// A kind's table in the campaign file.
-pub(crate) trait Rules {
+pub(crate) trait KindTable {
     /// Checks what can be checked without a file or a device.
     fn check(&self, _campaign: &Campaign) -> Result<(), CampaignError> {
         Ok(())

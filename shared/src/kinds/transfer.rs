@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Rules;
+use super::KindTable;
 use crate::{
     blob::BlobId,
     campaign::{
@@ -44,7 +44,6 @@ pub struct Transfer {
 /// How labels are compared.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum MatcherKind {
     /// By meaning, with all-MiniLM-L6-v2; as `words` if the model cannot be had.
     #[default]
@@ -76,7 +75,7 @@ impl Transfer {
     }
 }
 
-impl Rules for Transfer {
+impl KindTable for Transfer {
     fn check(&self, campaign: &Campaign) -> Result<(), CampaignError> {
         if self.tests.is_empty() {
             return wrong("transfer.tests", "is missing; name the test files to carry over");

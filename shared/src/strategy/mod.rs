@@ -2,9 +2,9 @@
 
 mod table;
 
-use std::{fmt, str::FromStr, sync::LazyLock};
+use std::{fmt, str::FromStr};
 
-use regex::Regex;
+use icu_locale_core::LanguageIdentifier;
 use serde::{Deserialize, Serialize};
 
 use crate::{setting::Setting, suggest};
@@ -46,6 +46,21 @@ pub enum Topic {
     Battery,
     Permission,
     Time,
+}
+
+impl Topic {
+    /// The topic's name in finding ids. Users keep ids, so a name never changes.
+    pub(crate) fn id_name(self) -> &'static str {
+        match self {
+            Self::Lifecycle => "Lifecycle",
+            Self::Network => "Network",
+            Self::Location => "Location",
+            Self::Sound => "Sound",
+            Self::Battery => "Battery",
+            Self::Permission => "Permission",
+            Self::Time => "Time",
+        }
+    }
 }
 
 /// What an app must use for a strategy to matter.
@@ -91,7 +106,30 @@ impl Strategy {
         &TABLE[self.index]
     }
 
-    /// The name without the argument.
+    /// The readable name with any argument, for messages and pages: `rotate`, `language:ar`.
+    pub fn label(&self) -> String {
+        [self.entry().label].into_iter().chain(self.argument()).collect::<Vec<_>>().join(":")
+    }
+
+    /// The strategies that do only part of what this one does to an app, mildest first.
+    pub fn milder(&self) -> Vec<Self> {
+        table::milder(self.entry()).filter_map(|label| label.parse().ok()).collect()
+    }
+
+    /// The language that the strategy sets, if it sets one.
+    pub fn language(&self) -> Option<String> {
+        self.changes().into_iter().find_map(|setting| match setting {
+            Setting::Locale(tag) => Some(tag),
+            _ => None,
+        })
+    }
+
+    /// Whether the setting stays changed after the injection.
+    pub fn stays(&self) -> bool {
+        matches!(self.timing(), Timing::Lazy | Timing::Held(_))
+    }
+
+    /// The name that files hold, without the argument.
     pub fn name(&self) -> &'static str {
         self.entry().name
     }
@@ -170,31 +208,17 @@ impl Strategy {
     }
 }
 
-fn pattern(source: &str) -> Option<Regex> {
-    Regex::new(source).ok()
-}
-
 /// The argument in its usual spelling, or what was expected.
 fn check_argument(kind: Option<Argument>, text: &str) -> Result<String, &'static str> {
-    static LOCALE: LazyLock<Option<Regex>> =
-        LazyLock::new(|| pattern(r"^[a-z]{2,3}(-[a-z]{4})?(-[a-z]{2}|-[0-9]{3})?$"));
     let made_of = |extra: &str| {
         !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || extra.contains(c))
     };
     match kind {
         None => Err("nothing"),
-        Some(Argument::Locale) => {
-            let tag = text.to_ascii_lowercase().replace('_', "-");
-            if !LOCALE.as_ref().is_some_and(|locale| locale.is_match(&tag)) {
-                return Err("a language tag such as `ar` or `pt-BR`");
-            }
-            let spell = |(position, part): (usize, &str)| match (position, part.len()) {
-                (0, _) => part.to_owned(),
-                (_, 4) => part[..1].to_uppercase() + &part[1..],
-                _ => part.to_uppercase(),
-            };
-            Ok(tag.split('-').enumerate().map(spell).collect::<Vec<_>>().join("-"))
-        }
+        Some(Argument::Locale) => match text.replace('_', "-").parse::<LanguageIdentifier>() {
+            Ok(tag) if tag.variants.is_empty() => Ok(tag.to_string()),
+            _ => Err("a language tag such as `ar` or `pt-BR`"),
+        },
         Some(Argument::Permission) if !made_of("._") => Err("a permission such as `CAMERA`"),
         Some(Argument::Permission) if text.contains('.') => Ok(text.to_owned()),
         Some(Argument::Permission) => Ok(format!("android.permission.{}", text.to_uppercase())),
@@ -216,15 +240,19 @@ impl FromStr for Strategy {
         // SetDroid's own spelling is accepted too.
         let wanted =
             name.trim().to_ascii_lowercase().replace('-', "_").replace("permssion", "permission");
-        let names = || TABLE.iter().map(|entry| entry.name);
-        let index = names().position(|known| known == wanted).ok_or_else(|| {
-            let hint = match suggest::closest(&wanted, names()) {
+        let names = || TABLE.iter().map(|entry| entry.label);
+        let index = TABLE.iter().position(|entry| [entry.label, entry.name].contains(&&*wanted));
+        let index = index.ok_or_else(|| {
+            let hint = match suggest::closest(
+                &wanted,
+                names().chain(TABLE.iter().map(|entry| entry.name)),
+            ) {
                 Some(known) => format!("did you mean `{known}`?"),
                 None => format!("the strategies are {}", names().collect::<Vec<_>>().join(", ")),
             };
             StrategyError::Unknown { name: name.to_owned(), hint }
         })?;
-        let Entry { name, argument: kind, .. } = TABLE[index];
+        let Entry { label: name, argument: kind, .. } = TABLE[index];
         let check = |found: &str| {
             check_argument(kind, found).map_err(|expected| StrategyError::Argument {
                 name,
@@ -250,6 +278,13 @@ impl fmt::Debug for Strategy {
 }
 
 impl Combination {
+    /// The readable form of a name from a report, or the name itself if it is no strategy's.
+    pub fn label_of(name: &str) -> String {
+        let labels =
+            |named: Self| named.0.iter().map(Strategy::label).collect::<Vec<_>>().join("+");
+        name.parse().map_or_else(|_| name.to_owned(), labels)
+    }
+
     /// The one or two strategies.
     pub fn parts(&self) -> &[Strategy] {
         &self.0

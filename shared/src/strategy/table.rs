@@ -1,9 +1,12 @@
-//! Every strategy. A new one is one more entry here.
+//! Every strategy, and which of them do part of what others do.
 
 use super::{Appearance, Need, Timing, Topic};
 use crate::setting::Setting;
 
 pub(super) struct Entry {
+    /// The name that people read.
+    pub label: &'static str,
+    /// The name that files hold. It is SetDroid's, if SetDroid has the strategy.
     pub name: &'static str,
     pub summary: &'static str,
     pub topic: Topic,
@@ -37,12 +40,12 @@ fn revoke(only: Option<&str>) -> Vec<(Setting, Setting)> {
 }
 
 const fn entry(
-    name: &'static str,
+    (label, name): (&'static str, &'static str),
     summary: &'static str,
     (topic, timing, need): (Topic, Timing, Need),
     settings: fn(Option<&str>) -> Vec<(Setting, Setting)>,
 ) -> Entry {
-    Entry { name, summary, topic, timing, need, argument: None, settings }
+    Entry { label, name, summary, topic, timing, need, argument: None, settings }
 }
 
 const fn taking(argument: Argument, entry: Entry) -> Entry {
@@ -56,43 +59,43 @@ pub(super) static TABLE: &[Entry] = {
     use {Appearance as A, Need as N, Timing::*, Topic as T};
     &[
         entry(
-            "network_immediate_1",
+            ("airplane_brief", "network_immediate_1"),
             "Airplane mode on, then off",
             (T::Network, Immediate, N::Network),
             |_| switch(Setting::Airplane, true),
         ),
         entry(
-            "network_lazy_1",
+            ("airplane", "network_lazy_1"),
             "Airplane mode on until the app asks for the network",
             (T::Network, Lazy, N::Network),
             |_| switch(Setting::Airplane, true),
         ),
         entry(
-            "network_lazy_2",
+            ("wifi_off", "network_lazy_2"),
             "Wi-Fi off, with mobile data, until the app asks for it",
             (T::Network, Lazy, N::Network),
             |_| switch(Setting::Wifi, false),
         ),
         entry(
-            "location_lazy_1",
+            ("location_off", "location_lazy_1"),
             "Location off until the app asks for it",
             (T::Location, Lazy, N::Location),
             |_| switch(Setting::Location, false),
         ),
         entry(
-            "location_lazy_2",
+            ("gps_only", "location_lazy_2"),
             "Device-only location until the app asks for more",
             (T::Location, Lazy, N::Location),
             |_| switch(Setting::DeviceOnlyLocation, true),
         ),
         entry(
-            "sound_lazy_1",
+            ("do_not_disturb", "sound_lazy_1"),
             "Do Not Disturb on until the app mentions it",
             (T::Sound, Lazy, N::Nothing),
             |_| switch(Setting::DoNotDisturb, true),
         ),
         entry(
-            "battery_immediate_1",
+            ("battery_saver_exempt", "battery_immediate_1"),
             "Battery saver on, with the app exempt from optimisation",
             (T::Battery, Held(A::Same), N::Nothing),
             |_| {
@@ -100,31 +103,31 @@ pub(super) static TABLE: &[Entry] = {
             },
         ),
         entry(
-            "battery_lazy_1",
+            ("battery_saver", "battery_lazy_1"),
             "Battery saver on until the app mentions it",
             (T::Battery, Lazy, N::Nothing),
             |_| switch(Setting::BatterySaver, true),
         ),
         entry(
-            "display_immediate_1",
+            ("rotate", "display_immediate_1"),
             "Rotate, then rotate back",
             (T::Lifecycle, Immediate, N::Nothing),
             |_| switch(Setting::Rotated, true),
         ),
         entry(
-            "display_immediate_2",
+            ("split_screen", "display_immediate_2"),
             "Enter split screen, then leave it",
             (T::Lifecycle, Immediate, N::Nothing),
             |_| switch(Setting::SplitScreen, true),
         ),
         entry(
-            "permission_lazy_1",
+            ("revoke_permissions", "permission_lazy_1"),
             "Revoke all runtime permissions until the app asks for them",
             (T::Permission, Lazy, N::Permissions),
             revoke,
         ),
         entry(
-            "developer_lazy_1",
+            ("dont_keep_activities", "developer_lazy_1"),
             "\"Don't keep activities\" on",
             (T::Lifecycle, Held(A::Same), N::Nothing),
             |_| switch(Setting::DontKeepActivities, true),
@@ -132,7 +135,7 @@ pub(super) static TABLE: &[Entry] = {
         taking(
             Argument::Locale,
             entry(
-                "language",
+                ("language", "language"),
                 "Another language: Simplified Chinese, or `language:TAG`",
                 (T::Lifecycle, Held(A::Translated), N::Nothing),
                 |tag| {
@@ -141,16 +144,22 @@ pub(super) static TABLE: &[Entry] = {
                 },
             ),
         ),
-        entry("time", "The 24-hour format", (T::Time, Held(A::Hours24), N::Nothing), |_| {
-            switch(Setting::Hours24, true)
-        }),
-        entry("dark_mode", "Dark mode", (T::Lifecycle, Held(A::Recoloured), N::Nothing), |_| {
-            switch(Setting::DarkMode, true)
-        }),
+        entry(
+            ("time", "time"),
+            "The 24-hour format",
+            (T::Time, Held(A::Hours24), N::Nothing),
+            |_| switch(Setting::Hours24, true),
+        ),
+        entry(
+            ("dark_mode", "dark_mode"),
+            "Dark mode",
+            (T::Lifecycle, Held(A::Recoloured), N::Nothing),
+            |_| switch(Setting::DarkMode, true),
+        ),
         taking(
             Argument::Percent,
             entry(
-                "font_scale",
+                ("font_scale", "font_scale"),
                 "Larger text: 130%, or `font_scale:PERCENT`",
                 (T::Lifecycle, Held(A::Resized), N::Nothing),
                 |percent| scale(Setting::FontScale, percent, 130),
@@ -159,14 +168,14 @@ pub(super) static TABLE: &[Entry] = {
         taking(
             Argument::Percent,
             entry(
-                "density",
+                ("density", "density"),
                 "A larger display size: 120%, or `density:PERCENT`",
                 (T::Lifecycle, Held(A::Resized), N::Nothing),
                 |percent| scale(Setting::Density, percent, 120),
             ),
         ),
         entry(
-            "process_death",
+            ("process_death", "process_death"),
             "Kill the app in the background, then return to it",
             (T::Lifecycle, Kill, N::Nothing),
             |_| Vec::new(),
@@ -174,7 +183,7 @@ pub(super) static TABLE: &[Entry] = {
         taking(
             Argument::TimeZone,
             entry(
-                "time_zone",
+                ("time_zone", "time_zone"),
                 "From New York to Tokyo, or to `time_zone:ZONE`",
                 (T::Time, Held(A::TimesShifted), N::Nothing),
                 |zone| {
@@ -186,7 +195,7 @@ pub(super) static TABLE: &[Entry] = {
         taking(
             Argument::Permission,
             entry(
-                "permission_single",
+                ("permission_single", "permission_single"),
                 "Revoke one permission at a time: each in turn, or `permission_single:NAME`",
                 (T::Permission, Lazy, N::Permissions),
                 revoke,
@@ -194,3 +203,36 @@ pub(super) static TABLE: &[Entry] = {
         ),
     ]
 };
+
+/// The strategies that do only part of what `entry` does to an app, mildest first. If one of them
+/// shows the same defect, the finding names that one.
+pub(super) fn milder(entry: &Entry) -> impl Iterator<Item = &'static str> {
+    let labels: &[&str] = match (entry.label, entry.topic) {
+        ("airplane" | "wifi_off", _) => &["airplane_brief", "wifi_off"],
+        ("location_off", _) => &["gps_only"],
+        ("battery_saver_exempt", _) => &["battery_saver"],
+        (_, Topic::Lifecycle | Topic::Permission) => {
+            &["rotate", "dont_keep_activities", "process_death"]
+        }
+        _ => &[],
+    };
+    labels.iter().copied().take_while(|&label| label != entry.label)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn milder_strategies_exist_and_no_name_is_taken_twice() {
+        let called =
+            |name| TABLE.iter().filter(|entry| [entry.label, entry.name].contains(&name)).count();
+        for entry in TABLE {
+            assert!(
+                milder(entry).chain([entry.label, entry.name]).all(|name| called(name) == 1),
+                "{}",
+                entry.label
+            );
+        }
+    }
+}

@@ -7,7 +7,7 @@ use crate::App;
 use crate::jvm::{JvmApp, JvmError};
 
 /// Each is held in memory and on disk, and a farm's device meets new ones for ever.
-const MOST_APPS: usize = 8;
+const MAX_APPS: usize = 8;
 
 impl Android {
     /// The files of a session that this device would run in a JVM, with the base APK first.
@@ -25,7 +25,7 @@ impl Android {
         let mut others = self.display.hosted_packages();
         others.retain(|other| *other != base.package);
         others.sort_by_key(|other| self.uid(other));
-        for oldest in others.iter().rev().skip(MOST_APPS - 1) {
+        for oldest in others.iter().rev().skip(MAX_APPS - 1) {
             self.uninstall(oldest);
         }
         Ok(())

@@ -53,7 +53,11 @@ pub(super) fn defaults(
         let network = if runtime.allows_network() { "1" } else { "0" };
         [("ro.product.model", "Tandem JVM"), ("ro.tandem.jvm", "1"), ("ro.tandem.network", network)]
     });
-    all.chain(jvm).map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
+    let is_holdable = config.jvm.is_none() && config.latency == crate::Latency::Instant;
+    all.chain(jvm)
+        .chain(is_holdable.then_some(("ro.tandem.clock", "holdable")))
+        .map(|(name, value)| (name.to_owned(), value.to_owned()))
+        .collect()
 }
 
 impl Android {

@@ -25,6 +25,11 @@ pub(super) fn run(call: &Call, name: &str, arguments: &[&str]) -> Option<Reply> 
                 .as_deref()
                 .unwrap_or(default),
         ),
+        ("setprop", [name @ "debug.tandem.hold_clock", value]) => {
+            call.device.clock.hold(*value == "1");
+            android.display.restart_chance();
+            set_property(android, name, value, call.root)
+        }
         ("setprop", [name, value]) => set_property(android, name, value, call.root),
         ("date", _) => date(android, arguments)?,
         ("id", []) => {

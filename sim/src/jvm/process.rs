@@ -17,7 +17,7 @@ use super::{JvmError, blocking, jdk, watchdog};
 /// The runtime itself ends a main thread that does not return, well before this.
 const DEADLINE: Duration = Duration::from_secs(100);
 const LONGEST_REPLY: u64 = 16 << 20;
-const MOST_OBJECTS: usize = 100_000;
+const MAX_OBJECTS: usize = 100_000;
 const TICK: Duration = Duration::from_millis(100);
 const TICKS_PER_DISK_CHECK: u64 = 10;
 const KEPT_OUTPUT: usize = 8 << 10;
@@ -142,7 +142,7 @@ fn read_reply(from: &mut impl BufRead) -> io::Result<Reply> {
         return Err(too_long());
     }
     // An empty object takes a hundred times its text in memory.
-    if line.iter().filter(|byte| **byte == b'{').count() > MOST_OBJECTS {
+    if line.iter().filter(|byte| **byte == b'{').count() > MAX_OBJECTS {
         return Err(too_long());
     }
     let mut reply: Reply = serde_json::from_slice(&line)?;
@@ -183,7 +183,7 @@ mod tests {
     fn a_small_reply_cannot_fill_the_hosts_memory() {
         let nodes = format!(
             r#"{{"windows":[{{"active":true,"nodes":[{}{{}}]}}]}}"#,
-            "{},".repeat(MOST_OBJECTS)
+            "{},".repeat(MAX_OBJECTS)
         );
         assert_eq!(
             read_reply(&mut nodes.as_bytes()).unwrap_err().kind(),

@@ -7,11 +7,11 @@ use std::path::Path;
 
 use walkdir::WalkDir;
 
-const MOST_MEMORY_MB: u64 = 1024;
+const MAX_MEMORY_MB: u64 = 1024;
 /// The runtime refuses an app its 401st thread. This is for one that gets round that.
-const MOST_THREADS: u64 = 600;
-const MOST_DISK_MB: u64 = 1024;
-const MOST_FILES: usize = 100_000;
+const MAX_THREADS: u64 = 600;
+const MAX_DISK_MB: u64 = 1024;
+const MAX_FILES: usize = 100_000;
 
 /// What the process needs more of, if it is past a limit. Only Linux says.
 pub(super) fn process_excess(pid: u32) -> Option<String> {
@@ -23,10 +23,10 @@ fn excess_in(status: &str) -> Option<String> {
         let line = status.lines().find_map(|line| line.strip_prefix(name));
         line.and_then(|line| line.split_whitespace().next()?.parse().ok()).unwrap_or(0_u64)
     };
-    if (number("VmRSS:") + number("VmSwap:")) >> 10 > MOST_MEMORY_MB {
-        return Some(format!("more than {MOST_MEMORY_MB} MB of memory"));
+    if (number("VmRSS:") + number("VmSwap:")) >> 10 > MAX_MEMORY_MB {
+        return Some(format!("more than {MAX_MEMORY_MB} MB of memory"));
     }
-    (number("Threads:") > MOST_THREADS).then(|| format!("more than {MOST_THREADS} threads"))
+    (number("Threads:") > MAX_THREADS).then(|| format!("more than {MAX_THREADS} threads"))
 }
 
 /// The same for the files in `folder`.
@@ -41,10 +41,10 @@ pub(super) fn disk_excess(folder: &Path) -> Option<String> {
             Err(_) => return Some("a folder whose size cannot be read".to_owned()),
         };
         bytes += file.metadata().map_or(0, |about| about.blocks() * 512);
-        if bytes >> 20 >= MOST_DISK_MB {
-            return Some(format!("more than {MOST_DISK_MB} MB of storage"));
-        } else if count > MOST_FILES {
-            return Some(format!("more than {MOST_FILES} files"));
+        if bytes >> 20 >= MAX_DISK_MB {
+            return Some(format!("more than {MAX_DISK_MB} MB of storage"));
+        } else if count > MAX_FILES {
+            return Some(format!("more than {MAX_FILES} files"));
         }
     }
     None

@@ -289,3 +289,10 @@ impl Display {
         }
     }
 }
+
+impl Display {
+    /// Makes the random draws of apps the same as after a boot.
+    pub(crate) fn restart_chance(&mut self) {
+        self.draws = 0;
+    }
+}

@@ -11,7 +11,7 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use tandem_agent::exec::{Sink, SinkError};
 use tandem_shared::{
-    blob::BlobId, campaign::Policy, kinds::explore::Avoid, result::ShardResult, stored::Stored,
+    blob::BlobId, campaign::PolicyName, kinds::explore::Avoid, result::ShardResult, stored::Stored,
     trace::Trace,
 };
 use tandem_sim::Device;
@@ -26,15 +26,15 @@ const NIMBLE: &str = "random, more Back";
 const INHERITING: &str = "guided, from a model";
 
 /// Each row's name, policy and avoidance, and how many runs its steps are cut into.
-const ROWS: [(&str, Policy, Avoid, u32); 8] = [
-    ("random, no avoidance", Policy::Random, Avoid::Off, 1),
-    ("random, 4 runs", Policy::Random, Avoid::Off, 4),
-    (NIMBLE, Policy::Random, Avoid::Off, 10),
-    ("random, two phases", Policy::Random, Avoid::TwoPhase, 4),
-    ("random, live", Policy::Random, Avoid::Live, 1),
-    ("guided, no avoidance", Policy::Guided, Avoid::Off, 1),
-    (DEFAULT, Policy::Guided, Avoid::Live, 1),
-    (INHERITING, Policy::Guided, Avoid::Live, 1),
+const ROWS: [(&str, PolicyName, Avoid, u32); 8] = [
+    ("random, no avoidance", PolicyName::Random, Avoid::Off, 1),
+    ("random, 4 runs", PolicyName::Random, Avoid::Off, 4),
+    (NIMBLE, PolicyName::Random, Avoid::Off, 10),
+    ("random, two phases", PolicyName::Random, Avoid::TwoPhase, 4),
+    ("random, live", PolicyName::Random, Avoid::Live, 1),
+    ("guided, no avoidance", PolicyName::Guided, Avoid::Off, 1),
+    (DEFAULT, PolicyName::Guided, Avoid::Live, 1),
+    (INHERITING, PolicyName::Guided, Avoid::Live, 1),
 ];
 
 pub async fn run(args: &Args) -> anyhow::Result<()> {
@@ -73,7 +73,7 @@ pub async fn run(args: &Args) -> anyhow::Result<()> {
             100.0 * reached / all as f64,
             100.0 * lost as f64 / seeds / f64::from(steps),
         );
-        if (policy, avoid) == (Policy::Random, Avoid::Off) {
+        if (policy, avoid) == (PolicyName::Random, Avoid::Off) {
             baseline = reached.max(baseline);
         }
         let is_missed = name == DEFAULT && reached < TARGET * baseline;

@@ -23,7 +23,7 @@ use crate::{Args, Trial, Walks};
 
 const DEVICES: u64 = 8;
 /// No device plays more steps than this.
-const MOST_STEPS: u64 = 2000;
+const MAX_STEPS: u64 = 2000;
 /// The part of the steps of the first row that the second may need.
 const TARGET: f64 = 0.6;
 
@@ -51,8 +51,10 @@ const ROWS: [(&str, Shared, u32); 6] = [
 pub async fn run(args: &Args) -> anyhow::Result<()> {
     ensure!(!args.one_activity, "this benchmark tells screens apart by their activities");
     println!("Steps of {DEVICES} devices together until {}% of the screens", args.coverage);
+    // The other rows are judged against the devices that share nothing.
+    let is_needed = |row: &(&str, Shared, u32)| row.1 == Shared::Nothing || args.wants(row.0);
     let mut baseline = None;
-    for (name, shared, events) in ROWS.into_iter().filter(|row| args.wants(row.0)) {
+    for (name, shared, events) in ROWS.into_iter().filter(is_needed) {
         let mut each = Vec::new();
         for seed in args.seeds() {
             let mut trial = Trial::new(args, seed, DEVICES as usize).await?;
@@ -124,7 +126,7 @@ async fn sharing(trial: &mut Trial, goal: &Goal, shared: Shared) -> anyhow::Resu
     }
     let mut keys = BTreeSet::new();
     let mut by_shard: Vec<Vec<Lesson>> = Vec::new();
-    for shard in 0..DEVICES * MOST_STEPS / u64::from(trial.campaign.events) {
+    for shard in 0..DEVICES * MAX_STEPS / u64::from(trial.campaign.events) {
         let known = by_shard[..(shard + 1).saturating_sub(DEVICES) as usize].concat();
         let mut lessons =
             run_shard(job(trial, shard % DEVICES, shard..shard + 1, known)).await?.lessons;
@@ -141,7 +143,7 @@ async fn sharing(trial: &mut Trial, goal: &Goal, shared: Shared) -> anyhow::Resu
 
 /// One long shard on each device, which so keeps all that it learns itself.
 async fn apart(trial: &mut Trial, goal: Goal) -> anyhow::Result<Option<usize>> {
-    let runs = MOST_STEPS / u64::from(trial.campaign.events);
+    let runs = MAX_STEPS / u64::from(trial.campaign.events);
     trial.campaign.explore.share = false;
     trial.campaign.scheduling.runs_per_shard = runs as u32;
     let rounds = Arc::new(Rounds {

@@ -11,7 +11,7 @@ use std::{ops::Range, path::PathBuf, process::ExitCode};
 
 use clap::Parser;
 use tandem_shared::{
-    campaign::{Campaign, Policy, Scheduling},
+    campaign::{Campaign, Scheduling},
     strategy::{Combination, Strategy},
 };
 use tandem_sim::App;
@@ -35,9 +35,9 @@ struct Args {
     /// With `recall`: run SetDroid's method too, and compare device time
     #[arg(long)]
     against_setdroid: bool,
-    /// Use the `guided` policy in place of the default one
-    #[arg(long)]
-    guided: bool,
+    /// With `recall`: fail if any seed confirms fewer defects than this
+    #[arg(long, default_value_t = 1)]
+    at_least: usize,
     /// Print every finding and suspicion
     #[arg(long)]
     verbose: bool,
@@ -61,8 +61,7 @@ impl Args {
     }
 
     fn campaign(&self, seed: u64, usual_runs: u64) -> Campaign {
-        let policy = if self.guided { Policy::Guided } else { Policy::default() };
-        Campaign { policy, ..campaign(seed, self.runs.unwrap_or(usual_runs)) }
+        campaign(seed, self.runs.unwrap_or(usual_runs))
     }
 
     fn apps(&self) -> anyhow::Result<Vec<App>> {

@@ -8,7 +8,7 @@ use std::{
 use tandem_agent::exec::Discard;
 use tandem_shared::{
     action::{Action, Step},
-    campaign::{Campaign, Policy},
+    campaign::{Campaign, PolicyName},
     finding::{Finding, Status, Symptom},
     result::ShardResult,
     strategy::{Combination, Strategy, Topic},
@@ -59,7 +59,7 @@ struct Tally {
     owners: HashMap<String, Option<String>>,
 }
 
-/// Says whether every finding was true and replayed, and some were made.
+/// Says whether every finding was true and replayed, and each seed confirmed enough defects.
 pub async fn run(args: &Args) -> anyhow::Result<bool> {
     let mut tally = Tally::default();
     for seed in args.seeds() {
@@ -72,7 +72,13 @@ pub async fn run(args: &Args) -> anyhow::Result<bool> {
         }
     }
     tally.print();
-    Ok(tally.not_replayed + tally.false_findings == 0 && !tally.lengths.is_empty())
+    let confirmed =
+        tally.outcomes.values().map(|all| all.values().filter(|it| it.findings > 0).count());
+    let fewest = confirmed.min().unwrap_or(0);
+    if fewest < args.at_least {
+        println!("a seed confirmed {fewest} defects, and at least {} are wanted", args.at_least);
+    }
+    Ok(tally.not_replayed + tally.false_findings == 0 && fewest >= args.at_least)
 }
 
 async fn lab(app: &App, api: u32, seed: u64) -> anyhow::Result<Lab> {
@@ -309,7 +315,7 @@ async fn baseline(
     let (Some(own), Some(build)) = (own, app.with_only(&defect.id)) else { return Ok(None) };
     let before = strategies().iter().take_while(|strategy| **strategy != own).count() as f64;
     let mut method =
-        Campaign { strategies: vec![own], policy: Policy::Random, ..campaign(seed, 10) };
+        Campaign { strategies: vec![own], policy: PolicyName::Random, ..campaign(seed, 10) };
     method.scheduling.runs_per_shard = 1;
     let is_found =
         |results: &[ShardResult]| results.iter().any(|result| !result.milestones.is_empty());

@@ -14,7 +14,7 @@ use crate::{
 };
 
 const EVENTS: usize = 40;
-const MOST_MEGABYTES: f64 = 600.0;
+const MAX_MEGABYTES: f64 = 600.0;
 /// Memory is flat if the last quarter of the resets needs no more than this times the second.
 const FLAT: f64 = 1.1;
 
@@ -132,5 +132,5 @@ pub async fn run(args: &Args) -> anyhow::Result<bool> {
         "At most {peak:.0} MB; the last quarter of {} resets needs at most {growth:.2} times the second.",
         args.resets
     );
-    Ok(reset * 8.0 <= cold && tap * 4.0 <= profile && peak <= MOST_MEGABYTES && growth <= FLAT)
+    Ok(reset * 8.0 <= cold && tap * 4.0 <= profile && peak <= MAX_MEGABYTES && growth <= FLAT)
 }

@@ -11,7 +11,7 @@ use std::{
 
 use clap::Parser;
 use serde_json::{Value, json};
-use tandem_analysis::tarpits::{Recording, Timeline, vet};
+use tandem_analysis::kinds::explore::tarpits::{Recording, Timeline, vet};
 use tandem_tests::{
     Process, tandem,
     walks::{Score, Walk, regions_of},

@@ -11,7 +11,7 @@ use tandem_tests::{cpu_of_children, tandem, walks::Walk};
 
 /// With this many panels a step's file is about 16 kB.
 const PANELS: usize = 21;
-const MOST_TIMES_MD5SUM: f64 = 4.0;
+const MAX_TIMES_MD5SUM: f64 = 4.0;
 
 pub fn run(sizes: &[usize]) -> anyhow::Result<bool> {
     let mut passed = true;
@@ -39,7 +39,7 @@ pub fn run(sizes: &[usize]) -> anyhow::Result<bool> {
                 "  tandem tarpits {:6} {wall:6.2} s, CPU {cpu:6.2} s: {by_wall:.1} and {by_cpu:.1} times md5sum",
                 flags.concat()
             );
-            passed &= by_cpu <= MOST_TIMES_MD5SUM;
+            passed &= by_cpu <= MAX_TIMES_MD5SUM;
         }
     }
     Ok(passed)

@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, bail, ensure};
 use tandem_agent::model::ModelFiles;
-use tandem_analysis::transfer::{Counts, Solution};
+use tandem_analysis::kinds::transfer::{Counts, Solution};
 use tandem_shared::{
     campaign::{Campaign, Kind},
     gui_test::Test,

@@ -9,7 +9,7 @@ use std::{
 use anyhow::Context;
 use serde::Deserialize;
 use tandem_agent::model::ModelFiles;
-use tandem_analysis::transfer::{Matcher, Widget};
+use tandem_analysis::kinds::transfer::{Matcher, Widget};
 
 const PARTS: usize = 9;
 /// The parts that rest on lists of words.

@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 use anyhow::{Context, Result};
 use serde_json::Value;
-use tandem_analysis::{clues, intent_model::Plan, transfer::Solution};
+use tandem_analysis::kinds::{benchmark, intents::model::Plan, transfer::Solution};
 use tandem_shared::gui_test::Test;
 use tandem_tests::{Devices, Finished, Process, repository, tandem};
 
@@ -33,9 +33,12 @@ fn suite(file: &[u8]) -> Result<String> {
 fn figures(log: &[u8]) -> Result<Value> {
     let folder = repository().join("sim/apps/bug-set/Jotter");
     let automaton = Some(utf16(&fs::read_to_string(folder.join("12-NFA.jff"))?));
-    let bug =
-        clues::KnownBug::new("Jotter", "12", &clues::BugFiles { automaton, ..Default::default() })?;
-    Ok(serde_json::to_value(clues::analyse(&bug, &utf16("2023-07-23-08:00:00\n"), log)?)?)
+    let bug = benchmark::KnownBug::new(
+        "Jotter",
+        "12",
+        &benchmark::BugFiles { automaton, ..Default::default() },
+    )?;
+    Ok(serde_json::to_value(benchmark::analyse(&bug, &utf16("2023-07-23-08:00:00\n"), log)?)?)
 }
 
 #[test]

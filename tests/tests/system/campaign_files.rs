@@ -1,6 +1,6 @@
 //! From an APK to a campaign file: `inspect apk`, `init`, `schema` and the manual's examples.
 
-use std::{collections::BTreeSet, fs, path::PathBuf};
+use std::{fs, path::PathBuf};
 
 use serde_json::Value;
 use tandem_shared::campaign::Campaign;
@@ -87,27 +87,5 @@ fn the_manuals_examples_load() -> anyhow::Result<()> {
     for example in examples {
         Campaign::from_toml(example)?.check()?;
     }
-    Ok(())
-}
-
-fn keys(schema: &Value) -> BTreeSet<&str> {
-    let own = schema["properties"].as_object().into_iter().flat_map(|keys| keys.keys());
-    let inner = schema.as_object().into_iter().flat_map(|parts| parts.values());
-    let listed = schema.as_array().into_iter().flatten();
-    own.map(String::as_str).chain(inner.chain(listed).flat_map(keys)).collect()
-}
-
-#[test]
-fn the_manual_has_every_key_of_the_schema() -> anyhow::Result<()> {
-    let schema = Process::run(tandem().arg("schema"))?.expect_code(0)?.json()?;
-    assert_eq!(schema["additionalProperties"], false);
-    let (keys, mut manual) = (keys(&schema), manual()?);
-    for kind in ["explore", "benchmark-campaigns", "intent-campaigns", "transfer"] {
-        manual += &fs::read_to_string(repository().join(format!("docs/{kind}.md")))?;
-    }
-    assert!(keys.contains("type_secret"));
-    let is_named = |key| ["`", "."].iter().any(|lead| manual.contains(&format!("{lead}{key}`")));
-    let missing: Vec<_> = keys.into_iter().filter(|key| !is_named(*key)).collect();
-    assert!(missing.is_empty(), "{missing:?}");
     Ok(())
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use tandem_agent::exec::Discard;
 use tandem_proto::v1::ShardState;
 use tandem_shared::{
-    campaign::{Campaign, Kind, Policy},
+    campaign::{Campaign, Kind, PolicyName},
     finding::Status,
     kinds::explore::{Avoid, ExploreResult, Origin},
     result::ShardResult,
@@ -221,7 +221,7 @@ async fn a_guided_settings_campaign_finds_what_a_rotation_loses_in_a_form() -> R
     let (lab, explore) = lab(&App::parse(&forgetful, "the maze")?).await?;
     let campaign = Campaign {
         kind: Kind::Settings,
-        policy: Policy::Guided,
+        policy: PolicyName::Guided,
         strategies: vec!["display_immediate_1".parse()?],
         runs: Some(1),
         events: 40,
@@ -236,7 +236,7 @@ async fn a_guided_settings_campaign_finds_what_a_rotation_loses_in_a_form() -> R
 #[tokio::test]
 async fn a_random_explorer_learns_of_a_trap_live_or_from_first_runs() -> Result<()> {
     let (lab, mut campaign) = lab(&App::parse(MAZE, "the maze")?).await?;
-    (campaign.policy, campaign.runs, campaign.events) = (Policy::Random, Some(3), 250);
+    (campaign.policy, campaign.runs, campaign.events) = (PolicyName::Random, Some(3), 250);
     campaign.scheduling.runs_per_shard = 3;
     (campaign.weights.sideways, campaign.weights.back) = (0, 20);
     for avoid in [Avoid::Live, Avoid::TwoPhase] {

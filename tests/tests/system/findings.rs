@@ -59,10 +59,16 @@ async fn two_defects_on_a_noisy_screen_are_two_minimal_findings_with_stable_ids(
     }
     assert_eq!(ids.len(), 2);
 
-    // One device covers less, but what it finds has the same id.
-    let lab = Lab::start(&app, DeviceConfig::new(30), 1).await?;
-    let alone = merged(&lab.run(&campaign(&["display_immediate_1"], 3)?).await?, Status::Confirmed);
-    assert!(!alone.is_empty() && alone.iter().all(|finding| ids.contains(&finding.id)));
+    // One device covers less, but what it finds has the same id. The noise ends its first episode
+    // early, and what was recorded after that must not count as tried.
+    for seed in 3..6 {
+        let lab = Lab::start(&app, DeviceConfig::new(30), 1).await?;
+        let alone = merged(&lab.run(&campaign(&["rotate"], seed)?).await?, Status::Confirmed);
+        assert!(
+            !alone.is_empty() && alone.iter().all(|finding| ids.contains(&finding.id)),
+            "seed {seed}"
+        );
+    }
     Ok(())
 }
 

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, fs, path::Path, process::Command};
 
 use anyhow::{Context, Result};
 use serde_json::Value;
-use tandem_analysis::intents::Summary;
+use tandem_analysis::kinds::intents::analyse::Summary;
 use tandem_sim::App;
 use tandem_tests::{Finished, Process, repository, tandem, tools};
 use tempfile::{TempDir, tempdir};

@@ -1,6 +1,6 @@
 //! The small campaign that the tests of the farm disturb, and what it finds when undisturbed.
 
-use std::{collections::BTreeSet, fs, path::PathBuf, process::Command, sync::LazyLock};
+use std::{fs, path::PathBuf, process::Command};
 
 use anyhow::{Result, ensure};
 use serde_json::Value;
@@ -115,19 +115,11 @@ impl Desk {
     }
 }
 
-fn find_undisturbed() -> Result<BTreeSet<String>> {
-    let desk = Desk::new()?;
-    desk.run(&campaign(), &Devices::with_tally(2)?, &[])?.expect_code(1)?;
-    let ids = confirmed_ids(&desk.report()?);
-    ensure!(ids.len() == 2, "the app has two defects, and these were found: {ids:?}");
-    Ok(ids)
-}
-
 /// Fails unless the report has an undisturbed run's findings, and counts every step once.
 pub fn check_as_undisturbed(report: &Value) -> Result<()> {
-    static IDS: LazyLock<Result<BTreeSet<String>>> = LazyLock::new(find_undisturbed);
-    let expected = IDS.as_ref().map_err(|error| anyhow::anyhow!("undisturbed: {error:#}"))?;
-    ensure!(confirmed_ids(report) == *expected, "not {expected:?}: {:#}", report["findings"]);
+    // The first release gave these ids to the app's crash and to its lost count.
+    let expected = ["b1592a4907ff", "e217aedfab8b"].map(String::from).into();
+    ensure!(confirmed_ids(report) == expected, "not {expected:?}: {:#}", report["findings"]);
     let overview = &report["campaign"];
     ensure!(overview["runs"] == RUNS && overview["steps"] == RUNS * EVENTS, "{overview:#}");
     Ok(())

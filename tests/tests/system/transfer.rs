@@ -11,7 +11,7 @@ use std::{
 use anyhow::Result;
 use serde_json::{Value, json};
 use tandem_agent::model::ModelFiles;
-use tandem_analysis::transfer::{Inventory, Matcher};
+use tandem_analysis::kinds::transfer::{Inventory, Matcher};
 use tandem_shared::gui_test::Test;
 use tandem_sim::{App, DeviceConfig};
 use tandem_tests::{Devices, Finished, Process, read_report, repository, tandem, tools};

@@ -37,7 +37,7 @@ impl Properties {
 
     /// The journal's file name, which must follow the device: an emulator's serial passes from
     /// one AVD to the next, and a phone's changes with the way it is attached.
-    pub fn journal_name(&self, serial: &str) -> String {
+    pub(crate) fn journal_name(&self, serial: &str) -> String {
         let own_serial = self.get("ro.serialno");
         let identity = [
             if self.is_virtual() || own_serial.is_empty() { serial } else { own_serial },

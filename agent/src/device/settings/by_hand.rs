@@ -22,7 +22,7 @@ const FRESH_TASK: &str = "-f 0x10008000";
 /// of the `language` strategy.
 const DONT_KEEP_LABELS: [&str; 3] =
     ["Don't keep activities", "Don’t keep activities", "不保留活动"];
-const MOST_SCROLLS: usize = 40;
+const MAX_SCROLLS: usize = 40;
 /// Slow enough not to fling the list past the switch.
 const SCROLL: Duration = Duration::from_millis(400);
 const SETTLING: Duration = Duration::from_secs(3);
@@ -176,7 +176,7 @@ impl Device {
         mut screen: Arc<Screen>,
         labels: &[&str],
     ) -> Result<Option<(i32, i32)>> {
-        for _ in 0..MOST_SCROLLS {
+        for _ in 0..MAX_SCROLLS {
             let wanted = |node: &&Node| labels.iter().any(|l| node.text.eq_ignore_ascii_case(l));
             if let Some(node) = screen.nodes.iter().find(wanted) {
                 return Ok(Some(node.bounds.centre()));

@@ -55,7 +55,7 @@ impl Journal {
         self.replace(self.originals().iter().chain(new).cloned().collect())
     }
 
-    pub fn forget(&mut self, restored: &[Position]) -> Result<()> {
+    pub(crate) fn forget(&mut self, restored: &[Position]) -> Result<()> {
         let left: Vec<_> =
             self.originals().iter().filter(|o| !restored.contains(o)).cloned().collect();
         match self.replace(left.clone()) {

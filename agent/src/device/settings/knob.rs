@@ -157,7 +157,7 @@ impl Knob {
     }
 
     /// Whether it ceases to exist when an app is uninstalled.
-    pub fn is_an_apps(&self) -> bool {
+    pub(crate) fn is_an_apps(&self) -> bool {
         matches!(self, Self::Permission { .. } | Self::AppLocale(_) | Self::BatteryExempt(_))
     }
 }

@@ -73,12 +73,12 @@ impl Settings {
     }
 
     /// Whether anything is still to be put back.
-    pub fn are_changed(&self) -> bool {
+    pub(crate) fn are_changed(&self) -> bool {
         !lock(&self.journal).originals().is_empty()
     }
 
     /// What to run after a UI Automator client has disconnected, which rewrites the rotation.
-    pub fn relock_rotation(&self) -> Option<String> {
+    pub(crate) fn relock_rotation(&self) -> Option<String> {
         let turn = lock(&self.rotation).as_ref()?.write(&self.platform)?;
         Some(format!("settings put {AUTO_ROTATE} 0; {turn}"))
     }
@@ -241,6 +241,7 @@ impl Device {
     pub async fn restore_all(&self) -> Result<()> {
         let mut prepared = self.settings.prepared.lock().await;
         *prepared = false;
+        self.hold_clock(false).await?;
         let mut originals = lock(&self.settings.journal).originals().to_vec();
         originals.reverse();
         // Developer options are read in the device's own language, with the UI server; that in

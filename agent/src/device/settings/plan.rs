@@ -23,7 +23,7 @@ pub(in crate::device) struct Platform {
 const LOWEST_DENSITY: u32 = 72;
 
 impl Platform {
-    pub fn can_change_language(&self) -> bool {
+    pub(crate) fn can_change_language(&self) -> bool {
         self.api >= 33 || (self.api >= 26 && self.settings_app)
     }
 

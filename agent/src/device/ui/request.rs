@@ -51,7 +51,7 @@ impl Request<'_> {
     }
 
     /// Whether making the call twice is the same as making it once.
-    pub fn can_repeat(&self) -> bool {
+    pub(crate) fn can_repeat(&self) -> bool {
         !matches!(
             self,
             Self::Click(_)

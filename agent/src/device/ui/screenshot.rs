@@ -10,7 +10,7 @@ const SIGNATURE: &[u8] = b"\x89PNG\r\n\x1a\n";
 const LAST_CHUNK: &[u8] = b"IEND\xae\x42\x60\x82";
 const TRIES: usize = 2;
 /// Each costs a whole deadline, so after this many in a row no more are asked for.
-const MOST_SILENT: u32 = 2;
+const MAX_SILENT: u32 = 2;
 
 /// What came of asking for a screenshot.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -48,7 +48,7 @@ impl Device {
         let call = Call::counted("`screencap`", |count| &mut count.screenshots).private();
         let silent = &self.ui.silent_screenshots;
         for _ in 0..TRIES {
-            if silent.load(Relaxed) >= MOST_SILENT {
+            if silent.load(Relaxed) >= MAX_SILENT {
                 break;
             }
             let Ok(output) = self.link.run(call, "screencap -p").await else {

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use tandem_analysis::view::View;
+use tandem_analysis::screen::View;
 use tandem_shared::{
     campaign::Key,
     screen::{Node, Screen},
@@ -24,7 +24,7 @@ const DRAWING: Duration = Duration::from_millis(150);
 /// For a field to take the focus, or the keyboard to close.
 const FOCUSING: Duration = Duration::from_millis(600);
 /// Keeps a command within adb's limit, whatever the field holds.
-const MOST_DELETES: usize = 2000;
+const MAX_DELETES: usize = 2000;
 
 /// How typing ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,7 +40,7 @@ pub enum Typed {
 
 impl Device {
     /// Whether `text` can be typed. `input text` knows only the keys of a US keyboard.
-    pub fn can_type(&self, text: &str) -> bool {
+    pub(crate) fn can_type(&self, text: &str) -> bool {
         self.has_ui_server() || text.chars().all(|c| c == ' ' || c.is_ascii_graphic())
     }
 
@@ -192,7 +192,7 @@ fn keystrokes(field: &Node, text: &str) -> Vec<String> {
 
     let (x, y) = field.bounds.centre();
     let mut commands = vec![format!("tap {x} {y}")];
-    let length = field.text.chars().count().min(MOST_DELETES);
+    let length = field.text.chars().count().min(MAX_DELETES);
     if length > 0 && field.text != field.hint {
         // The End key goes only to the end of the line, which a long text may have several of.
         let below = if length > 20 || field.text.contains('\n') { length } else { 0 };

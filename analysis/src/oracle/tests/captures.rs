@@ -78,7 +78,7 @@ fn real_data_each_capture_equals_itself_with_its_windows_reordered() {
             rewrite(&screen, &roots, &keep).replacen("<node", &(popup(app(&screen)) + "<node"), 1);
         let case = Case::of(app(&screen), &last, &first);
         assert_eq!(case.symptoms(), [], "{name}");
-        assert_eq!(case.views[0].exact(), case.views[1].exact(), "{name}");
+        assert_eq!(case.views[0].content_id().0, case.views[1].content_id().0, "{name}");
     }
 }
 

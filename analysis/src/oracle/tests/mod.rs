@@ -14,7 +14,7 @@ const APP: &str = "org.example";
 /// A pair of screens under judgement.
 struct Case {
     views: [View; 2],
-    lens: Lens,
+    allowed: ExpectedDifferences,
     noise: Noise,
     ignore: Ignore,
 }
@@ -24,7 +24,7 @@ impl Case {
         let view = |xml: &str| View::new(Arc::new(Screen::parse(xml).unwrap()), package);
         Self {
             views: [view(reference), view(mutant)],
-            lens: Lens::default(),
+            allowed: ExpectedDifferences::default(),
             noise: Noise::default(),
             ignore: Ignore::default(),
         }
@@ -40,9 +40,9 @@ impl Case {
         oracle(Comparison {
             reference,
             mutant,
-            pairing: &Pairing::new(reference, mutant, self.lens.reflowed),
+            pairing: &Pairing::new(reference, mutant, self.allowed.reflowed),
             activities: ["Main"; 2],
-            lens: &self.lens,
+            allowed: &self.allowed,
             noise: &self.noise,
             ignore: &self.ignore,
         })

@@ -86,7 +86,7 @@ fn resized_lists_that_show_other_rows_do_not_differ() {
     };
     let symptoms = |rows: &[&str]| {
         let mut case = Case::new(&page(&ROWS[..3], 60, "New"), &page(rows, 80, "Sold"));
-        case.lens.reflowed = true;
+        case.allowed.reflowed = true;
         case.symptoms()
     };
     assert_eq!(symptoms(&ROWS[4..7]), []);
@@ -128,7 +128,7 @@ fn a_banner_that_comes_and_goes_is_masked_in_every_language() {
     let tab = |name| widget("View", "", name, 0, r#"selected="true""#);
     let control = Case::new(&tab("Home"), &(tab("Home") + &label("", "Offer", 50)));
     let mut case = Case::new(&tab("Home"), &(tab("Start") + &label("", "Angebot", 50)));
-    case.lens.language = Some("de".into());
+    case.allowed.language = Some("de".into());
     assert_eq!(case.symptoms(), [Symptom::ExtraWidget]);
     for mask in Noise::between(&control.views[0], &control.views[1]) {
         case.noise.add(mask);
@@ -150,7 +150,7 @@ fn only_what_is_new_on_the_mutant_asks_for_a_setting() {
     let title = label("title", "Network settings", 0);
     let ask = |mutant: &str| {
         Case::new(&(title.clone() + &label("feed", "News", 50)), &(title.clone() + mutant))
-            .judge(|comparison| comparison.ask(&[Topic::Network]))
+            .judge(|comparison| comparison.prompt(&[Topic::Network]))
     };
     assert_eq!(ask(""), None);
     let asked =
@@ -168,11 +168,11 @@ fn under_another_language_labels_may_change_but_typed_text_may_not() {
     let judge = |text, sort| {
         let mut case =
             Case::new(&form("Trips", "Lima", "Sort by price"), &form("行程", text, sort));
-        case.lens = Lens {
+        case.allowed = ExpectedDifferences {
             language: Some("zh-CN".into()),
             reflowed: true,
             typed: ["Lima".into()].into(),
-            ..Lens::default()
+            ..ExpectedDifferences::default()
         };
         let worded = case.judge(|comparison| comparison.wording(None));
         [case.symptoms(), worded.iter().map(|difference| difference.site.symptom).collect()]
@@ -235,7 +235,7 @@ fn a_button_that_larger_text_pushes_under_the_keyboard_is_not_missing() {
     let lacking_at = |top| {
         let whole = field.clone() + &widget("Button", "save", "Save", top, r#"clickable="true""#);
         let mut case = Case::of(APP, &screen(&whole, keyboard), &screen(&field, keyboard));
-        case.lens.reflowed = true;
+        case.allowed.reflowed = true;
         case.symptoms()
     };
     assert_eq!((lacking_at(300), lacking_at(100)), (vec![], vec![Symptom::MissingWidget]));

@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, anyhow};
 use rayon::prelude::*;
-use tandem_analysis::clues::{self, ApkName, KnownBug, LOG_FILE, RunName};
+use tandem_analysis::kinds::benchmark::{self, ApkName, KnownBug, LOG_FILE, RunName};
 use tandem_report::kinds::benchmark::{Batch, Unreadable};
 use tandem_shared::{kinds::benchmark::Run, outcome::Exit, stored::Stored};
 
@@ -121,5 +121,5 @@ fn analyse(dir: &Path, bugs: &Bugs) -> anyhow::Result<Run> {
         names.iter().find(|name| name.eq_ignore_ascii_case(LOG_FILE)).map(|log| dir.join(log));
     let log = log.filter(|log| log.is_file()).with_context(|| format!("it has no {LOG_FILE}"))?;
     let log = File::open(log).with_context(|| format!("cannot read {LOG_FILE}"))?;
-    Ok(Run { tool: name.tool, ..clues::analyse(bug, &times, log)? })
+    Ok(Run { tool: name.tool, ..benchmark::analyse(bug, &times, log)? })
 }

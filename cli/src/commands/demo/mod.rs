@@ -8,7 +8,7 @@ mod transfer;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use tandem_shared::{
     campaign::{Campaign, Kind},
     outcome::Exit,
@@ -52,7 +52,6 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         Kind::Explore => explore::demo(&args, scratch.path())?,
         Kind::Intents => intents::demo(&args, scratch.path())?,
         Kind::Transfer => transfer::demo(&args, scratch.path())?,
-        kind => bail!("there is no demo of `{kind}`"),
     };
     let simulator = Farm::start(farm).await?;
     let adb_server = simulator.adb_server().context("the simulator has no adb server")?;

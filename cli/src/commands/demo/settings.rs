@@ -18,7 +18,8 @@ const EVENTS: u32 = 160;
 /// The campaign knows the apps' package names and nothing else about them.
 pub(super) fn demo(args: &Args) -> Demo {
     let device = |api| DeviceConfig { fixed: args.fixed, ..DeviceConfig::new(api) };
-    let pairs = API_LEVELS.into_iter().flat_map(|api| [device(api), device(api)]);
+    // With a pair for each app, all shards start at once, and none learns from another by luck of timing.
+    let pairs = API_LEVELS.into_iter().flat_map(|api| vec![device(api); 2 * PACKAGES.len()]);
     let mut apps = tandem_sim::App::built_in();
     apps.retain(|app| PACKAGES.contains(&app.package()));
     let defects: usize = apps.iter().map(|app| app.defects().len()).sum();

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 use clap::value_parser;
 use serde_json::json;
-use tandem_analysis::covering::{MAX_STRENGTH, Model, Options, Table, cover};
+use tandem_analysis::kinds::intents::covering::{MAX_STRENGTH, Model, Options, Table, cover};
 use tandem_shared::outcome::Exit;
 
 use super::summarize::read_text;

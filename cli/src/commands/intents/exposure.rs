@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::Context;
 use serde_json::json;
-use tandem_analysis::intents::{Peer, Rules, Summary};
+use tandem_analysis::kinds::intents::analyse::{Peer, Rules, Summary};
 use tandem_shared::outcome::Exit;
 
 use crate::{commands::inspect_apk::read_with, failure::OrBadInput, output};
@@ -68,19 +68,22 @@ impl RuleArgs {
             .unwrap_or_default();
         let listed =
             list.split(['\r', '\n']).filter_map(|line| line.split('#').next()).map(str::trim);
-        let mut rules = Rules::default();
-        rules.allow = listed
-            .filter(|name| !name.is_empty())
-            .map(str::to_owned)
-            .chain(self.allow.clone())
-            .collect();
-        rules.peers =
-            self.peer.iter().map(|apk| read_with(apk, Peer::of_apk)).collect::<Result<_, _>>()?;
-        rules.library_apps = self.library_apps;
-        rules.similar_share = self.similar_share;
-        rules.exported_share = self.exported_share;
-        rules.min_exports = self.min_exports;
-        Ok(rules)
+        Ok(Rules {
+            allow: listed
+                .filter(|name| !name.is_empty())
+                .map(str::to_owned)
+                .chain(self.allow.clone())
+                .collect(),
+            peers: self
+                .peer
+                .iter()
+                .map(|apk| read_with(apk, Peer::of_apk))
+                .collect::<Result<_, _>>()?,
+            library_apps: self.library_apps,
+            similar_share: self.similar_share,
+            exported_share: self.exported_share,
+            min_exports: self.min_exports,
+        })
     }
 
     pub fn wants_sarif(&self) -> bool {

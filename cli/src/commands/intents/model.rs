@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::Context;
 use serde_json::json;
-use tandem_analysis::intent_model::{Plan, check_names};
+use tandem_analysis::kinds::intents::model::{Plan, check_names};
 use tandem_shared::{kinds::intents::Intents, outcome::Exit};
 
 use super::{cover::strength, summarize};

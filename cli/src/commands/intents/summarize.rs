@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::Context;
-use tandem_analysis::intents::{ActivitySummary, Input, Inputs, Rules, Summary};
+use tandem_analysis::kinds::intents::analyse::{ActivitySummary, Input, Inputs, Rules, Summary};
 use tandem_shared::outcome::Exit;
 
 use super::exposure::{RuleArgs, write_json};

@@ -9,7 +9,7 @@ use std::{
 };
 
 use serde::Serialize;
-use tandem_agent::exec::{Discard, ExecError, Performance, Script, play_script, replay_intents};
+use tandem_agent::exec::{Discard, ExecError, ReplayOutcome, Script, play_script, replay_intents};
 use tandem_report::Report;
 use tandem_shared::{
     blob::BlobId,
@@ -74,7 +74,7 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let finding = report.finding(id).ok_or_else(|| unknown(&report, id, &args))?;
     let (app, files) = app_of(&report, &finding.package, &args)?;
     let alike = DeviceSelector { api: Some(finding.device.api), ..DeviceSelector::default() };
-    let performance = (args.devices)
+    let outcome = (args.devices)
         .lend(&alike, async |devices, cancel| {
             let script = Script {
                 app,
@@ -95,11 +95,11 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
             finished(play, &cancel).await
         })
         .await?;
-    let replay = judge(finding, &performance);
+    let replay = judge(finding, &outcome);
     if args.json {
         output::json(&replay)?;
     } else {
-        print(finding, &performance, &replay)?;
+        print(finding, &outcome, &replay)?;
     }
     Ok(match replay {
         Replay { recurs: true, .. } => Exit::Findings,
@@ -112,9 +112,9 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
 }
 
 async fn finished(
-    play: impl Future<Output = Result<Performance, ExecError>>,
+    play: impl Future<Output = Result<ReplayOutcome, ExecError>>,
     cancel: &CancellationToken,
-) -> anyhow::Result<Performance> {
+) -> anyhow::Result<ReplayOutcome> {
     match cancel.run_until_cancelled(play).await {
         None => anyhow::bail!("interrupted"),
         Some(Err(error @ (ExecError::Input(_) | ExecError::NoSecret(_)))) => {
@@ -124,26 +124,25 @@ async fn finished(
     }
 }
 
-fn judge<'a>(finding: &'a Finding, performance: &'a Performance) -> Replay<'a> {
+fn judge<'a>(finding: &'a Finding, outcome: &'a ReplayOutcome) -> Replay<'a> {
     let (same, others): (Vec<_>, Vec<_>) =
-        performance.findings.iter().partition(|seen| finding.recurs_as(seen));
-    let steps_played = performance.moments.len();
+        outcome.findings.iter().partition(|seen| finding.recurs_as(seen));
+    let steps_played = outcome.moments.len();
     let is_cut_short = same.is_empty()
-        && (steps_played < finding.steps.len()
-            || (performance.stopped.is_some() && others.is_empty()));
+        && (steps_played < finding.steps.len() || (outcome.stopped.is_some() && others.is_empty()));
     let parted = || "the devices parted ways before the last step".to_owned();
     Replay {
         id: &finding.id,
         recurs: !same.is_empty(),
         steps_played,
-        stopped: is_cut_short.then(|| performance.stopped.clone().unwrap_or_else(parted)),
+        stopped: is_cut_short.then(|| outcome.stopped.clone().unwrap_or_else(parted)),
         other_differences: others.iter().map(|other| other.title.as_str()).collect(),
     }
 }
 
-fn print(finding: &Finding, performance: &Performance, replay: &Replay<'_>) -> anyhow::Result<()> {
+fn print(finding: &Finding, outcome: &ReplayOutcome, replay: &Replay<'_>) -> anyhow::Result<()> {
     output::line(output::plain(&finding.title))?;
-    for (moment, number) in performance.moments.iter().zip(1..) {
+    for (moment, number) in outcome.moments.iter().zip(1..) {
         output::line(format_args!("  {number}. {}", output::plain(&moment.text)))?;
     }
     for other in &replay.other_differences {

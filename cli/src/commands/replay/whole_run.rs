@@ -6,7 +6,7 @@ use anyhow::Context;
 use serde::Serialize;
 use tandem_agent::{
     device::Device,
-    exec::{Discard, Performance, Script, play_script},
+    exec::{Discard, ReplayOutcome, Script, play_script},
 };
 use tandem_report::Report;
 use tandem_shared::{
@@ -49,8 +49,8 @@ pub(super) async fn run(report: &Report, number: u64, args: &Args) -> anyhow::Re
                     sought: None,
                     sink: Arc::new(Discard),
                 };
-                let performance = finished(Box::pin(play_script(script)), &cancel).await?;
-                let replay = judge(run.shard, episode, performance);
+                let outcome = finished(Box::pin(play_script(script)), &cancel).await?;
+                let replay = judge(run.shard, episode, outcome);
                 if !args.json {
                     output::line(output::plain(&replay.to_string()))?;
                 }
@@ -80,8 +80,8 @@ pub(super) async fn run(report: &Report, number: u64, args: &Args) -> anyhow::Re
     })
 }
 
-fn judge(shard: u64, episode: &Episode, performance: Performance) -> Replay {
-    let Performance { moments, findings, stopped } = performance;
+fn judge(shard: u64, episode: &Episode, outcome: ReplayOutcome) -> Replay {
+    let ReplayOutcome { moments, findings, stopped } = outcome;
     let activity = |moment: &Moment| moment.reference.as_ref().map(|at| at.activity.clone());
     let (steps, steps_played) = (episode.moments.len(), moments.len());
     // Where a last step ends depends on whether its defect recurs.

@@ -5,7 +5,7 @@ use std::{env, fs, path::PathBuf, time::Duration};
 use anyhow::Context;
 use clap::{CommandFactory, FromArgMatches, Parser};
 use tandem_shared::{
-    campaign::{App, Campaign, FileRef, Policy, PushedFile, Screenshots, Weights},
+    campaign::{App, Campaign, FileRef, PolicyName, PushedFile, Screenshots, Weights},
     strategy::{Combination, Topic},
 };
 
@@ -59,7 +59,7 @@ pub struct Flags {
     #[arg(long, value_name = "SECONDS", default_value_t = -1, allow_negative_numbers = true)]
     timeout: i64,
     /// SetDroid's only policy, or Tandem's, which prefers what has been tried least
-    #[arg(long, value_name = "NAME", default_value = "random", value_parser = ["random", "novelty"])]
+    #[arg(long, value_name = "NAME", default_value = "random", value_parser = ["random", "guided", "novelty"])]
     policy_name: String,
     /// Fixes every random choice [default: -start_testcase]
     #[arg(long, value_name = "N")]
@@ -187,7 +187,11 @@ impl Flags {
                 .map(Duration::from_secs),
             events: self.event_num,
             seed: self.seed.unwrap_or(self.start_testcase),
-            policy: if self.policy_name == "random" { Policy::Random } else { Policy::Novelty },
+            policy: if self.policy_name == "random" {
+                PolicyName::Random
+            } else {
+                PolicyName::Guided
+            },
             screenshots: Screenshots::All,
             weights: Weights {
                 tap: given.pro_click,

@@ -14,7 +14,7 @@ use tandem_agent::{
     device::Device,
     exec::{self, ExecError, Sink, SinkError},
 };
-use tandem_analysis::target::describe;
+use tandem_analysis::screen::View;
 use tandem_report::setdroid::{
     MAX_BYTES, Recorded, Replays, Script, read_scripts, strategy_folder,
 };
@@ -180,7 +180,7 @@ fn locate(recorded: &Recorded, dumps: &[PathBuf]) -> Option<Target> {
             (node.bounds, &node.class, &node.resource_id, node.label(), node.index)
                 == (wanted.bounds, &wanted.class, &wanted.resource_id, wanted.label(), wanted.index)
         })?;
-        Some(describe(&screen, node))
+        Some(View::new(screen.clone(), &screen.nodes[node].package).describe(node))
     })
 }
 

@@ -9,16 +9,16 @@ use std::{
 
 use anyhow::{Context, ensure};
 use bzip2::read::MultiBzDecoder;
-use tandem_analysis::tarpits::Recording;
+use tandem_analysis::kinds::explore::tarpits::Recording;
 
-const MOST_STEP_BYTES: u64 = 4 << 20;
-const MOST_UNPACKED_BYTES: u64 = 8 << 30;
+const MAX_STEP_BYTES: u64 = 4 << 20;
+const MAX_UNPACKED_BYTES: u64 = 8 << 30;
 /// Between two members: headers and long names, which the archive reader holds in memory.
-const MOST_HEADER_BYTES: u64 = 1 << 20;
-const MOST_FILES: usize = 1_000_000;
+const MAX_HEADER_BYTES: u64 = 1 << 20;
+const MAX_FILES: usize = 1_000_000;
 /// Of the distinct screens together.
-const MOST_VIEWS: usize = 5_000_000;
-const MOST_NAMED_STEPS: usize = 20;
+const MAX_VIEWS: usize = 5_000_000;
+const MAX_NAMED_STEPS: usize = 20;
 
 /// The time of the step in `TIMESTAMP.json`; none for any other file.
 pub fn step_time(path: &Path) -> Option<u64> {
@@ -56,18 +56,18 @@ impl Reader {
     /// Members have no set order, so the part before a cut is no trace, and is not analysed.
     pub fn archive(&mut self, path: &Path) -> anyhow::Result<()> {
         const DAMAGED: &str = "the archive is cut short or damaged";
-        let allowed = Cell::new(MOST_HEADER_BYTES);
+        let allowed = Cell::new(MAX_HEADER_BYTES);
         let stream = Rationed { inner: MultiBzDecoder::new(File::open(path)?), allowed: &allowed };
         let mut archive = tar::Archive::new(stream);
         let mut folder: Option<PathBuf> = None;
         for (count, member) in (1..).zip(archive.entries()?) {
             let mut member = member.context(DAMAGED)?;
             let size = member.size();
-            ensure!(count <= MOST_FILES, "it has more than {MOST_FILES} files");
+            ensure!(count <= MAX_FILES, "it has more than {MAX_FILES} files");
             ensure!(
-                member.raw_file_position().saturating_add(size) <= MOST_UNPACKED_BYTES,
+                member.raw_file_position().saturating_add(size) <= MAX_UNPACKED_BYTES,
                 "it unpacks to more than {} GiB",
-                MOST_UNPACKED_BYTES >> 30
+                MAX_UNPACKED_BYTES >> 30
             );
             allowed.set(size);
             let name = member.path().context(DAMAGED)?.into_owned();
@@ -82,7 +82,7 @@ impl Reader {
                 self.check_size()?;
             }
             io::copy(&mut member, &mut io::sink()).context(DAMAGED)?;
-            allowed.set(MOST_HEADER_BYTES);
+            allowed.set(MAX_HEADER_BYTES);
         }
         // The checksum comes last.
         io::copy(&mut archive.into_inner(), &mut io::sink()).context(DAMAGED)?;
@@ -91,17 +91,17 @@ impl Reader {
 
     pub fn finish(mut self, problems: &mut Vec<String>) -> Recording {
         self.unreadable.sort();
-        let named = self.unreadable.iter().take(MOST_NAMED_STEPS);
+        let named = self.unreadable.iter().take(MAX_NAMED_STEPS);
         problems.extend(named.map(|(time, why)| format!("{time}.json was left out: {why}")));
-        if let more @ 1.. = self.unreadable.len().saturating_sub(MOST_NAMED_STEPS) {
+        if let more @ 1.. = self.unreadable.len().saturating_sub(MAX_NAMED_STEPS) {
             problems.push(format!("{more} more of its steps were left out"));
         }
         self.recording
     }
 
     fn step(&mut self, time: u64, size: u64, file: impl Read) -> io::Result<()> {
-        if size > MOST_STEP_BYTES {
-            self.unreadable.push((time, format!("it is over {} MiB", MOST_STEP_BYTES >> 20)));
+        if size > MAX_STEP_BYTES {
+            self.unreadable.push((time, format!("it is over {} MiB", MAX_STEP_BYTES >> 20)));
             return Ok(());
         }
         self.buffer.clear();
@@ -115,8 +115,8 @@ impl Reader {
 
     fn check_size(&self) -> anyhow::Result<()> {
         let (steps, views) = self.recording.size();
-        ensure!(steps <= MOST_FILES, "it has more than {MOST_FILES} files");
-        ensure!(views <= MOST_VIEWS, "its distinct screens have more than {MOST_VIEWS} views");
+        ensure!(steps <= MAX_FILES, "it has more than {MAX_FILES} files");
+        ensure!(views <= MAX_VIEWS, "its distinct screens have more than {MAX_VIEWS} views");
         Ok(())
     }
 }

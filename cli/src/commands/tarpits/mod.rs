@@ -7,7 +7,7 @@ mod sources;
 use std::{path::PathBuf, time::Duration};
 
 use rayon::prelude::*;
-use tandem_analysis::tarpits::{Recording, Timeline, vet};
+use tandem_analysis::kinds::explore::tarpits::{Recording, Timeline, vet};
 use tandem_report::tarpits::Tarpits;
 use tandem_shared::outcome::Exit;
 use tokio::task::block_in_place;

@@ -9,8 +9,8 @@ use std::{
 use anyhow::Context;
 use bzip2::{Compression, write::BzEncoder};
 use tandem_analysis::{
-    tarpits::{Recording, vet_step},
-    view::View,
+    kinds::explore::tarpits::{Recording, vet_step},
+    screen::View,
 };
 use tandem_report::Report;
 use tandem_shared::{

@@ -8,7 +8,7 @@ use std::{
 };
 
 use anyhow::{Context, bail};
-use tandem_analysis::tarpits::Recording;
+use tandem_analysis::kinds::explore::tarpits::Recording;
 use tandem_report::Report;
 
 use super::{files, own};

@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context, bail, ensure};
 use serde::Serialize;
 use serde_json::json;
-use tandem_analysis::transfer::{Counts, Evaluation, Solution};
+use tandem_analysis::kinds::transfer::{Counts, Evaluation, Solution};
 use tandem_shared::outcome::Exit;
 
 use crate::{

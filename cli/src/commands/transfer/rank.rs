@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tandem_analysis::transfer::{Matcher, Widget};
+use tandem_analysis::kinds::transfer::{Matcher, Widget};
 use tandem_shared::outcome::Exit;
 
 use crate::{failure::OrBadInput, kinds::find_model, output};
 
 const LARGEST_FILE: usize = 64 << 20;
-const MOST_CANDIDATES: usize = 5000;
+const MAX_CANDIDATES: usize = 5000;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -64,8 +64,8 @@ fn read(path: &Path) -> anyhow::Result<Vec<Query>> {
             let query: Query =
                 serde_json::from_str(line).with_context(|| format!("line {number} is no query"))?;
             ensure!(
-                query.candidates.len() <= MOST_CANDIDATES,
-                "line {number} has more than {MOST_CANDIDATES} candidates"
+                query.candidates.len() <= MAX_CANDIDATES,
+                "line {number} has more than {MAX_CANDIDATES} candidates"
             );
             queries.push(query);
         }

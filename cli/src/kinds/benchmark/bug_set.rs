@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, bail, ensure};
-use tandem_analysis::clues::{ApkName, BugFiles, KnownBug, MAX_FILE_BYTES};
+use tandem_analysis::kinds::benchmark::{ApkName, BugFiles, KnownBug, MAX_FILE_BYTES};
 use tandem_shared::suggest;
 
 /// The names in a folder, sorted.

@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, anyhow};
 use flate2::read::GzDecoder;
-use tandem_analysis::clues::{ApkName, BugFiles, RunName};
+use tandem_analysis::kinds::benchmark::{ApkName, BugFiles, RunName};
 use tandem_report::Report;
 use tandem_shared::{blob::BlobId, store::Key};
 

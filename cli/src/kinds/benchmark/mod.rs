@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-use tandem_analysis::clues::{ApkName, BugFiles};
+use tandem_analysis::kinds::benchmark::{ApkName, BugFiles};
 use tandem_shared::{
     campaign::{App, Campaign, FileRef, Scheduling},
     kinds::benchmark::BugRef,

@@ -91,7 +91,7 @@ impl Rig {
         self.rejoin(name, "first", apis, &[]);
     }
 
-    pub fn rejoin(&mut self, name: &str, instance: &str, apis: &[u32], held: &[&Job]) {
+    pub(crate) fn rejoin(&mut self, name: &str, instance: &str, apis: &[u32], held: &[&Job]) {
         let session = self.sessions.len() as Session;
         self.sessions.push(name.into());
         self.connected.insert(name.into(), session);
@@ -111,7 +111,7 @@ impl Rig {
         self.settle();
     }
 
-    pub fn fall_silent(&mut self, agent: &str) {
+    pub(crate) fn fall_silent(&mut self, agent: &str) {
         self.connected.remove(agent);
     }
 
@@ -134,7 +134,7 @@ impl Rig {
         }
     }
 
-    pub fn change_leader(&mut self) {
+    pub(crate) fn change_leader(&mut self) {
         self.connected.clear();
         self.scheduler = Scheduler::restore(self.ledger.snapshot(), Timeouts::default(), self.now);
     }
@@ -183,7 +183,7 @@ impl Rig {
         self.ledger.shard(id, index).unwrap()
     }
 
-    pub fn device_states(&self) -> Vec<DeviceState> {
+    pub(crate) fn device_states(&self) -> Vec<DeviceState> {
         self.scheduler.devices(("", "")).map(|device| device.state).collect()
     }
 }

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
+use tandem_shared::ids::{ScreenId, StateId};
 use tandem_shared::{action::Action, blob::BlobId, kinds::explore::map::AppMap};
 
 /// A screen on the map.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Place {
     pub activity: String,
     pub title: String,
@@ -22,7 +22,6 @@ pub struct Place {
 
 /// An action that leads to another screen.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Link {
     pub action: String,
     /// A position among the screens.
@@ -31,10 +30,10 @@ pub struct Link {
 
 /// The map's screens, nearest to the launch first.
 pub(super) fn places(map: &AppMap) -> Vec<Place> {
-    let screen = |state: &u64| map.states.get(state).map(|state| state.screen);
+    let screen = |state: &StateId| map.states.get(state).map(|state| state.screen);
     let back = Action::Back.to_string();
-    let mut exits: BTreeMap<u64, BTreeMap<u64, &str>> = BTreeMap::new();
-    let mut crashes: BTreeMap<u64, BTreeSet<String>> = BTreeMap::new();
+    let mut exits: BTreeMap<ScreenId, BTreeMap<ScreenId, &str>> = BTreeMap::new();
+    let mut crashes: BTreeMap<ScreenId, BTreeSet<String>> = BTreeMap::new();
     for way in map.ways.iter().filter(|way| !way.text.is_empty()) {
         let Some(from) = screen(&way.from) else { continue };
         match way.to.as_ref().map(screen) {
@@ -46,7 +45,7 @@ pub(super) fn places(map: &AppMap) -> Vec<Place> {
         }
     }
 
-    let mut order: Vec<(u64, Option<usize>)> = Vec::new();
+    let mut order: Vec<(ScreenId, Option<usize>)> = Vec::new();
     let mut positions = BTreeMap::new();
     // No action leads to what only a restart shows, so such a screen begins a tree of its own.
     let roots = map.starts.iter().filter_map(screen).chain(map.screens.keys().copied());
@@ -61,7 +60,7 @@ pub(super) fn places(map: &AppMap) -> Vec<Place> {
             }
         }
     }
-    let place = |(id, parent): (u64, Option<usize>)| {
+    let place = |(id, parent): (ScreenId, Option<usize>)| {
         let screen = map.screens.get(&id).cloned().unwrap_or_default();
         let links = exits.get(&id).into_iter().flatten().filter_map(|(to, action)| {
             Some(Link { action: (*action).to_owned(), to: *positions.get(to)? })

@@ -26,7 +26,7 @@ use crate::{
 };
 pub use atlas::{Link, Place};
 
-const MOST_POINTS: usize = 200;
+const MAX_POINTS: usize = 200;
 
 /// The `explore` object of `report.json`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -38,7 +38,6 @@ pub struct ExploreReport {
 /// What was seen of one app.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Exploration {
     /// Each after the screen that it is reached from.
     pub screens: Vec<Place>,
@@ -54,7 +53,6 @@ pub struct Exploration {
 
 /// How much had been reached by some time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Growth {
     /// Since the app's first shard began.
     pub millis: u64,
@@ -137,7 +135,7 @@ fn growth(all: &ExploreResult) -> Vec<Growth> {
     }
     let last = points.last().copied().unwrap_or_default();
     let end = Growth { millis: all.ended.saturating_sub(all.began).max(last.millis), ..last };
-    let stride = points.len().div_ceil(MOST_POINTS);
+    let stride = points.len().div_ceil(MAX_POINTS);
     let mut points: Vec<_> = points.into_iter().step_by(stride).chain([last, end]).collect();
     points.dedup();
     points
@@ -157,7 +155,7 @@ impl ExploreReport {
             let Some(all) = &app.merged else { continue };
             let mut model: AppMap = all.map.clone();
             if let Some(inherited) = &all.inherited {
-                // What this campaign found out about an offer replaces what an earlier one did.
+                // What this campaign found out about an candidate replaces what an earlier one did.
                 let tried: BTreeSet<_> = model.ways.iter().map(|way| way.key).collect();
                 let mut older = inherited.clone();
                 older.ways.retain(|way| !tried.contains(&way.key));
@@ -197,7 +195,7 @@ impl Section for ExploreReport {
     }
 
     fn evidence(&self) -> Vec<BlobId> {
-        let drawn = self.apps.values().flat_map(|app| app.screens.iter().take(page::MOST_SCREENS));
+        let drawn = self.apps.values().flat_map(|app| app.screens.iter().take(page::MAX_SCREENS));
         drawn.filter_map(|place| place.screenshot).collect()
     }
 

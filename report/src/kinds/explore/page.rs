@@ -12,9 +12,9 @@ use crate::{
 };
 
 /// Limits that keep the page quick to open. `report.json` has everything.
-pub(super) const MOST_SCREENS: usize = 1500;
-const MOST_DEPTH: usize = 60;
-const MOST_LINKS: usize = 8;
+pub(super) const MAX_SCREENS: usize = 1500;
+const MAX_DEPTH: usize = 60;
+const MAX_LINKS: usize = 8;
 /// The chart's plot, in its own units.
 const WIDTH: f64 = 560.0;
 const HEIGHT: f64 = 190.0;
@@ -108,7 +108,7 @@ fn name(place: &Place) -> &str {
 }
 
 fn map(all: &[Place], links: &Links<'_>) -> Markup {
-    let places = &all[..all.len().min(MOST_SCREENS)];
+    let places = &all[..all.len().min(MAX_SCREENS)];
     let mut children = vec![Vec::new(); places.len()];
     let mut roots = Vec::new();
     for (position, place) in places.iter().enumerate() {
@@ -138,7 +138,7 @@ struct Tree<'a> {
 impl Tree<'_> {
     fn branches(&self, positions: &[usize], depth: usize) -> Markup {
         html! {
-            @if depth == MOST_DEPTH && !positions.is_empty() { span.quiet { "… in report.json" } }
+            @if depth == MAX_DEPTH && !positions.is_empty() { span.quiet { "… in report.json" } }
             @else if !positions.is_empty() {
                 ul { @for &position in positions {
                     li { (self.node(&self.all[position])) (self.branches(&self.children[position], depth + 1)) }
@@ -157,10 +157,10 @@ impl Tree<'_> {
                         img src=(address) loading="lazy" alt="";
                     }
                     @for action in &place.crashes { p.bad { (action) " → crash" } }
-                    @for link in place.links.iter().take(MOST_LINKS) {
+                    @for link in place.links.iter().take(MAX_LINKS) {
                         p { (link.action) " → " (self.all.get(link.to).map_or("", name)) }
                     }
-                    @if place.links.len() > MOST_LINKS { p.quiet { "and " (place.links.len() - MOST_LINKS) " more" } }
+                    @if place.links.len() > MAX_LINKS { p.quiet { "and " (place.links.len() - MAX_LINKS) " more" } }
                 }
             }
         }

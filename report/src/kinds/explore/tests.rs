@@ -1,25 +1,29 @@
-use tandem_shared::kinds::explore::map::{MapScreen, State, Way};
+use tandem_shared::{
+    ids::{ActionId, ScreenId, StateId},
+    kinds::explore::map::{MapScreen, State, Way},
+};
 
 use super::*;
 
 /// A shard that saw `screens`, each its own state, at their times, and took `ways`.
 fn shard(screens: &[(u64, u64)], ways: &[(u64, Option<u64>, &str)]) -> ShardResult {
-    let mut map = AppMap { package: "a.b".into(), starts: [1].into(), ..AppMap::default() };
+    let mut map =
+        AppMap { package: "a.b".into(), starts: [StateId(1)].into(), ..AppMap::default() };
     for &(id, _) in screens {
         let (activity, title) = (format!("A{}", id / 2), format!("<i>{id}"));
-        map.screens.insert(id, MapScreen { activity, title, screenshot: None });
-        map.states.insert(id, State { screen: id, ..State::default() });
+        map.screens.insert(ScreenId(id), MapScreen { activity, title, screenshot: None });
+        map.states.insert(StateId(id), State { screen: ScreenId(id), ..State::default() });
     }
     map.ways.extend(ways.iter().map(|&(from, to, text)| Way {
-        from,
-        key: to.unwrap_or(0),
-        to,
+        from: StateId(from),
+        key: ActionId(to.unwrap_or(0)),
+        to: to.map(StateId),
         found: true,
         text: text.into(),
     }));
     let explore = ExploreResult {
         map,
-        first_seen: screens.iter().copied().collect(),
+        first_seen: screens.iter().map(|&(id, at)| (ScreenId(id), at)).collect(),
         began: 100,
         ended: 900,
         declared: ["A0", "A1", "A7"].map(String::from).into(),

@@ -60,13 +60,13 @@ fn delivered(activity: &ActivityResult) -> u64 {
 
 /// Each reason why rows were not delivered, with the first of those rows.
 fn obstacles(activity: &ActivityResult) -> Vec<String> {
-    const MOST_ROWS: usize = 12;
+    const MAX_ROWS: usize = 12;
     let mut rows = BTreeMap::<_, Vec<_>>::new();
     for (row, why) in &activity.undelivered {
         rows.entry(why).or_default().push(row.to_string());
     }
     let line = |(why, rows): (_, Vec<_>)| {
-        let (first, more) = rows.split_at(rows.len().min(MOST_ROWS));
+        let (first, more) = rows.split_at(rows.len().min(MAX_ROWS));
         let noun = if rows.len() == 1 { "row" } else { "rows" };
         format!(
             "{why} ({noun} {}{})",
@@ -110,14 +110,14 @@ impl Section for IntentsReport {
     }
 
     fn lines(&self) -> Vec<String> {
-        const MOST_LINES: usize = 10;
+        const MAX_LINES: usize = 10;
         let mut lines = Vec::new();
         for (class, activity) in self.activities() {
             let unvaried = activity.plan.iter().flat_map(|plan| &plan.unvaried);
             lines.extend(unvaried.map(|what| format!("not varied: {class}: {what}")));
             lines.extend(obstacles(activity).iter().map(|why| format!("not sent: {class}: {why}")));
         }
-        let more = lines.drain(lines.len().min(MOST_LINES)..).count();
+        let more = lines.drain(lines.len().min(MAX_LINES)..).count();
         lines.extend((more > 0).then(|| format!("The report has {more} more such lines.")));
         lines.extend((!self.apps.is_empty()).then(|| self.totals()));
         lines

@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// With more transfers, only those that did not succeed start open.
-const MOST_OPEN: usize = 6;
+const MAX_OPEN: usize = 6;
 
 pub(super) fn section(report: &TransferReport, links: &Links<'_>) -> Markup {
     html! {
@@ -22,7 +22,7 @@ pub(super) fn section(report: &TransferReport, links: &Links<'_>) -> Markup {
             h2 { "Transfers" }
             @if report.lacked_the_model() { p.notice { (BY_WORDS) } }
             @for transfer in &report.transfers {
-                (card(transfer, report.transfers.len() <= MOST_OPEN, links))
+                (card(transfer, report.transfers.len() <= MAX_OPEN, links))
             }
         }
     }

@@ -7,7 +7,7 @@ use std::{collections::BTreeMap, time::Duration};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Rules;
+use super::KindTable;
 use crate::{
     blob::BlobId,
     campaign::{
@@ -135,7 +135,7 @@ impl Benchmark {
     }
 }
 
-impl Rules for Benchmark {
+impl KindTable for Benchmark {
     fn check(&self, campaign: &Campaign) -> Result<(), CampaignError> {
         if self.tools.is_empty() {
             return wrong(

@@ -1,4 +1,4 @@
-//! What exploring has shown of an app: its screens, what they offer, and where that leads.
+//! What exploring has shown of an app: its screens, what can be done on them, and where that leads.
 //!
 //! Ids are hashes of what they name, so the maps of different devices merge without coordination.
 
@@ -6,16 +6,20 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{blob::BlobId, stored::Stored};
+use crate::{
+    blob::BlobId,
+    ids::{ActionId, LayoutId, ScreenId, StateId, WidgetId},
+    stored::Stored,
+};
 
 /// An app's model, or a part of one.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct AppMap {
     pub package: String,
     /// The states that the app opened in after a reset.
-    pub starts: BTreeSet<u64>,
-    pub screens: BTreeMap<u64, MapScreen>,
-    pub states: BTreeMap<u64, State>,
+    pub starts: BTreeSet<StateId>,
+    pub screens: BTreeMap<ScreenId, MapScreen>,
+    pub states: BTreeMap<StateId, State>,
     pub ways: BTreeSet<Way>,
 }
 
@@ -30,32 +34,33 @@ pub struct MapScreen {
 /// A screen with one set of things to do: a form before and after it is filled in, say.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct State {
-    pub screen: u64,
+    pub screen: ScreenId,
     /// Equal for screens of one activity that are built alike.
-    pub layout: u64,
-    pub offers: Vec<Offer>,
+    pub layout: LayoutId,
+    #[serde(rename = "offers")]
+    pub candidates: Vec<ActionCandidate>,
 }
 
-/// One thing to do. It is stored as a list, since a model is mostly offers.
+/// One possible action in a state. It is stored as a list, since a model is mostly these.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(from = "(u64, u64, u64, f32)", into = "(u64, u64, u64, f32)")]
-pub struct Offer {
-    pub key: u64,
+#[serde(from = "(ActionId, WidgetId, WidgetId, f32)", into = "(ActionId, WidgetId, WidgetId, f32)")]
+pub struct ActionCandidate {
+    pub key: ActionId,
     /// Equal for the same control on any screen.
-    pub widget: u64,
-    /// Equal for the rows of a list; 0 if the fate of others says nothing about this one.
-    pub family: u64,
-    /// How likely it is to show something new the first time.
-    pub promise: f32,
+    pub widget: WidgetId,
+    /// Equal for the rows of a list; the default id if what other actions did says nothing about this one.
+    pub family: WidgetId,
+    /// How likely the action is to show something new the first time.
+    pub prior: f32,
 }
 
-/// Where an offer led.
+/// Where an action led.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Way {
-    pub from: u64,
-    pub key: u64,
+    pub from: StateId,
+    pub key: ActionId,
     /// None if the app crashed.
-    pub to: Option<u64>,
+    pub to: Option<StateId>,
     /// It led to something unlike all that was known.
     pub found: bool,
     /// The action in plain words.
@@ -63,15 +68,15 @@ pub struct Way {
     pub text: String,
 }
 
-impl From<(u64, u64, u64, f32)> for Offer {
-    fn from((key, widget, family, promise): (u64, u64, u64, f32)) -> Self {
-        Self { key, widget, family, promise }
+impl From<(ActionId, WidgetId, WidgetId, f32)> for ActionCandidate {
+    fn from((key, widget, family, prior): (ActionId, WidgetId, WidgetId, f32)) -> Self {
+        Self { key, widget, family, prior }
     }
 }
 
-impl From<Offer> for (u64, u64, u64, f32) {
-    fn from(Offer { key, widget, family, promise }: Offer) -> Self {
-        (key, widget, family, promise)
+impl From<ActionCandidate> for (ActionId, WidgetId, WidgetId, f32) {
+    fn from(ActionCandidate { key, widget, family, prior }: ActionCandidate) -> Self {
+        (key, widget, family, prior)
     }
 }
 
@@ -88,8 +93,9 @@ impl AppMap {
             }
         }
         let rank = |state: &State| {
-            let offers = state.offers.iter().map(|offer| (offer.key, offer.promise.to_bits()));
-            (state.layout, offers.collect::<Vec<_>>())
+            let candidates =
+                state.candidates.iter().map(|candidate| (candidate.key, candidate.prior.to_bits()));
+            (state.layout, candidates.collect::<Vec<_>>())
         };
         for (id, state) in &other.states {
             let known = self.states.entry(*id).or_insert_with(|| state.clone());

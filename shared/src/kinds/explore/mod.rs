@@ -12,7 +12,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::map::AppMap;
-use super::Rules;
+use super::KindTable;
 use crate::{
     blob::BlobId,
     campaign::{
@@ -48,7 +48,6 @@ pub struct Explore {
 /// How tarpits are found.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Avoid {
     /// While a run is under way, which then leaves the tarpit at once.
     #[default]
@@ -73,7 +72,7 @@ impl Default for Explore {
     }
 }
 
-impl Rules for Explore {
+impl KindTable for Explore {
     fn check(&self, campaign: &Campaign) -> Result<(), CampaignError> {
         within("explore.first_runs", self.first_runs.into(), 1..=1000)?;
         within("explore.behind_doors", self.behind_doors.into(), 0..=90)?;
@@ -105,7 +104,6 @@ impl Rules for Explore {
 /// Where a rule came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Origin {
     /// The campaign's rules file.
     File,
@@ -144,7 +142,7 @@ pub struct ExploreResult {
     /// When it began and ended, and first saw each screen of `map`, in Unix milliseconds.
     pub began: u64,
     pub ended: u64,
-    pub first_seen: BTreeMap<u64, u64>,
+    pub first_seen: BTreeMap<crate::ids::ScreenId, u64>,
     /// The manifest's activities, if there was an APK.
     pub declared: BTreeSet<String>,
     /// The activities that set-up steps went through.

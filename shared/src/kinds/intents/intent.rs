@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-const MOST_TRIGGERS: usize = 20;
+const MAX_TRIGGERS: usize = 20;
 
 /// An explicit Intent for one of an app's activities.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -32,7 +32,6 @@ pub struct SentExtra {
 /// The types of extra that `am` has a flag for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum SentType {
     Null,
     String,
@@ -155,7 +154,7 @@ impl Trigger {
                 kept.push(trigger);
             }
         }
-        kept.truncate(MOST_TRIGGERS);
+        kept.truncate(MAX_TRIGGERS);
         kept
     }
 }

@@ -7,7 +7,7 @@ use std::{collections::BTreeMap, fmt, time::Duration};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Rules;
+use super::KindTable;
 use crate::campaign::{
     Campaign, CampaignError, FileRef,
     check::{is_java_name, once_each, within, wrong},
@@ -63,7 +63,7 @@ impl Default for Intents {
     }
 }
 
-impl Rules for Intents {
+impl KindTable for Intents {
     fn check(&self, campaign: &Campaign) -> Result<(), CampaignError> {
         within("intents.strength", self.strength.into(), 1..=6)?;
         within("intents.path_strength", self.path_strength.into(), 1..=6)?;
@@ -196,7 +196,7 @@ impl RowOutcome {
 }
 
 impl ActivityResult {
-    const MOST_UNDELIVERED: usize = 200;
+    const MAX_UNDELIVERED: usize = 200;
 
     /// Takes in more of the same activity. The result does not depend on the order of merging.
     pub fn merge(&mut self, other: Self) {
@@ -216,7 +216,7 @@ impl ActivityResult {
             let known = self.undelivered.entry(row).or_default();
             *known = why.max(std::mem::take(known));
         }
-        while self.undelivered.len() > Self::MOST_UNDELIVERED {
+        while self.undelivered.len() > Self::MAX_UNDELIVERED {
             self.undelivered.pop_last();
         }
     }

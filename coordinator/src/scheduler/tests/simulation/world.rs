@@ -26,7 +26,8 @@ use crate::{
     },
 };
 
-pub const ONLY_THE_LATEST_COUNTS: &str = "only the result of a shard's latest attempt is accepted";
+pub(crate) const ONLY_THE_LATEST_COUNTS: &str =
+    "only the result of a shard's latest attempt is accepted";
 const STEPS: usize = 60;
 
 pub type Submission = (Header, Document, Plan);
@@ -122,7 +123,7 @@ impl<'a> World<'a> {
     }
 
     /// A stretch of time in which anything may go wrong.
-    pub fn suffer(&mut self) -> Verdict {
+    pub(crate) fn suffer(&mut self) -> Verdict {
         self.submit();
         for _ in 0..STEPS {
             let host = self.rng.random_range(0..self.hosts.len());
@@ -151,7 +152,7 @@ impl<'a> World<'a> {
     }
 
     /// The faults end, and then so must every campaign.
-    pub fn recover(&mut self) -> Verdict {
+    pub(crate) fn recover(&mut self) -> Verdict {
         for round in 0.. {
             promise(round < 200, "every campaign reaches a final state")?;
             for host in 0..self.hosts.len() {

@@ -1,0 +1,9 @@
+//! What a shard hands in: its screens, its traces and its findings.
+
+mod archive;
+mod finding;
+mod recorder;
+
+pub use archive::Archive;
+pub use finding::finding;
+pub use recorder::ShardRecorder;

@@ -1,0 +1,204 @@
+//! The app under test: what is known of it, and how it gets onto the devices.
+
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
+
+use futures::future::try_join_all;
+use tandem_apk::{Apk, Strings};
+use tandem_shared::{
+    campaign::{App, SetupStep},
+    gui_test::Test,
+    strategy::{Combination, Need, Strategy},
+};
+
+use crate::{
+    device::{Device, Package},
+    exec::{
+        error::{ExecError, FailedStep, InputError, NotReady, SinkError, blame, unusable},
+        job::{Files, path_of, read_test},
+    },
+};
+
+/// An installed app.
+pub struct InstalledApp {
+    /// What the campaign says about the app.
+    pub config: App,
+    pub package: String,
+    /// What to start, as `PKG/CLASS`.
+    pub component: String,
+    pub runtime_permissions: Vec<String>,
+    requested_permissions: Vec<String>,
+    /// The app's strings, if its APK was given.
+    pub strings: Option<Strings>,
+    /// The tests among the set-up steps, by file.
+    pub setup_tests: BTreeMap<String, Test>,
+    /// The activities of the app's manifest, if its APK was given.
+    pub activities: Vec<String>,
+    /// How the first login on any of its devices went.
+    pub first_login: tokio::sync::Mutex<Option<Result<(), Arc<FailedStep>>>>,
+}
+
+impl InstalledApp {
+    /// Installs the app and pushes its files, where that has not been done.
+    pub async fn install(
+        app: &App,
+        files: &Files,
+        devices: &[Arc<Device>],
+    ) -> Result<Self, ExecError> {
+        let path = |file| path_of(file, files);
+        let mut setup_tests = BTreeMap::new();
+        for step in app.setup.iter().flat_map(|setup| &setup.steps) {
+            if let SetupStep::Test(file) = step {
+                setup_tests.insert(file.0.clone(), read_test(file, files)?);
+            }
+        }
+        let apks = app.apk.iter().chain(&app.splits).map(path).collect::<Result<Vec<_>, _>>()?;
+        let pushed = app.push.iter().map(|pushed| Ok((path(&pushed.file)?, pushed.to.as_str())));
+        let pushed = pushed.collect::<Result<Vec<_>, ExecError>>()?;
+        let apk = read(apks.clone()).await?;
+        let package = match (&apk, &app.package) {
+            (Some(apk), Some(named)) if *named != apk.package => {
+                return Err(InputError::OtherPackage {
+                    named: named.clone(),
+                    found: apk.package.clone(),
+                }
+                .into());
+            }
+            (Some(apk), _) => apk.package.clone(),
+            (None, named) => named.clone().unwrap_or_default(),
+        };
+        // No device is changed unless all of them may be.
+        for device in devices {
+            device.probe().await.map_err(blame(device))?;
+            if !app.keep_data {
+                device.check_may_clear(&package).await.map_err(blame(device))?;
+            }
+        }
+        let installed = try_join_all(devices.iter().map(|device| async {
+            if !apks.is_empty() {
+                device.put_app(&package, &apks, app.keep_data).await.map_err(blame(device))?;
+            }
+            for (file, to) in &pushed {
+                device.push(file, to).await.map_err(blame(device))?;
+            }
+            let installed = device.package(&package).await.map_err(blame(device))?;
+            testable(installed, &package, device.serial(), !apks.is_empty())
+        }))
+        .await?;
+        let Some(facts) = installed.first() else {
+            return Err(InputError::NoDevice.into());
+        };
+        if installed.iter().any(|other| other.version_code != facts.version_code) {
+            return Err(InputError::Versions(package).into());
+        }
+        let named = app.activity.as_ref().map(|class| match class.contains('.') {
+            true => format!("{package}/{class}"),
+            false => format!("{package}/.{class}"),
+        });
+        let component = named
+            .or(facts.launcher.clone())
+            .ok_or_else(|| InputError::NoLauncher(package.clone()))?;
+        Ok(Self {
+            config: app.clone(),
+            component,
+            runtime_permissions: facts.runtime.keys().cloned().collect(),
+            requested_permissions: facts.requested.clone(),
+            activities: apk
+                .iter()
+                .flat_map(|apk| &apk.activities)
+                .map(|it| it.name.clone())
+                .collect(),
+            strings: apk.map(|apk| apk.strings),
+            setup_tests,
+            first_login: Default::default(),
+            package,
+        })
+    }
+
+    /// Why `strategy` cannot matter to this app, if it cannot.
+    pub fn skip_reason(&self, strategy: &Strategy) -> Option<String> {
+        let asks_for = |names: &[&str]| {
+            self.requested_permissions
+                .iter()
+                .any(|asked| names.iter().any(|name| asked.ends_with(name)))
+        };
+        let lacks = match strategy.need() {
+            Need::Network if !asks_for(&[".INTERNET", "_NETWORK_STATE", "_WIFI_STATE"]) => {
+                "network permission"
+            }
+            Need::Location if !asks_for(&["_LOCATION"]) => "location permission",
+            Need::Permissions if self.runtime_permissions.is_empty() => "runtime permission",
+            Need::Permissions
+                if strategy.argument().is_some_and(|name| {
+                    !self.runtime_permissions.iter().any(|own| own == name)
+                }) =>
+            {
+                "such runtime permission"
+            }
+            _ => return None,
+        };
+        Some(format!("the app asks for no {lacks}"))
+    }
+
+    /// `named`, with one of the app's own languages if it names none and the app lacks the usual one.
+    pub fn in_own_language(&self, named: &Combination) -> Combination {
+        let lacks_it = named.parts().iter().any(|part| self.lacks_language(part).is_some());
+        let locales = self.strings.iter().flat_map(Strings::locales);
+        let other = locales.filter(|_| lacks_it).find(|tag| tag.split('-').next() != Some("en"));
+        other.map_or_else(|| named.clone(), |tag| named.in_language(tag))
+    }
+
+    /// A warning, if `strategy` sets a language that the app is known not to speak.
+    pub fn lacks_language(&self, strategy: &Strategy) -> Option<String> {
+        let tag = strategy.language()?;
+        self.strings.as_ref().filter(|strings| !strings.supports(&tag)).map(|strings| {
+            let others: Vec<_> = strings.locales().into_iter().take(8).collect();
+            let advice = match others.first() {
+                Some(first) => format!("; try `language:{first}` (it has {})", others.join(", ")),
+                None => String::new(),
+            };
+            format!(
+                "{} has no strings in {tag}, so its labels are not judged{advice}",
+                self.package
+            )
+        })
+    }
+}
+
+fn testable(
+    installed: Option<Package>,
+    name: &str,
+    serial: &str,
+    had_apk: bool,
+) -> Result<Package, ExecError> {
+    let problem = match installed {
+        Some(package) if !package.is_placeholder => return Ok(package),
+        Some(_) => NotReady::Placeholder(name.to_owned()),
+        None if had_apk => NotReady::NotKept(name.to_owned()),
+        None => {
+            return Err(InputError::NotInstalled {
+                package: name.to_owned(),
+                serial: serial.to_owned(),
+            }
+            .into());
+        }
+    };
+    Err(ExecError::Setup { serial: serial.to_owned(), problem })
+}
+
+/// The base APK, with the strings of its splits.
+async fn read(paths: Vec<PathBuf>) -> Result<Option<Apk>, ExecError> {
+    let read_all = move || {
+        let mut whole: Option<Apk> = None;
+        for path in paths {
+            let apk = Apk::open(&path)?;
+            match &mut whole {
+                Some(base) => base.strings.merge(apk.strings),
+                None => whole = Some(apk),
+            }
+        }
+        Ok::<_, SinkError>(whole)
+    };
+    let read =
+        tokio::task::spawn_blocking(read_all).await.unwrap_or_else(|error| Err(error.into()));
+    read.map_err(|cause| unusable("the APK", cause))
+}

@@ -1,0 +1,211 @@
+//! Sorts an episode's differences: counts the known ones, and plays the confirmer's experiments on new ones.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use tandem_analysis::{
+    confirm::{Conclusion, Doubt, Inquiry, Next, Purpose},
+    episode::{Playback, StepResult, topics},
+    oracle::Difference,
+};
+use tandem_shared::{
+    device::Operations,
+    finding::{Site, Status},
+    strategy::Strategy,
+};
+
+use super::{
+    error::ExecError,
+    pair::{DeviceGroup, ReplayOptions},
+    record::{ShardRecorder, finding},
+};
+
+/// After this many inquiries that came to nothing, a site is only counted.
+const MAX_INQUIRIES: u8 = 3;
+
+/// What has come of a site that is no confirmed finding.
+#[derive(Default)]
+struct Unconfirmed {
+    inquiries: u8,
+    /// How often it was looked into although the app had announced it.
+    excused_inquiries: u8,
+    /// The id of its suspicion, if it has one.
+    suspicion: Option<String>,
+}
+
+/// A difference that the last of `steps` showed.
+struct Sighting<'a> {
+    difference: &'a Difference,
+    steps: &'a [StepResult],
+    prompted: &'a [Strategy],
+    /// What the device had been asked by then.
+    seen_at: Operations,
+}
+
+/// What a shard has looked into so far.
+#[derive(Default)]
+pub struct Triage {
+    /// The strategies that may stand in for the one that causes a finding.
+    pub usable: Vec<Strategy>,
+    unconfirmed: BTreeMap<Site, Unconfirmed>,
+}
+
+impl Triage {
+    /// Deals with each difference of the episode that `recorder` was given last.
+    pub(crate) async fn look_into(
+        &mut self,
+        episode: &Playback,
+        group: &mut DeviceGroup,
+        recorder: &mut ShardRecorder<'_>,
+    ) -> Result<(), ExecError> {
+        let (seen_at, script) = (recorder.operations(), episode.script());
+        let mut handled = BTreeSet::new();
+        for (position, result) in episode.steps.iter().enumerate() {
+            for difference in &result.differences {
+                if !handled.insert(&difference.site) {
+                    continue;
+                }
+                let explained =
+                    group.knowledge.explanation(&difference.site, &topics(&script[..=position]));
+                let given_up = self.unconfirmed.get(&difference.site).filter(|it| {
+                    it.inquiries >= MAX_INQUIRIES
+                        || (result.excused && it.excused_inquiries >= MAX_INQUIRIES)
+                });
+                let id = if explained.is_some() || given_up.is_some() {
+                    let known = explained
+                        .map(str::to_owned)
+                        .or(given_up.and_then(|it| it.suspicion.clone()));
+                    known.filter(|_| !result.excused).inspect(|id| recorder.count(id))
+                } else {
+                    let sighting = Sighting {
+                        difference,
+                        steps: &episode.steps[..=position],
+                        prompted: &episode.prompted,
+                        seen_at,
+                    };
+                    let (id, other) = self.investigate(sighting, group, recorder).await?;
+                    if let Some(other) = other {
+                        Box::pin(self.look_into_other(&other, group, recorder)).await?;
+                    }
+                    id
+                };
+                id.into_iter().for_each(|id| recorder.mark(position, id));
+            }
+        }
+        Ok(())
+    }
+
+    /// Investigates what a replay showed in the place of a difference that could not be confirmed.
+    async fn look_into_other(
+        &mut self,
+        replay: &Playback,
+        group: &mut DeviceGroup,
+        recorder: &mut ShardRecorder<'_>,
+    ) -> Result<(), ExecError> {
+        let Some(last) = replay.steps.last() else { return Ok(()) };
+        for difference in &last.differences {
+            if group.knowledge.explanation(&difference.site, &topics(&replay.script())).is_none()
+                && !self.unconfirmed.contains_key(&difference.site)
+            {
+                let sighting = Sighting {
+                    difference,
+                    steps: &replay.steps,
+                    prompted: &replay.prompted,
+                    seen_at: recorder.operations(),
+                };
+                self.investigate(sighting, group, recorder).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the id of the finding or suspicion that came of it, and any replay that showed another difference.
+    #[tracing::instrument(level = "debug", name = "confirm", skip_all, fields(symptom = ?sighting.difference.site.symptom))]
+    async fn investigate(
+        &mut self,
+        sighting: Sighting<'_>,
+        group: &mut DeviceGroup,
+        recorder: &mut ShardRecorder<'_>,
+    ) -> Result<(Option<String>, Option<Playback>), ExecError> {
+        let Sighting { difference, steps, prompted, seen_at } = sighting;
+        let (site, spoilt) = (&difference.site, group.spoilt);
+        let mut inquiry =
+            Inquiry::new(difference, steps, prompted, &self.usable, group.busiest().info().jvm);
+        let conclusion = Box::pin(experiment(&mut inquiry, group)).await?;
+        let (evidence, other) = inquiry.finish();
+
+        let state = self.unconfirmed.entry(site.clone()).or_default();
+        let is_excused = steps.last().is_some_and(|last| last.excused);
+        state.excused_inquiries += u8::from(is_excused);
+        let (steps, shown, doubt) = match &conclusion {
+            Conclusion::Confirmed { site, .. } => (&evidence.steps[..], site, None),
+            Conclusion::Unattributed { site } => {
+                (&evidence.steps[..], site, Some(Doubt::Unattributed))
+            }
+            Conclusion::Doubted(_) if group.spoilt > spoilt => {
+                (steps, site, Some(Doubt::Unchecked))
+            }
+            Conclusion::Doubted(doubt) => (steps, site, Some(*doubt)),
+            Conclusion::Harmless => {
+                // What a prompt excused says nothing about the same difference without one.
+                state.inquiries += u8::from(!is_excused);
+                return Ok((None, None));
+            }
+        };
+        let last = steps
+            .last()
+            .and_then(|last| Some((last, last.differences.iter().find(|it| it.site == *shown)?)));
+        let Some(last) = last else { return Ok((None, None)) };
+        let moments = recorder.archive.moments(steps, Some(shown)).await?;
+        let found = finding(&recorder.result.package, group.busiest().info(), last, moments, doubt);
+        let id = found.id.clone();
+        if let Conclusion::Confirmed { causes, .. } = &conclusion {
+            group.knowledge.explain(shown.clone(), topics(&found.script()), id.clone());
+            group.knowledge.explain(site.clone(), causes.clone(), id.clone());
+            recorder
+                .result
+                .findings
+                .retain(|it| it.status == Status::Confirmed || it.site != *site);
+            (state.inquiries, state.suspicion) = (0, None);
+        } else {
+            state.inquiries = if doubt == Some(Doubt::Unattributed) {
+                MAX_INQUIRIES
+            } else {
+                state.inquiries + 1
+            };
+            state.suspicion = Some(id.clone());
+            recorder.result.work.unchecked.remove(&id);
+            recorder
+                .result
+                .work
+                .unchecked
+                .extend((doubt == Some(Doubt::Unchecked)).then(|| id.clone()));
+        }
+        recorder.add_finding(found, seen_at).await?;
+        Ok((Some(id), other.filter(|_| matches!(conclusion, Conclusion::Doubted(_)))))
+    }
+}
+
+/// Plays each experiment that `inquiry` asks for, until it has a conclusion.
+async fn experiment(
+    inquiry: &mut Inquiry,
+    group: &mut DeviceGroup,
+) -> Result<Conclusion, ExecError> {
+    loop {
+        let experiment = match inquiry.advance(&group.knowledge) {
+            Next::Run(experiment) => experiment,
+            Next::Done(conclusion) => return Ok(conclusion),
+        };
+        let (script, site) = (&experiment.script, &experiment.site);
+        let options = ReplayOptions {
+            observe: experiment.options(),
+            sought: Some(site),
+            swapped: experiment.purpose == Purpose::Swapped,
+        };
+        let played = match experiment.purpose {
+            Purpose::Control => group.control(script, inquiry.witness(), site).await?,
+            _ => group.replay(script, options).await?.0,
+        };
+        tracing::trace!(purpose = ?experiment.purpose, shows = played.shows(site), played = played.steps.len(), "played an experiment");
+        inquiry.record(&experiment, played, &mut group.knowledge);
+    }
+}

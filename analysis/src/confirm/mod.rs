@@ -1,0 +1,17 @@
+//! Decides whether a difference is a finding: it must recur, need its cause, and be minimal.
+//!
+//! The `confirmer` names one experiment at a time and is told its outcome. An [`Inquiry`] reads
+//! that outcome from the screens. Neither touches a device.
+
+mod confirmer;
+mod experiment;
+mod inquiry;
+pub(crate) mod minimise;
+#[cfg(test)]
+mod tests;
+mod variants;
+
+pub use confirmer::{Conclusion, Doubt, Next};
+pub use experiment::{Experiment, Purpose};
+pub use inquiry::Inquiry;
+pub use variants::events;

@@ -1,0 +1,187 @@
+//! From a row to an Intent, by the rules of `Intent.parseCommandArgs` in Android's source.
+
+use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
+use tandem_shared::kinds::intents::{Intent, SentExtra, SentType};
+
+use super::cell::is_text;
+use super::{
+    cell::{Part, Value},
+    inputs::IntentModel,
+};
+use crate::kinds::intents::analyse::{Element, ExtraType, Shape};
+
+const OTHER_TEXT: &str = "TestString";
+const OTHER_SCHEME: &str = "tandem";
+/// Reserved, so that an app that fetches the URI reaches nobody.
+pub(super) const OTHER_HOST: &str = "tandem.invalid";
+const OTHER_TYPE: &str = "application/x-tandem";
+const UNRELATED: &str = "tandem.UNRELATED";
+/// adb gives the length of a request in four hex digits, and quoting can make a text longer.
+const LONGEST_COMMAND: usize = 15_000;
+const IN_PATH: &AsciiSet = &CONTROLS.add(b' ').add(b'%').add(b'?').add(b'#');
+const IN_AUTHORITY: &AsciiSet = &IN_PATH.add(b'/').add(b'@').add(b'\\');
+const IN_QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-').remove(b'.');
+
+/// Why `am start` cannot send something.
+type Sent<T> = Result<T, String>;
+
+/// The flag for values of this type, if there is one.
+pub(super) fn sent_type(kind: ExtraType) -> Option<SentType> {
+    use SentType as S;
+    let by_shape = match kind.element {
+        Element::String | Element::CharSequence => [S::String, S::StringArray, S::StringList],
+        Element::Int => [S::Int, S::IntArray, S::IntList],
+        Element::Long => [S::Long, S::LongArray, S::LongList],
+        Element::Float => [S::Float, S::FloatArray, S::FloatList],
+        Element::Double => [S::Double, S::DoubleArray, S::DoubleList],
+        Element::Boolean if kind.shape == Shape::Single => return Some(S::Boolean),
+        Element::Serializable if kind.shape == Shape::Single => return Some(S::String),
+        _ => return None,
+    };
+    Some(by_shape[kind.shape as usize])
+}
+
+/// A value, or one item of a list, as `am` must be given it.
+pub(super) fn literal(kind: ExtraType, text: &str) -> Sent<String> {
+    // Numbers are written anew, since `am` takes 010 for octal.
+    let literal = match kind.element {
+        Element::Boolean => text.to_lowercase().parse::<bool>().ok().map(|it| it.to_string()),
+        Element::Int => text.parse::<i32>().ok().map(|it| it.to_string()),
+        Element::Long => text.parse::<i64>().ok().map(|it| it.to_string()),
+        Element::Float => {
+            text.parse().ok().filter(|it| f32::is_finite(*it)).map(|it| format!("{it:?}"))
+        }
+        Element::Double => {
+            text.parse().ok().filter(|it| f64::is_finite(*it)).map(|it| format!("{it:?}"))
+        }
+        _ if kind.shape != Shape::Single && text.contains(',') => {
+            return Err("`am` cannot send a comma in an item of a list".into());
+        }
+        _ => Some(text.to_owned()),
+    };
+    literal.ok_or_else(|| format!("{text:?} is no {}", ExtraType::from(kind.element)))
+}
+
+fn extra(kind: Option<ExtraType>, value: &Value) -> Sent<(SentType, String)> {
+    let is_boolean = kind == Some(Element::Boolean.into());
+    let kind = match (value, kind) {
+        (Value::As(kind, value), _) => return extra(Some(*kind), value),
+        (Value::Null, _) => return Ok((SentType::Null, String::new())),
+        (Value::WrongType, _) if is_boolean => return Ok((SentType::String, OTHER_TEXT.into())),
+        (Value::WrongType, _) => return Ok((SentType::Boolean, "true".into())),
+        (Value::Uri, _) => {
+            return Ok((SentType::Uri, format!("content://{OTHER_HOST}/{OTHER_TEXT}")));
+        }
+        (Value::ComponentName, _) => {
+            return Ok((SentType::ComponentName, format!("{OTHER_HOST}/.{OTHER_TEXT}")));
+        }
+        (_, None) => return Err("an extra has a type that Android lacks".into()),
+        (_, Some(kind)) => kind,
+    };
+    let sent = sent_type(kind).ok_or_else(|| format!("`am` has no flag for the type {kind}"))?;
+    let is_list = kind.shape != Shape::Single;
+    let text = match value {
+        // Java's `split` drops empty items at the end, and so leaves none of these.
+        Value::Empty if is_list => ",".to_owned(),
+        Value::Empty => literal(kind, "")?,
+        Value::OneEmpty if is_list => literal(kind, "")?,
+        Value::Other | Value::OneOther if is_text(kind) => OTHER_TEXT.to_owned(),
+        Value::Other | Value::OneOther => literal(kind, if is_boolean { "true" } else { "1" })?,
+        Value::Text(text) => literal(kind, text)?,
+        Value::OneNull => return Err("`am` cannot send a list with null in it".into()),
+        other => return Err(format!("{other} is no value for the type {kind}")),
+    };
+    Ok((sent, text))
+}
+
+fn field<'a>(value: &'a Value, other: &'a str) -> Sent<Option<&'a str>> {
+    match value {
+        Value::Null | Value::Absent => Ok(None),
+        Value::Empty => Ok(Some("")),
+        Value::Other | Value::Present => Ok(Some(other)),
+        Value::Text(text) => Ok(Some(text)),
+        token => Err(format!("{token} is a value for extras only")),
+    }
+}
+
+impl IntentModel {
+    /// The row's Intent, or why `am start` cannot send it.
+    pub fn intent(&self, row: &[u16]) -> Sent<Intent> {
+        let mut intent = Intent { activity: self.activity.clone(), ..Intent::default() };
+        let owned = |text: Option<&str>| text.map(str::to_owned);
+        let (mut needs_category, mut needs_extra) = (false, false);
+        for (at, column) in self.columns.iter().enumerate() {
+            match (&column.part, self.value(row, at)) {
+                (Part::Action, value) => intent.action = owned(field(value, OTHER_TEXT)?),
+                (Part::Type, value) => intent.mime_type = owned(field(value, OTHER_TYPE)?),
+                (Part::Data, value) if value.opens_gate() => intent.data = Some(self.uri(row)?),
+                (Part::Data, value) => intent.data = owned(field(value, "")?),
+                (Part::Categories, Value::Other) => {}
+                (Part::Categories, Value::Present) => needs_category = true,
+                (Part::Categories, value) => intent.categories.extend(owned(field(value, "")?)),
+                (Part::Category(name), value) => {
+                    let is_set = extra(Some(Element::Boolean.into()), value)?.1 == "true";
+                    intent.categories.extend(is_set.then(|| name.clone()));
+                }
+                (Part::Extras, value) if value.opens_gate() => needs_extra = true,
+                (Part::Extras, Value::Null | Value::Absent) | (Part::Extra(..), Value::Absent) => {}
+                (Part::Extras, _) => {
+                    return Err("`am` cannot send an empty Bundle of extras".into());
+                }
+                (Part::Extra(key, kind), value) => {
+                    let (kind, value) = extra(*kind, value)?;
+                    intent.extras.push(SentExtra { key: key.clone(), kind, value });
+                }
+                (
+                    Part::Scheme | Part::Authority | Part::Path | Part::Query(_) | Part::Nested,
+                    _,
+                ) => {}
+            }
+        }
+        if needs_category && intent.categories.is_empty() {
+            intent.categories.push(UNRELATED.into());
+        }
+        if needs_extra && intent.extras.is_empty() {
+            let (key, value) = (UNRELATED.into(), "true".into());
+            intent.extras.push(SentExtra { key, kind: SentType::Boolean, value });
+        }
+        let words = intent.arguments("");
+        if words.iter().any(|word| word.contains('\0')) {
+            return Err("a command line cannot hold a NUL character".into());
+        }
+        match words.iter().map(|word| word.len() + 1).sum::<usize>() {
+            0..=LONGEST_COMMAND => Ok(intent),
+            _ => Err(format!("the command is longer than {LONGEST_COMMAND} bytes")),
+        }
+    }
+
+    fn uri(&self, row: &[u16]) -> Sent<String> {
+        let of = |part| self.position(&part).map_or(&Value::Other, |at| self.value(row, at));
+        let scheme = field(of(Part::Scheme), OTHER_SCHEME)?;
+        let authority = field(of(Part::Authority), OTHER_HOST)?;
+        let mut query = Vec::new();
+        for (at, column) in self.columns.iter().enumerate() {
+            if let Part::Query(name) = &column.part
+                && let Some(value) = field(self.value(row, at), OTHER_TEXT)?
+            {
+                let encoded = |text| utf8_percent_encode(text, IN_QUERY);
+                query.push(format!("{}={}", encoded(name), encoded(value)));
+            }
+        }
+        if *of(Part::Path) == Value::Opaque {
+            return match (scheme, authority, query.is_empty()) {
+                (Some(scheme), None, true) => Ok(format!("{scheme}:{OTHER_TEXT}")),
+                _ => Err("an opaque URI needs a scheme, and has no host or query".into()),
+            };
+        }
+        let path = field(of(Part::Path), OTHER_TEXT)?.unwrap_or_default();
+        let slash = if path.is_empty() || path.starts_with('/') { "" } else { "/" };
+        let pieces = [
+            scheme.map(|scheme| format!("{scheme}:")),
+            authority.map(|host| format!("//{}", utf8_percent_encode(host, IN_AUTHORITY))),
+            Some(format!("{slash}{}", utf8_percent_encode(path, IN_PATH))),
+            (!query.is_empty()).then(|| format!("?{}", query.join("&"))),
+        ];
+        Ok(pieces.into_iter().flatten().collect())
+    }
+}

@@ -1,0 +1,319 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use rand::{Rng, SeedableRng, seq::IndexedRandom};
+use rand_chacha::ChaCha8Rng;
+use tandem_shared::kinds::intents::{Intent, Intents, SentType};
+
+use super::*;
+use crate::kinds::intents::analyse::{
+    ActivitySummary, Extra, Input, Inputs, Path, Summary, Values,
+};
+
+fn values(constants: &[&str]) -> Values {
+    Values { any: true, constants: constants.iter().map(ToString::to_string).collect() }
+}
+
+fn extra(key: &str, kind: &str, constants: &[&str]) -> Extra {
+    let (types, constants) = ([kind.parse().unwrap()].into(), values(constants).constants);
+    Extra { key: key.into(), types, constants, ..Extra::default() }
+}
+
+/// Of an activity that reads all of `read` on one path.
+fn plan_with(read: Inputs, settings: &Intents, api: u32) -> Plan {
+    let fields = [Input::Action, Input::Scheme, Input::Host, Input::Category];
+    let inputs = read.extras.iter().map(Extra::input).chain(fields).collect();
+    let paths = vec![Path { trace: Vec::new(), inputs }];
+    let activity =
+        ActivitySummary { name: "a.B".into(), exported: true, read, paths, ..Default::default() };
+    let summary = Summary { activities: vec![activity], ..Summary::default() };
+    Plan::of_app(&summary, settings, api, 0).unwrap().remove(0)
+}
+
+fn plan(read: Inputs) -> Plan {
+    plan_with(read, &Intents::default(), 26)
+}
+
+fn editor() -> Inputs {
+    let extras = vec![
+        extra("id", "String", &[]),
+        extra("mode", "String", &["x"]),
+        extra("on", "boolean", &[]),
+    ];
+    Inputs { actions: values(&["EDIT"]), extras, ..Inputs::default() }
+}
+
+fn get<'a>(intent: &'a Intent, key: &str, kind: SentType) -> Option<&'a str> {
+    let extra = intent.extras.iter().find(|extra| extra.key == key && extra.kind == kind)?;
+    Some(&extra.value)
+}
+
+fn text<'a>(intent: &'a Intent, key: &str) -> Option<&'a str> {
+    get(intent, key, SentType::String)
+}
+
+fn line(intent: &Intent) -> String {
+    intent.arguments("a")[2..].join(" ")
+}
+
+/// Plays every share against `app`, which names its crash. Gives the causes, and the flaky crashes.
+fn test(
+    plan: &Plan,
+    runs: u64,
+    mut app: impl FnMut(&Intent) -> Option<String>,
+) -> (Vec<Cause>, BTreeSet<String>) {
+    let (mut causes, mut flaky) = (Vec::new(), BTreeSet::new());
+    for (plan, rows) in (0..runs).flat_map(|run| deal(std::slice::from_ref(plan), run, runs)) {
+        let mut trial = Trial::new(plan, rows, Vec::new());
+        while let Some(next) = trial.advance() {
+            match next {
+                Next::Send(intent, _) => {
+                    trial.record(app(&intent.unwrap()).map_or(Response::Passed, Response::Crashed));
+                }
+                Next::Explained(cause) => causes.push(cause),
+                Next::Refuted(cause) => causes.retain(|other| *other != cause),
+                Next::Flaky { signature, .. } => drop(flaky.insert(signature)),
+                Next::GaveUp => drop(flaky.insert("gave up".into())),
+            }
+        }
+    }
+    (causes, flaky)
+}
+
+fn told(plan: &Plan, app: impl Fn(&Intent) -> Option<&'static str>) -> Vec<String> {
+    let (causes, flaky) = test(plan, 3, |intent| app(intent).map(String::from));
+    assert_eq!(flaky, BTreeSet::new());
+    let words = |cause: &Cause| {
+        let (intent, conditions) = (cause.smallest(plan), cause.combination(plan));
+        let clauses: Vec<_> = conditions.into_iter().map(|condition| condition.text).collect();
+        format!("{}: {} [{}]", cause.signature, clauses.join(" & "), line(&intent))
+    };
+    causes.iter().map(words).collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+#[test]
+fn a_crash_behind_another_is_found_with_only_its_own_conditions() {
+    let app = |intent: &Intent| match (intent.action.as_deref(), text(intent, "mode")) {
+        _ if text(intent, "id").is_none() => Some("first"),
+        (Some("EDIT"), Some("x")) if get(intent, "on", SentType::Boolean) == Some("true") => {
+            Some("second")
+        }
+        _ => None,
+    };
+    let expected = [
+        r#"first: the extra "id" is absent, null or of the wrong type []"#,
+        r#"second: the action is "EDIT" & the extra "mode" is "x" & the extra "on" is true [-a EDIT --es id TestString --es mode x --ez on true]"#,
+    ];
+    let plan = plan(editor());
+    assert_eq!(told(&plan, app), expected);
+    for cause in test(&plan, 1, |intent| app(intent).map(String::from)).0 {
+        let expected = if cause.signature == "second" { "extra:id" } else { "" };
+        assert_eq!(cause.incidental(&plan).concat(), expected);
+    }
+}
+
+#[test]
+fn each_way_to_one_crash_is_given_and_so_is_a_crash_on_everything() {
+    let plan = plan(editor());
+    let either = |it: &Intent| (text(it, "id").is_none() || it.action.is_none()).then_some("it");
+    let ways = told(&plan, either);
+    assert!(ways.iter().all(|way| !way.contains('&')), "{ways:?}");
+    assert!(ways.iter().any(|way| way.starts_with("it: the action is absent [")));
+    assert!(ways.iter().any(|way| way.starts_with("it: the extra \"id\" is absent, null or")));
+    assert_eq!(told(&plan, |_| Some("it")), ["it:  []"]);
+    let bare = |intent: &Intent| intent.extras.is_empty().then_some("it");
+    assert_eq!(told(&plan, bare), ["it: the Bundle of extras is absent []"]);
+}
+
+#[test]
+fn a_missing_uri_and_each_of_its_parts_are_told_apart() {
+    let queries = [("id".to_owned(), values(&[]))].into();
+    let plan = plan(Inputs {
+        schemes: values(&["s"]),
+        hosts: values(&["h"]),
+        queries,
+        ..Inputs::default()
+    });
+    let app = |intent: &Intent| match intent.data.as_deref() {
+        None => Some("no URI"),
+        Some(uri) if uri.contains(':') && !uri.contains('/') => Some("opaque"),
+        Some(uri) => (uri.starts_with("s://h") && !uri.contains("id=")).then_some("no id"),
+    };
+    let expected = [
+        "no URI: the data URI is absent []",
+        r#"no id: the URI's scheme is "s" & the URI's host is "h" & the query parameter "id" is absent [-d s://h/TestString]"#,
+        "opaque: the URI's path is opaque [-d tandem:TestString]",
+    ];
+    assert_eq!(told(&plan, app), expected);
+}
+
+#[test]
+fn a_crash_that_comes_and_goes_gets_no_cause() {
+    let mut random = ChaCha8Rng::seed_from_u64(1);
+    let app =
+        |intent: &Intent| (intent.action.is_none() && random.random_bool(0.6)).then(|| "it".into());
+    let (causes, flaky) = test(&plan(editor()), 10, app);
+    assert!(causes.is_empty() && flaky.contains("it"), "{causes:?}");
+}
+
+/// Up to four crashes on one to three inputs each, checked in order, against every possible row.
+#[test]
+fn random_crashes_are_all_found_and_their_causes_hold_for_every_row() {
+    let plan = plan(editor());
+    let model = &plan.model;
+    let every = (0..model.columns.len()).fold(vec![Vec::new()], |rows: Vec<Vec<u16>>, column| {
+        let longer = |row: Vec<u16>| model.levels(column).map(move |it| [&row[..], &[it]].concat());
+        rows.into_iter().flat_map(longer).collect()
+    });
+    let allowed = every.into_iter().filter(|row| model.allows(row));
+    let rows: BTreeMap<_, _> = allowed.map(|row| (model.intent(&row).unwrap(), row)).collect();
+    let read = [0, 4, 5, 6];
+    let mut random = ChaCha8Rng::seed_from_u64(1);
+    for case in 0..60 {
+        let mut bugs = vec![BTreeMap::new(); random.random_range(1..=4)];
+        for bug in &mut bugs {
+            for _ in 0..random.random_range(1..=3) {
+                let column = *read.choose(&mut random).unwrap();
+                let two = [(); 2].map(|()| random.random_range(model.levels(column)));
+                bug.insert(column, BTreeSet::from(two));
+            }
+        }
+        let crash = |row: &[u16]| {
+            let holds = |bug: &BTreeMap<usize, BTreeSet<u16>>| {
+                bug.iter().all(|(&at, it)| it.contains(&row[at]))
+            };
+            bugs.iter().position(holds).map(|bug| bug.to_string())
+        };
+        let (causes, flaky) = test(&plan, case % 5 + 1, |intent| crash(&rows[intent]));
+        assert_eq!(flaky, BTreeSet::new());
+        let found: BTreeSet<_> = causes.iter().map(|cause| cause.signature.clone()).collect();
+        assert_eq!(found, rows.values().filter_map(|row| crash(row)).collect(), "{bugs:?}");
+        for cause in &causes {
+            let planted = &bugs[cause.signature.parse::<usize>().unwrap()];
+            assert!(
+                cause.conditions.keys().all(|at| planted.contains_key(at)),
+                "{cause:?} {bugs:?}"
+            );
+            let passes = rows.values().find(|row| cause.explains(row) && crash(row).is_none());
+            assert_eq!(passes, None, "{cause:?} {bugs:?}");
+        }
+    }
+}
+
+fn awkward() -> Inputs {
+    let texts =
+        ["", " a ", "a,b", "\"", "$#NULL#$", "$#NA#$", "*", "=1", "x\ny", "é'$(id)", "nul\0"];
+    let kinds = "String int long float double byte Bundle Parcelable Serializable String[] \
+                 IntegerArrayList boolean[] ParcelableArrayList";
+    let mut extras: Vec<_> =
+        kinds.split_whitespace().map(|kind| extra(kind, kind, &["010", "a,b"])).collect();
+    extras.push(extra("", "String", &texts));
+    extras.push(Extra {
+        types: ["int", "String"].map(|it| it.parse().unwrap()).into(),
+        ..extra("two", "int", &[])
+    });
+    extras.push(Extra { inside: vec!["Bundle".into()], ..extra("inner", "int", &[]) });
+    let (queries, categories) = ([("a&b".to_owned(), values(&["c d"]))].into(), values(&["c"]));
+    Inputs {
+        actions: values(&texts),
+        paths: values(&["a b?"]),
+        extras,
+        queries,
+        categories,
+        ..Inputs::default()
+    }
+}
+
+#[test]
+fn every_generated_row_can_be_sent_and_comes_back_from_its_csv() {
+    let plan = plan_with(awkward(), &Intents { path_strength: 2, ..Intents::default() }, 32);
+    let intents: Vec<_> = plan.intents().map(Result::unwrap).collect();
+    let csv = plan.to_acts().unwrap().1.to_csv().unwrap();
+    let imported = Plan::import("a.B", csv.as_bytes()).unwrap();
+    let sorted = |mut intent: Intent| {
+        intent.extras.sort();
+        intent
+    };
+    assert!(
+        imported.intents().map(|it| sorted(it.unwrap())).eq(intents.iter().cloned().map(sorted))
+    );
+
+    let all = intents.iter().map(|intent| line(intent) + " ").collect::<String>();
+    let sent = [
+        "--ei int 10 ",
+        "--ei two 1 ",
+        "--es two TestString",
+        "--esa String[] , ",
+        "-a x\ny",
+        "-a $#NA#$",
+        "/a%20b%3F?a%26b=c%20d",
+    ];
+    sent.iter().for_each(|words| assert!(all.contains(words), "{words}"));
+    assert!(!all.contains("--ed") && !all.contains("--esa String[] a,b"));
+    let unvaried = plan.about().unvaried.join("\n");
+    for name in
+        ["\"double\"", "\"byte\"", "\"inner\"", "\"boolean[]\"", "1 of the 11 values of the action"]
+    {
+        assert!(unvaried.contains(name), "{name} is not in {unvaried}");
+    }
+    let newer =
+        plan_with(awkward(), &Intents { strength: 1, path_strength: 1, ..Intents::default() }, 33);
+    assert!(newer.intents().any(|intent| line(&intent.unwrap()).contains("--ed double 10.0")));
+}
+
+#[test]
+fn a_budget_lowers_the_strength_and_says_so() {
+    let within = |max_rows| plan_with(editor(), &Intents { max_rows, ..Intents::default() }, 26);
+    let lowered =
+        [2000, 60, 10].map(|rows| within(rows).about().lowered.clone().unwrap_or_default());
+    assert_eq!(lowered, ["", "1 of 1 paths at strength 2 only", "strength 1 only"]);
+    assert!(within(60).about().rows <= 60);
+}
+
+#[test]
+fn an_imported_row_is_sent_as_it_is_or_not_at_all() {
+    // The extras are the byte `b` and the Parcelable `p`.
+    let csv = "\"Number of parameters: 6\"\n\
+        action,extra,extra_0_1_MI_MJ4XIZI,extra_0_2_OA_KBQXEY3FNRQWE3DF,category,scheme\n\
+        $#EMPTY#$,$#NULL#$,0,$#NOTEMPTY#$,$#EMPTY#$,file\n\
+        *,$#EMPTY#$,0,$#NULL#$,$#NOTEMPTY#$,file\n\
+        *,$#NOTEMPTY#$,1,$#NULL#$,$#NOTEMPTY#$,file\n\
+        *,$#NOTEMPTY#$,$#NULL#$,$#NOTEMPTY#$,$#NOTEMPTY#$,file\n";
+    let plan = Plan::import("a.B", csv.as_bytes()).unwrap();
+    let lines: Vec<_> =
+        plan.intents().map(|it| it.map_or_else(|why| why, |it| line(&it))).collect();
+    let expected = [
+        "-a  -d file://tandem.invalid/TestString -c ",
+        "`am` cannot send an empty Bundle of extras",
+        "`am` has no flag for the type byte",
+        "`am` has no flag for the type Parcelable",
+    ];
+    assert_eq!(lines, expected);
+    let problem = |csv: &str| Plan::import("a.B", csv.as_bytes()).unwrap_err().to_string();
+    assert!(problem("action,colour\na,b\n").contains("\"colour\" is no part of an Intent"));
+}
+
+#[test]
+#[ignore = "needs ../shared/data"]
+fn real_data_suites_of_exadroid_are_read() {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../../shared/data/intent-testing/suites");
+    let suites = [
+        ("com.ichi2.anki.NoteEditor", 45),
+        ("com.csipsimple.ui.SipHome", 72),
+        ("com.fsck.k9.activity.MessageList", 126),
+    ];
+    for (activity, rows) in suites {
+        let plan = Plan::import(
+            activity,
+            std::fs::File::open(format!("{folder}/{activity}.csv")).unwrap(),
+        )
+        .unwrap();
+        let (sent, unsendable): (Vec<_>, Vec<_>) = plan.intents().partition(Result::is_ok);
+        assert_eq!(sent.len() + unsendable.len(), rows);
+        let reasons: BTreeSet<_> = unsendable.into_iter().filter_map(Result::err).collect();
+
+        assert!(
+            !sent.is_empty() && reasons.iter().all(|why| why.starts_with("`am` ")),
+            "{reasons:?}"
+        );
+    }
+}

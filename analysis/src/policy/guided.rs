@@ -1,0 +1,243 @@
+//! Heads for what has not been tried under the settings now in force.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use fnv::FnvHashSet;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use tandem_shared::{
+    action::{Action, Step},
+    campaign::Weights,
+    ids::{ActionId, StateId},
+    kinds::explore::map::ActionCandidate,
+    strategy::{Combination, Timing, Topic},
+};
+
+use super::{
+    abstraction::BACK,
+    api::{Ending, Policy, RunPlan, Situation},
+    choices::{self, Choice},
+    model::AppModel,
+    plan::{self, Plan},
+    planner::{Advice, Terms},
+    tracker::ModelTracker,
+};
+use crate::text::{join, mix};
+
+/// A step that ended in a difference counts as this many tries.
+const DEAD_END: u16 = 6;
+
+/// Chooses events with a model of the whole app, and spreads injections over its screens.
+pub struct Guided {
+    weights: Weights,
+    strategies: Vec<Combination>,
+    rng: ChaCha8Rng,
+    plan: Plan,
+    tracker: ModelTracker,
+    typed: BTreeSet<String>,
+    /// The counters of tries that the last steps raised.
+    raised: Vec<u64>,
+    /// How many steps the episode has been given.
+    given: usize,
+    /// Each counter that the episode has raised, after the position of its step.
+    tried: Vec<(usize, u64)>,
+    /// The counter of an immediate strategy, whose effect may show only at the next event.
+    just_injected: Option<u64>,
+    may_inject: bool,
+    /// The episode's actions so far.
+    walked: Vec<ActionId>,
+    /// The actions to make again, now that the device's time is back to normal.
+    retrace: VecDeque<ActionId>,
+}
+
+/// 1 for what is untried, falling fast.
+fn freshness(model: &AppModel, counter: u64) -> f32 {
+    (1.0 + 2.0 * f32::from(model.tries(counter))).powi(-2)
+}
+
+impl Policy for Guided {
+    fn start_run(&mut self, run: RunPlan) {
+        self.rng = ChaCha8Rng::seed_from_u64(run.seed);
+        self.plan.set_run_length(run.events);
+        self.tracker.planner.set_seed(run.seed);
+    }
+
+    fn start_episode(&mut self) -> Vec<Step> {
+        self.tracker.start_episode();
+        (self.just_injected, self.may_inject) = (None, true);
+        (self.raised, self.tried, self.walked, self.retrace) = Default::default();
+        let steps = self.plan.start(&self.strategies, &mut self.rng);
+        self.given = steps.len();
+        steps
+    }
+
+    fn next(&mut self, situation: &Situation<'_>) -> Vec<Step> {
+        let steps = self.choose(situation);
+        self.given += steps.len();
+        steps
+    }
+
+    fn interrupt(&mut self, situation: &Situation<'_>) -> Vec<Step> {
+        // What is loading is told by the event that started it.
+        let Some((_, cause)) =
+            self.tracker.came_by.filter(|_| self.may_inject && self.retrace.is_empty())
+        else {
+            return Vec::new();
+        };
+        let steps = self.inject(situation, cause.0, true);
+        self.may_inject |= steps.is_none();
+        self.given += steps.as_ref().map_or(0, Vec::len);
+        steps.unwrap_or_default()
+    }
+
+    fn take_back_after(&mut self, played: usize) {
+        let unjudged = self.tried.iter().filter(|(position, _)| *position >= played);
+        unjudged.for_each(|&(_, counter)| self.tracker.model.lower(counter));
+        self.raised.clear();
+    }
+
+    fn end_episode(&mut self, ending: Ending<'_>) {
+        let (raised, model) = (std::mem::take(&mut self.raised), &mut self.tracker.model);
+        match ending {
+            Ending::Difference | Ending::Aborted(_) => {
+                self.plan.dead_end();
+                raised.into_iter().for_each(|counter| model.raise(counter, DEAD_END));
+            }
+            Ending::Transient => raised.into_iter().for_each(|counter| model.lower(counter)),
+            Ending::Finished | Ending::Unsupported(_) => {
+                plan::drop_unsupported(&mut self.strategies, ending)
+            }
+        }
+    }
+}
+
+impl Guided {
+    /// A policy that knows nothing of the app yet.
+    pub fn new(weights: Weights, strategies: Vec<Combination>) -> Self {
+        Self {
+            weights,
+            strategies,
+            rng: ChaCha8Rng::seed_from_u64(0),
+            plan: Plan::default(),
+            tracker: ModelTracker::default(),
+            typed: BTreeSet::new(),
+            raised: Vec::new(),
+            given: 0,
+            tried: Vec::new(),
+            just_injected: None,
+            may_inject: false,
+            walked: Vec::new(),
+            retrace: VecDeque::new(),
+        }
+    }
+
+    fn choose(&mut self, situation: &Situation<'_>) -> Vec<Step> {
+        let site = choices::injection_site(situation, |text| self.typed.contains(text));
+        let (here, _) = self.tracker.arrive(situation, self.weights);
+        self.raised.clear();
+        let due = self.plan.due(situation.in_force, &mut self.rng);
+        if matches!(due[..], [Step::Restore { .. }, .., Step::Event(Action::Launch)]) {
+            self.retrace = std::mem::take(&mut self.walked).into();
+            self.plan.extend(self.retrace.len() as u32);
+        }
+        if !due.is_empty() {
+            return due;
+        }
+        if std::mem::take(&mut self.may_inject)
+            && self.retrace.is_empty()
+            && let Some(steps) = self.inject(situation, site, false)
+        {
+            return steps;
+        }
+        if !self.plan.count_event() {
+            return Vec::new();
+        }
+        Vec::from_iter(self.event(situation, here.id, &here.choices).map(Step::Event))
+    }
+
+    fn event(
+        &mut self,
+        situation: &Situation<'_>,
+        here: StateId,
+        choices: &[Choice],
+    ) -> Option<Action> {
+        // An action is counted once under each setting in force, and once under none.
+        let held = situation.in_force.iter().map(|strategy| mix(0, &strategy.to_string()));
+        let contexts: Vec<_> = held.chain([0]).collect();
+        let by_key = |key| choices.iter().find(|choice| choice.candidate.key == key).copied();
+        let retraced = std::iter::from_fn(|| self.retrace.pop_front()).find_map(by_key);
+        let Choice { gesture, candidate } =
+            retraced.or_else(|| by_key(self.best_action(here, &contexts)?))?;
+        let counters = contexts.into_iter().chain(self.just_injected.take());
+        self.raised = counters.map(|context| join(candidate.key.0, context)).collect();
+        self.raised.iter().for_each(|&counter| self.tracker.model.raise(counter, 1));
+        self.tried.extend(self.raised.iter().map(|&counter| (self.given, counter)));
+        self.raised.retain(|&counter| counter != join(candidate.key.0, 0));
+        (self.tracker.came_by, self.may_inject) = (Some((here, candidate.key)), true);
+        self.walked.push(candidate.key);
+        let action = gesture.action(situation, &mut self.rng);
+        if let Action::Type { text, .. } = &action {
+            self.typed.insert(text.clone());
+        }
+        Some(action)
+    }
+
+    fn best_action(&mut self, here: StateId, contexts: &[u64]) -> Option<ActionId> {
+        let model = &self.tracker.model;
+        let fresh =
+            |candidate: &ActionCandidate, context| freshness(model, join(candidate.key.0, context));
+        let bonus = |state, candidate: &ActionCandidate| {
+            let untried: f32 = contexts.iter().map(|&context| fresh(candidate, context)).sum();
+            // What an immediate strategy has spoilt often shows only on leaving the screen.
+            let prior = if candidate.widget == BACK { 0.8 } else { 0.1 };
+            let after_injection = self.just_injected.filter(|_| state == here);
+            candidate.prior * untried / contexts.len() as f32 / 2.0
+                + after_injection.map_or(0.0, |context| prior * fresh(candidate, context))
+        };
+        let terms = Terms { closed: &FnvHashSet::default(), bonus: &bonus, may_reset: false };
+        match self.tracker.planner.advise(model, here, &terms)? {
+            Advice::Take(key) => Some(key),
+            Advice::Reset => None,
+        }
+    }
+
+    /// Perhaps injects the strategy that has been tried least at `site`.
+    fn inject(&mut self, situation: &Situation<'_>, site: u64, loading: bool) -> Option<Vec<Step>> {
+        let (model, rng) = (&mut self.tracker.model, &mut self.rng);
+        // A download that is under way is where the loss of the network matters most, for good too.
+        let is_passing = |one: &Combination| {
+            !plan::is_held(one) || (loading && one.parts()[0].topic() == Topic::Network)
+        };
+        let free = self
+            .strategies
+            .iter()
+            .filter(|one| is_passing(one) && plan::fits(one, situation.in_force));
+        let (chance, [here, anywhere], chosen) = free
+            .map(|combination| {
+                let anywhere = mix(0, &combination.to_string());
+                let first = &combination.parts()[0];
+                let prior = match (first.topic(), loading) {
+                    (Topic::Network, true) if plan::is_held(combination) => 0.7,
+                    (Topic::Network, true) => 1.5,
+                    (Topic::Network, false) => 0.15,
+                    (_, true) => 0.2,
+                    _ if first.timing() == Timing::Kill => 0.7,
+                    _ => 1.0,
+                };
+                let here = join(join(site, anywhere), loading.into());
+                let chance = prior * freshness(model, here) + freshness(model, anywhere).floor();
+                (chance * rng.random_range(0.8..1.0), [here, anywhere], combination)
+            })
+            .max_by(|a, b| a.0.total_cmp(&b.0))?;
+        if rng.random::<f32>() > chance {
+            return None;
+        }
+        model.raise(here, 1);
+        model.raise(anywhere, 1);
+        self.tried.extend([(self.given, here), (self.given, anywhere)]);
+        (self.raised, self.just_injected) = (vec![here], Some(anywhere));
+        // A state that is hard to reach may not come again, so it can take the other strategies too.
+        self.may_inject = rng.random_ratio(1, 2);
+        Some(plan::injection(chosen, loading))
+    }
+}
