@@ -4,4 +4,5 @@ set -euo pipefail
 bench() { "$(dirname "$TANDEM")/examples/bench-explore" --seeds 1 "$@"; }
 
 bench alone --events 200 --only "random, more Back" --only "guided, live"
-bench together --events 30 --coverage 50 --only sharing
+# The target is for 90% of the screens, since devices reach the first half about as fast apart.
+bench together --only sharing
