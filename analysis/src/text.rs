@@ -35,6 +35,12 @@ pub(crate) static MOMENT: Pattern = pattern!(
     r"[0-9]{1,2}:[0-9]{2}|\b[0-9]{1,2}\s?[ap]\.?m\b|\b[0-9]{1,4}[/.-][0-9]{1,2}[/.-][0-9]{1,4}\b",
     r"|\b(gmt|utc|[ecmpj][sd]t)\b|\b(america|asia|europe|africa|australia|pacific)/",
 );
+/// What a clock or a timer shows.
+pub(crate) static CLOCK: Pattern = pattern!(r"[0-9]{1,4}(:[0-9]{2}){1,2}");
+/// A button that keeps what was entered.
+pub(crate) static COMMIT: Pattern = pattern!(
+    r"^(save|add|create|ok|done|apply|submit|send|confirm|set|sync|finish|next|continue)\b"
+);
 /// The words that dates are written with.
 pub(crate) static DATE_WORD: Pattern = pattern!(
     r"\b(mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?\b|\b(today|yesterday|tomorrow)\b",

@@ -23,6 +23,7 @@ pub struct Strings {
     by_wording: HashMap<String, BTreeSet<Id>>,
     /// The fixed parts of each wording that has placeholders.
     templates: Vec<(Vec<String>, Id)>,
+    languages: Vec<String>,
 }
 
 impl StringResource {
@@ -55,7 +56,7 @@ impl Strings {
                 strings.by_wording.entry(wording).or_default().insert(*id);
             }
         }
-        Self { resources, ..strings }
+        Self { languages: own_languages(&resources), resources, ..strings }
     }
 
     /// Adds the strings of a split APK, which is where an app bundle keeps its languages.
@@ -87,15 +88,55 @@ impl Strings {
         ids.into_iter().filter_map(|id| self.resources.get(&id))
     }
 
+    /// The resources whose translation for `locale` reads as `text`.
+    pub fn showing_in(&self, text: &str, locale: &str) -> Vec<&StringResource> {
+        let text = normalise(text);
+        let fits = |resource: &&StringResource| {
+            resource.translation(locale).is_some_and(|translation| normalise(translation) == text)
+        };
+        self.iter().filter(fits).collect()
+    }
+
     /// Every language tag that something is translated into. Libraries bring many of their own.
     pub fn locales(&self) -> BTreeSet<&str> {
         self.iter().flat_map(|resource| resource.translations.keys().map(String::as_str)).collect()
     }
 
-    /// Whether anything, a library's strings included, is translated for `locale`.
-    pub fn supports(&self, locale: &str) -> bool {
-        self.iter().any(|resource| resource.translation(locale).is_some())
+    /// The tags that the app's own strings are translated into, the most complete first.
+    pub fn languages(&self) -> &[String] {
+        &self.languages
     }
+
+    /// Whether the app's own strings are translated for `locale`.
+    pub fn supports(&self, locale: &str) -> bool {
+        let wanted = Locale::parse(locale);
+        self.languages.iter().any(|tag| Locale::parse(tag).distance_from(&wanted).is_some())
+    }
+}
+
+/// Google's libraries come in some 80 languages, whichever the app has, and other libraries bring
+/// a few strings in many. So a language is the app's if it has a fair share of the other strings.
+fn own_languages(resources: &BTreeMap<Id, StringResource>) -> Vec<String> {
+    const LIBRARY_LOCALES: usize = 70;
+    const LEAST_PERCENT: usize = 12;
+    // An app with this many such strings is itself translated as widely as the libraries.
+    const MOST_LIBRARY_STRINGS: usize = 1000;
+    let is_widespread = |it: &StringResource| it.translations.len() >= LIBRARY_LOCALES;
+    let keeps_all =
+        resources.values().filter(|it| is_widespread(it)).count() > MOST_LIBRARY_STRINGS;
+    // An array's items are often values and not wording.
+    let plain = resources.iter().filter(|((_, item), _)| item.is_none()).map(|(_, it)| it);
+    let own: Vec<_> = plain.filter(|it| keeps_all || !is_widespread(it)).collect();
+    let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
+    for tag in own.iter().flat_map(|resource| resource.translations.keys()) {
+        *counts.entry(tag).or_default() += 1;
+    }
+    let mut counts: Vec<_> = counts.into_iter().collect();
+    counts.retain(|&(tag, count)| {
+        count * 100 >= own.len() * LEAST_PERCENT && !Locale::parse(tag).is_pseudo()
+    });
+    counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    counts.into_iter().map(|(tag, _)| tag.to_owned()).collect()
 }
 
 fn normalise(text: &str) -> String {
@@ -158,9 +199,13 @@ impl Locale {
         Self { language: language.into(), script: script.into(), region: region.into() }
     }
 
+    /// Build tools make these up, to test layouts with.
+    fn is_pseudo(&self) -> bool {
+        matches!(self.region.as_str(), "xa" | "xb" | "xc")
+    }
+
     /// Lower is a better match; none if Android would never use it for `wanted`.
     fn distance_from(&self, wanted: &Self) -> Option<u8> {
-        let is_pseudo = matches!(self.region.as_str(), "xa" | "xb" | "xc");
         let same_script =
             self.script == wanted.script || self.script.is_empty() || wanted.script.is_empty();
         if self.language != wanted.language || !same_script {
@@ -171,7 +216,7 @@ impl Locale {
             Some(1)
         } else {
             // For US English the default beats another country's English.
-            (!is_pseudo && (wanted.language != "en" || wanted.region != "us")).then_some(2)
+            (!self.is_pseudo() && (wanted.language != "en" || wanted.region != "us")).then_some(2)
         }
     }
 }
@@ -225,6 +270,23 @@ mod tests {
         assert_eq!(names("80% charged"), ["%d%% charged"]);
         assert!(names("Anna: hello").is_empty());
         assert!(names("3 notes").is_empty());
+    }
+
+    #[test]
+    fn a_librarys_languages_are_not_the_apps() {
+        let tags: Vec<_> =
+            ('a'..='z').flat_map(|a| ['a', 'b', 'c'].map(|b| format!("{a}{b}"))).collect();
+        let everywhere: Vec<_> = tags.iter().map(|tag| (tag.as_str(), "?")).collect();
+        let google = (0..40).map(|_| resource("Navigate up", &everywhere));
+        let own = (0..20).map(|number| match number {
+            0 => resource("Skip", &[("fi", "Ohita"), ("de", "Weiter")]),
+            1..8 => resource("Save", &[("de", "Sichern"), ("pt-BR", "Salvar")]),
+            _ => resource("Open", &[("de", "Öffnen")]),
+        });
+        let all = strings(google.chain(own));
+        assert_eq!(all.languages(), ["de", "pt-BR"]);
+        assert!(all.supports("pt") && !all.supports("fi") && !all.supports("ca"));
+        assert_eq!(all.showing_in("SALVAR", "pt-BR").len(), 7);
     }
 
     #[test]

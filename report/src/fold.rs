@@ -12,8 +12,8 @@ use tandem_shared::{
 };
 
 use crate::{
-    Coverage, DeviceModel, Ending, Overview, Report, Shard, kinds::Sections, summary::counted,
-    verdict,
+    Coverage, DeviceModel, Ending, Overview, Report, Shard, kinds::Sections, repeats,
+    summary::counted, verdict,
 };
 
 const MAX_SUSPICIONS: usize = 200;
@@ -196,8 +196,9 @@ impl Fold {
         let (ignored, seen): (Vec<_>, Vec<_>) = seen.into_iter().partition(|finding| {
             unwanted.iter().any(|id| id.trim().eq_ignore_ascii_case(&finding.id))
         });
-        let (findings, suspicions) =
+        let (mut findings, suspicions): (Vec<_>, _) =
             seen.into_iter().partition(|finding| finding.status == Status::Confirmed);
+        repeats::mark(&mut findings);
         let model = |((description, simulated), serials): (_, BTreeSet<_>)| DeviceModel {
             description,
             simulated,

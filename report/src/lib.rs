@@ -7,6 +7,7 @@ mod junit;
 pub mod kinds;
 mod model;
 pub mod page;
+mod repeats;
 pub mod setdroid;
 mod summary;
 mod table;

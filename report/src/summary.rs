@@ -4,7 +4,7 @@ use std::fmt;
 
 use tandem_shared::{finding::Finding, outcome::Exit, strategy::Strategy};
 
-use crate::{Coverage, Report, kinds::intents::needs};
+use crate::{Coverage, Report, kinds::intents::needs, repeats::by_mistake};
 use unicode_width::UnicodeWidthStr;
 
 /// `12345` as `12,345`.
@@ -93,11 +93,17 @@ impl Report {
 
     /// The result in a few words.
     pub(crate) fn headline(&self) -> String {
-        let found = match (self.new_findings().count(), &self.baseline) {
+        let found = match (by_mistake(self.new_findings()).len(), &self.baseline) {
             (0, None) => "No confirmed findings".to_owned(),
             (0, Some(_)) => "No new findings".to_owned(),
             (count, None) => counted(count, "confirmed finding"),
             (count, Some(_)) => counted(count, "new finding"),
+        };
+        let found = match self.new_findings().count() {
+            places if places > by_mistake(self.new_findings()).len() => {
+                format!("{found} at {places} places")
+            }
+            _ => found,
         };
         let found = self.sections.get().and_then(|section| section.headline()).unwrap_or(found);
         match self.exit() {
@@ -110,13 +116,18 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for finding in &self.findings {
-            let known = if self.is_known(finding) { ", in the baseline" } else { "" };
+        let known = |finding| if self.is_known(finding) { ", in the baseline" } else { "" };
+        for group in by_mistake(&self.findings) {
+            let [finding, repeats @ ..] = &group[..] else { continue };
             let line = format!("{}  {}", finding.id, finding.title);
-            let detail = format!("{}, {}{known}", finding.package, cause(finding));
+            let detail = format!("{}, {}{}", finding.package, cause(finding), known(finding));
             writeln!(f, "{}\n{:14}{}", one_line(&line), "", one_line(&detail))?;
             for trigger in &finding.triggers {
                 writeln!(f, "{:14}{}", "", one_line(&trigger.command))?;
+            }
+            for repeat in repeats {
+                let line = format!("also {}  {}{}", repeat.id, repeat.title, known(repeat));
+                writeln!(f, "{:14}{}", "", one_line(&line))?;
             }
         }
         if !self.findings.is_empty() {

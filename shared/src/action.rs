@@ -168,6 +168,9 @@ impl fmt::Display for Step {
                 Timing::Immediate => {
                     format!("{}, then {}", all(strategy.changes()), all(strategy.normal()))
                 }
+                _ if strategy.declines() => {
+                    format!("{}, and decline each request for one", all(strategy.changes()))
+                }
                 Timing::Lazy | Timing::Held(_) => all(strategy.changes()),
                 Timing::Kill => {
                     "press Home, let Android kill the app, then return to it".to_owned()

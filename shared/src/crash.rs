@@ -31,6 +31,13 @@ pub struct Crash {
 }
 
 impl Crash {
+    /// The activity that Android says it could not start, resume, pause, stop or destroy.
+    pub fn activity(&self) -> Option<&str> {
+        let (failure, rest) = self.message.lines().next()?.split_once('{')?;
+        let (_, class) = rest.split_once('}')?.0.split_once('/')?;
+        (failure.starts_with("Unable to") && failure.contains(" activity ")).then_some(class)
+    }
+
     /// Whether the process is one of `package`'s.
     pub fn belongs_to(&self, package: &str) -> bool {
         self.process

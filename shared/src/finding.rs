@@ -39,6 +39,8 @@ pub enum Symptom {
     DuplicatedWidget,
     ChangedValue,
     ExtraWidget,
+    Reordered,
+    LostScroll,
     VanishedContent,
     LowContrast,
     Overlap,
@@ -70,6 +72,8 @@ impl Symptom {
             Self::DuplicatedWidget => (Class::Behaviour, "DuplicatedWidget"),
             Self::ChangedValue => (Class::Behaviour, "ChangedValue"),
             Self::ExtraWidget => (Class::Behaviour, "ExtraWidget"),
+            Self::Reordered => (Class::Looks, "Reordered"),
+            Self::LostScroll => (Class::Looks, "LostScroll"),
             Self::VanishedContent => (Class::Looks, "VanishedContent"),
             Self::LowContrast => (Class::Looks, "LowContrast"),
             Self::Overlap => (Class::Looks, "Overlap"),
@@ -87,6 +91,24 @@ impl Symptom {
     /// Whether the process died or hung.
     pub fn is_crash(self) -> bool {
         self.facts().0 == Class::Crash
+    }
+
+    /// Whether only a setting that changes the app's looks can cause it. The other symptoms can
+    /// follow from any setting that makes the app start a screen again.
+    pub fn is_of_appearance(self) -> bool {
+        matches!(
+            self,
+            Self::LowContrast
+                | Self::Overlap
+                | Self::CutOff
+                | Self::Untranslated
+                | Self::HourFormat
+        )
+    }
+
+    /// Whether a list has the right rows, and only their order or position is wrong.
+    pub fn is_arrangement(self) -> bool {
+        matches!(self, Self::Reordered | Self::LostScroll)
     }
 
     /// Whether it takes a screenshot to see the symptom.
@@ -109,6 +131,8 @@ impl fmt::Display for Symptom {
             Self::DuplicatedWidget => "Duplicated widget",
             Self::ChangedValue => "Changed value",
             Self::ExtraWidget => "Extra widget",
+            Self::Reordered => "Reordered rows",
+            Self::LostScroll => "Lost scroll position",
             Self::VanishedContent => "Vanished content",
             Self::LowContrast => "Unreadable text",
             Self::Overlap => "Overlapping labels",
@@ -130,6 +154,9 @@ pub struct Site {
 }
 
 impl Site {
+    /// What stands for the widget where a menu or another pop-up closes.
+    pub const POPUP: &str = "popup";
+
     /// The id of the finding at this site that strategies of these topics cause. A stack trace
     /// names its own cause, so a crash has one id in every kind of campaign.
     pub fn finding_id(&self, package: &str, causes: &BTreeSet<Topic>) -> String {
@@ -161,7 +188,7 @@ pub struct Finding {
     pub title: String,
     pub expected: String,
     pub actual: String,
-    /// The activity's class.
+    /// The class of the activity that shows the defect, or that crashed.
     pub activity: String,
     pub site: Site,
     pub crash: Option<Crash>,
@@ -175,6 +202,9 @@ pub struct Finding {
     /// The Intents that bring it on, if an `intents` campaign found it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub triggers: Vec<Trigger>,
+    /// In a report, the id of the finding whose mistake this one repeats.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repeat_of: Option<String>,
 }
 
 impl Finding {

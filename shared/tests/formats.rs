@@ -84,7 +84,7 @@ fn every_strategy_has_its_own_name_and_undoes_what_it_changes() {
 fn a_pair_changes_two_settings_and_each_permission_gets_its_own() {
     assert!("network_lazy_1+network_immediate_1".parse::<Combination>().is_err());
     let pair: Combination = "permission_single+display_immediate_1".parse().unwrap();
-    let each = pair.for_permissions(&["a.CAMERA".into(), "a.MIC".into()]);
+    let each = pair.expanded(|_| vec!["a.CAMERA".into(), "a.MIC".into()]);
     assert_eq!(
         each.iter().map(Combination::to_string).collect::<Vec<_>>(),
         [

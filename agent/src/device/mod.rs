@@ -48,7 +48,7 @@ use parse::Properties;
 use settings::{Platform, Settings};
 
 /// The oldest Android that Tandem drives: 7.1.
-const OLDEST_API: u32 = 25;
+pub const OLDEST_API: u32 = 25;
 
 type Result<T, E = DeviceError> = std::result::Result<T, E>;
 
@@ -269,6 +269,22 @@ impl Device {
 
     pub(crate) fn is_clock_held(&self) -> bool {
         self.held_clock.as_ref().is_some_and(|held| held.load(Relaxed))
+    }
+
+    /// A JVM device's clock moves only while the device is busy. This has the one that is behind
+    /// wait for the other, as two real devices would.
+    pub(crate) async fn align_clock_with(&self, other: &Self) -> Result<()> {
+        if !(self.info.jvm && other.info.jvm) {
+            return Ok(());
+        }
+        let uptime = async |device: &Self| {
+            let answer = device.link.text("reading the uptime", "cat /proc/uptime").await?;
+            let seconds = answer.split_whitespace().next().and_then(|it| it.parse().ok());
+            (seconds.and_then(|it| Duration::try_from_secs_f64(it).ok()))
+                .ok_or_else(|| DeviceError::failed("reading the uptime", &answer))
+        };
+        let (ours, theirs) = (uptime(self).await?, uptime(other).await?);
+        (if ours < theirs { self } else { other }).pause(ours.abs_diff(theirs)).await
     }
 
     /// Waits, by the device's clock.

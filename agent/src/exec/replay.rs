@@ -68,7 +68,7 @@ pub async fn play_script(script: Script) -> Result<ReplayOutcome, ExecError> {
         Some(site) => ObserveOptions::seeking(site, ObserveOptions::LONG),
         None => ObserveOptions { patience: ObserveOptions::LONG, screenshots: Screenshots::All },
     };
-    let options = ReplayOptions { observe, sought: sought.as_ref(), swapped: false };
+    let options = ReplayOptions::new(observe, sought.as_ref());
     let (mut played, mut stop) = group.replay(&steps, options).await?;
     // Each round explains away one screen's noise, unless the control happens not to show it.
     let mut fruitless = 0;
@@ -100,7 +100,7 @@ pub async fn play_script(script: Script) -> Result<ReplayOutcome, ExecError> {
             finding(
                 &group.app().package,
                 group.busiest().info(),
-                (last, found),
+                (&played.steps, found),
                 moments.clone(),
                 None,
             )

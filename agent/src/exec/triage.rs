@@ -3,11 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use tandem_analysis::{
-    confirm::{Conclusion, Doubt, Inquiry, Next, Purpose},
-    episode::{Playback, StepResult, topics},
+    confirm::{
+        Conclusion, Context, Doubt, Experiment, Inquiry, Next, Purpose, RecentPlays, Routes,
+    },
+    episode::{ObserveOptions, Playback, StepResult, topics},
     oracle::Difference,
 };
 use tandem_shared::{
+    action::{Action, Step},
     device::Operations,
     finding::{Site, Status},
     strategy::Strategy,
@@ -17,6 +20,7 @@ use super::{
     error::ExecError,
     pair::{DeviceGroup, ReplayOptions},
     record::{ShardRecorder, finding},
+    session::Reset,
 };
 
 /// After this many inquiries that came to nothing, a site is only counted.
@@ -47,6 +51,8 @@ pub struct Triage {
     /// The strategies that may stand in for the one that causes a finding.
     pub usable: Vec<Strategy>,
     unconfirmed: BTreeMap<Site, Unconfirmed>,
+    routes: Routes,
+    recent: RecentPlays,
 }
 
 impl Triage {
@@ -59,6 +65,7 @@ impl Triage {
     ) -> Result<(), ExecError> {
         let (seen_at, script) = (recorder.operations(), episode.script());
         let mut handled = BTreeSet::new();
+        self.routes.learn(&episode.steps);
         for (position, result) in episode.steps.iter().enumerate() {
             for difference in &result.differences {
                 if !handled.insert(&difference.site) {
@@ -128,14 +135,16 @@ impl Triage {
     ) -> Result<(Option<String>, Option<Playback>), ExecError> {
         let Sighting { difference, steps, prompted, seen_at } = sighting;
         let (site, spoilt) = (&difference.site, group.spoilt);
-        let mut inquiry =
-            Inquiry::new(difference, steps, prompted, &self.usable, group.busiest().info().jvm);
-        let conclusion = Box::pin(experiment(&mut inquiry, group)).await?;
+        let is_on_jvm = group.busiest().info().jvm;
+        let context = Context { prompted, usable: &self.usable, routes: &self.routes, is_on_jvm };
+        let mut inquiry = Inquiry::new(difference, steps, &context);
+        let conclusion = Box::pin(experiment(&mut inquiry, group, &mut self.recent)).await?;
         let (evidence, other) = inquiry.finish();
 
         let state = self.unconfirmed.entry(site.clone()).or_default();
         let is_excused = steps.last().is_some_and(|last| last.excused);
-        state.excused_inquiries += u8::from(is_excused);
+        state.excused_inquiries +=
+            u8::from(is_excused && steps.last().is_some_and(|it| !it.was_prompted));
         let (steps, shown, doubt) = match &conclusion {
             Conclusion::Confirmed { site, .. } => (&evidence.steps[..], site, None),
             Conclusion::Unattributed { site } => {
@@ -151,12 +160,17 @@ impl Triage {
                 return Ok((None, None));
             }
         };
-        let last = steps
-            .last()
-            .and_then(|last| Some((last, last.differences.iter().find(|it| it.site == *shown)?)));
+        let last =
+            steps.last().and_then(|last| last.differences.iter().find(|it| it.site == *shown));
         let Some(last) = last else { return Ok((None, None)) };
         let moments = recorder.archive.moments(steps, Some(shown)).await?;
-        let found = finding(&recorder.result.package, group.busiest().info(), last, moments, doubt);
+        let found = finding(
+            &recorder.result.package,
+            group.busiest().info(),
+            (steps, last),
+            moments,
+            doubt,
+        );
         let id = found.id.clone();
         if let Conclusion::Confirmed { causes, .. } = &conclusion {
             group.knowledge.explain(shown.clone(), topics(&found.script()), id.clone());
@@ -167,7 +181,8 @@ impl Triage {
                 .retain(|it| it.status == Status::Confirmed || it.site != *site);
             (state.inquiries, state.suspicion) = (0, None);
         } else {
-            state.inquiries = if doubt == Some(Doubt::Unattributed) {
+            state.inquiries = if matches!(doubt, Some(Doubt::Unattributed | Doubt::ForeignMessage))
+            {
                 MAX_INQUIRIES
             } else {
                 state.inquiries + 1
@@ -189,23 +204,55 @@ impl Triage {
 async fn experiment(
     inquiry: &mut Inquiry,
     group: &mut DeviceGroup,
+    recent: &mut RecentPlays,
 ) -> Result<Conclusion, ExecError> {
     loop {
         let experiment = match inquiry.advance(&group.knowledge) {
             Next::Run(experiment) => experiment,
             Next::Done(conclusion) => return Ok(conclusion),
         };
-        let (script, site) = (&experiment.script, &experiment.site);
-        let options = ReplayOptions {
-            observe: experiment.options(),
-            sought: Some(site),
-            swapped: experiment.purpose == Purpose::Swapped,
+        let played = match recent.reuse(&experiment) {
+            Some(played) => played,
+            None => {
+                let played = play(&experiment, inquiry.witness(), group).await?;
+                recent.keep(&experiment, &played);
+                played
+            }
         };
-        let played = match experiment.purpose {
-            Purpose::Control => group.control(script, inquiry.witness(), site).await?,
-            _ => group.replay(script, options).await?.0,
-        };
-        tracing::trace!(purpose = ?experiment.purpose, shows = played.shows(site), played = played.steps.len(), "played an experiment");
         inquiry.record(&experiment, played, &mut group.knowledge);
     }
+}
+
+/// `witness` is the latest step that showed the difference.
+async fn play(
+    experiment: &Experiment,
+    witness: Option<&StepResult>,
+    group: &mut DeviceGroup,
+) -> Result<Playback, ExecError> {
+    let Experiment { purpose, script, site } = experiment;
+    let mut options = ReplayOptions::new(experiment.options(), Some(site));
+    options.swapped = *purpose == Purpose::Swapped;
+    // A trial only proposes steps, which the evidence then checks in full, so it can cut corners.
+    if matches!(purpose, Purpose::Shorter | Purpose::Variant) {
+        if witness.is_some_and(|it| !it.is_crash_late) && *purpose == Purpose::Shorter {
+            options.crash_wait = ObserveOptions::SHORT;
+        }
+        let enters_data = script.iter().any(|it| matches!(it, Step::Event(Action::Type { .. })));
+        if group.app().config.signs_in() && !enters_data {
+            options.reset = Reset::KeepingData;
+        }
+    }
+    let played = match purpose {
+        Purpose::Control => group.control(script, witness, site).await?,
+        _ => group.replay(script, options).await?.0,
+    };
+    let steps = script.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ");
+    tracing::trace!(
+        ?purpose,
+        shows = played.shows(site),
+        played = played.steps.len(),
+        steps,
+        "played an experiment"
+    );
+    Ok(played)
 }

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use tandem_shared::{
     action::{Action, Step},
-    finding::{Site, Symptom},
+    finding::Site,
     strategy::{Strategy, Topic},
 };
 
@@ -21,7 +21,7 @@ use super::{
 use crate::episode::topics;
 
 /// Bounds the time that minimising one script can take.
-const MAX_TRIALS: usize = 200;
+const MAX_TRIALS: usize = 300;
 /// Bounds the plays that rule out a tap on another row.
 const MAX_OTHER_ROWS: usize = 24;
 /// How many of a script's latest injections are each tried alone.
@@ -38,6 +38,8 @@ pub enum Doubt {
     NotSwapped,
     #[error("The mutant shows what a tap on another row leads to.")]
     OtherRow,
+    #[error("The app shows a message that may explain it, in a language that Tandem cannot read.")]
+    ForeignMessage,
     #[error("It recurs only some of the time.")]
     Flaky,
     #[error(
@@ -97,8 +99,12 @@ impl Confirmer {
 
     pub fn next(&self) -> Next {
         let Self { sighting, outcomes } = self;
-        let mut procedure =
-            Procedure { sighting, site: sighting.site.clone(), outcomes: outcomes.iter() };
+        let mut procedure = Procedure {
+            sighting,
+            site: sighting.site.clone(),
+            outcomes: outcomes.iter(),
+            controlled: None,
+        };
         procedure.confirm().map_or_else(|halt| *halt, Next::Done)
     }
 
@@ -120,14 +126,18 @@ struct Procedure<'a> {
     /// The site moves to a plainer state of the same screen while the steps are minimised.
     site: Site,
     outcomes: std::slice::Iter<'a, Outcome>,
+    /// The events of a control, for as long as every play has shown the same screens.
+    controlled: Option<Vec<Step>>,
 }
 
 impl<'a> Procedure<'a> {
     fn confirm(&mut self) -> Partial<Conclusion> {
         let script = self.reproduce()?;
-        if self.run_unless_noise(Purpose::Swapped, &script)?.shown_at.is_none() {
+        let swapped = self.run_unless_noise(Purpose::Swapped, &script)?;
+        if swapped.shown_at.is_none() {
             return self.doubt(Doubt::NotSwapped);
         }
+        self.controlled.take_if(|_| swapped.has_varied);
         let minimal = self.minimise(script.clone())?;
         let minimal = self.reduce_settings(minimal)?;
         let plainest = self.with_mildest_strategy(&minimal)?;
@@ -207,6 +217,7 @@ impl<'a> Procedure<'a> {
         }
         let script = replay.clone().or(scripts.pop()).unwrap_or_default();
         let control = self.run_unless_noise(Purpose::Control, &events(&script))?;
+        self.controlled = (!control.has_varied && !control.has_learnt).then(|| events(&script));
         if replay.is_none() && control.has_learnt {
             // Noise on the way may have ended the replay before it got there.
             replay = self.first_showing(Purpose::Replay, [script])?;
@@ -226,7 +237,15 @@ impl<'a> Procedure<'a> {
         if evidence.shown_at.is_none() {
             return Ok(false);
         }
+        if evidence.has_foreign_message {
+            return self.doubt(Doubt::ForeignMessage);
+        }
+        // A crash leaves no screens to show that the plays went alike.
+        let is_controlled = self.controlled == Some(events(script))
+            && !evidence.has_varied
+            && !self.site.symptom.is_crash();
         let needs_no_setting = !topics(script).is_empty()
+            && !is_controlled
             && self.run_unless_noise(Purpose::Control, &events(script))?.shown_at.is_some();
         let other_rows = evidence.other_rows.iter().take(MAX_OTHER_ROWS).cloned();
         match self.first_showing(Purpose::OtherRow, other_rows)? {
@@ -286,7 +305,7 @@ impl<'a> Procedure<'a> {
         let (usable, symptom) = (&self.sighting.usable, self.site.symptom);
         let variants = match script.iter().filter_map(Step::injected).collect::<Vec<_>>()[..] {
             [] => Vec::from_iter(with_rotation_injected(script, usable)),
-            [only] if !symptom.is_cosmetic() || symptom == Symptom::VanishedContent => {
+            [only] if !symptom.is_of_appearance() => {
                 let milder = only.milder().into_iter().filter(|milder| usable.contains(milder));
                 milder.flat_map(|milder| with_stand_in(script, &milder)).collect()
             }

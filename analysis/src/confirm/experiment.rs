@@ -33,13 +33,14 @@ pub struct Experiment {
 }
 
 impl Experiment {
-    /// How carefully to watch the steps.
+    /// How carefully to watch the steps. The evidence alone has to show that the difference lasts.
     pub fn options(&self) -> ObserveOptions {
         let seeking = |patience| ObserveOptions::seeking(&self.site, patience);
         match self.purpose {
-            Purpose::Replay => seeking(ObserveOptions::LONG),
-            Purpose::Swapped => seeking(ObserveOptions::USUAL),
-            Purpose::Shorter | Purpose::Variant => seeking(ObserveOptions::SHORT),
+            Purpose::Replay => seeking(ObserveOptions::USUAL),
+            Purpose::Swapped | Purpose::Shorter | Purpose::Variant => {
+                seeking(ObserveOptions::SHORT)
+            }
             Purpose::Control | Purpose::OtherRow => ObserveOptions::usual(Screenshots::None),
             Purpose::Evidence => {
                 ObserveOptions { patience: ObserveOptions::LONG, screenshots: Screenshots::All }
@@ -61,6 +62,10 @@ pub(super) struct Outcome {
     pub has_learnt: bool,
     /// What is now known to vary by itself explains the difference.
     pub is_noise: bool,
+    /// The last screens are not those of the play that showed the difference before.
+    pub has_varied: bool,
+    /// The mutant says something that Tandem cannot read.
+    pub has_foreign_message: bool,
     /// For evidence: its events, each time with another row in the place of one that was tapped.
     pub other_rows: Vec<Vec<Step>>,
 }

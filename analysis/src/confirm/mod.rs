@@ -5,13 +5,18 @@
 
 mod confirmer;
 mod experiment;
+mod foresight;
 mod inquiry;
 pub(crate) mod minimise;
+mod recent;
+mod routes;
 #[cfg(test)]
 mod tests;
 mod variants;
 
 pub use confirmer::{Conclusion, Doubt, Next};
 pub use experiment::{Experiment, Purpose};
-pub use inquiry::Inquiry;
+pub use inquiry::{Context, Inquiry};
+pub use recent::RecentPlays;
+pub use routes::Routes;
 pub use variants::events;

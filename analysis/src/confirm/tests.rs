@@ -108,7 +108,8 @@ fn a_confirmed_finding_has_its_fewest_steps_and_its_mildest_strategy() {
 fn each_failed_check_ends_in_its_own_conclusion() {
     type Change = fn(&mut Outcome);
     let hide: Change = |outcome| outcome.shown_at = None;
-    let cases: [(Purpose, Change, Conclusion); 7] = [
+    let cases: [(Purpose, Change, Conclusion); 8] = [
+        (Evidence, |it| it.has_foreign_message = true, Conclusion::Doubted(Doubt::ForeignMessage)),
         (Replay, hide, Conclusion::Doubted(Doubt::NotAgain)),
         (Swapped, hide, Conclusion::Doubted(Doubt::NotSwapped)),
         (Evidence, hide, Conclusion::Doubted(Doubt::Flaky)),
@@ -149,6 +150,20 @@ fn a_replay_that_noise_cut_short_is_played_again() {
 }
 
 #[test]
+fn the_control_is_repeated_if_any_play_showed_other_screens() {
+    for (varying, controls) in [(Replay, 1), (Control, 2), (Swapped, 2), (Evidence, 2)] {
+        let change = |purpose, outcome: &mut Outcome| outcome.has_varied = purpose == varying;
+        let (_, experiments) =
+            confirm(sighting(Symptom::LostValue, "open a rotate"), &["a rotate"], change);
+        assert_eq!(
+            experiments.iter().filter(|it| it.purpose == Control).count(),
+            controls,
+            "{varying:?}"
+        );
+    }
+}
+
+#[test]
 fn on_a_jvm_device_a_crash_is_the_apps_only_if_it_needs_a_setting() {
     let on_jvm = |trigger| {
         let seen = Sighting { is_on_jvm: true, ..sighting(Symptom::Crash, "open rotate a") };
@@ -173,6 +188,7 @@ proptest! {
         let (conclusion, experiments) = confirm(sighting(Symptom::LostValue, &format!("open{detour} e rotate")), &["e rotate"], change);
         let is_confirmed = matches!(conclusion, Conclusion::Confirmed { .. });
         prop_assert_eq!(is_confirmed, [Replay, Swapped, Evidence].iter().all(|it| shown.borrow().contains(it)));
-        prop_assert!(!is_confirmed || experiments.last().is_some_and(|last| last.purpose == Control));
+        let controlled = |events| experiments.iter().any(|it| it.purpose == Control && it.script == events);
+        prop_assert!(!is_confirmed || evidence(&experiments).is_some_and(|script| controlled(super::events(&script))));
     }
 }

@@ -2,12 +2,16 @@
 
 use tandem_shared::{
     action::{Action, Step},
+    finding::Symptom,
     setting::Setting,
-    strategy::{Strategy, Timing, Topic},
+    strategy::{Appearance, Strategy, Timing, Topic},
 };
 
-use super::minimise::without_detours;
+use super::{minimise::without_detours, routes::Routes};
 use crate::episode::StepResult;
+
+/// A difference mostly follows from this many last steps, and from what is still held.
+const RECENT: usize = 2;
 
 /// The script with each turn of both devices as a rotation of the mutant alone, if it has any.
 pub(super) fn with_rotation_injected(script: &[Step], usable: &[Strategy]) -> Option<Vec<Step>> {
@@ -40,8 +44,8 @@ pub(super) fn with_stand_in(script: &[Step], strategy: &Strategy) -> Vec<Vec<Ste
             .filter(|old| matches!(old, Step::Event(action) if *action != Action::Home));
         scripts.push(events.cloned().chain(stand_in(inject.clone())).collect());
     }
-    // Only a setting that stays changed can be changed before the app is opened.
-    let stays = !recreates && strategy.timing() != Timing::Immediate;
+    // Before the app is opened, there is nothing to recreate or to interrupt.
+    let stays = !recreates && strategy.can_precede_launch();
     scripts.retain(|script| stays || script.first() != Some(&inject));
     scripts.dedup();
     scripts
@@ -103,8 +107,56 @@ fn before_last(mut script: Vec<Step>, step: Step) -> Vec<Step> {
     script
 }
 
+/// The injection that most likely caused a `symptom` at the last step, by its position.
+fn likeliest_cause(seen: &[StepResult], symptom: Symptom) -> Option<usize> {
+    let last = seen.last()?;
+    let rank = |at: usize| {
+        let strategy = seen[at].step.injected().filter(|_| seen[at].injected)?;
+        let is_recent = at + RECENT >= seen.len();
+        let appearance = match strategy.timing() {
+            Timing::Held(appearance) => appearance,
+            _ => Appearance::Same,
+        };
+        let suits = match symptom {
+            Symptom::Untranslated => appearance == Appearance::Translated,
+            Symptom::HourFormat => appearance == Appearance::Hours24,
+            Symptom::LowContrast => appearance == Appearance::Recoloured,
+            Symptom::Overlap | Symptom::CutOff => {
+                matches!(appearance, Appearance::Translated | Appearance::Resized)
+            }
+            _ => is_recent,
+        };
+        let deprives = !matches!(strategy.topic(), Topic::Lifecycle | Topic::Time);
+        (is_recent || last.in_force.contains(strategy)).then_some((
+            suits,
+            deprives && !is_recent,
+            at,
+        ))
+    };
+    (0..seen.len()).filter_map(rank).max().map(|(_, _, at)| at)
+}
+
+/// The shortest known route to where the last steps began, those steps, and only the likeliest cause.
+fn by_route(seen: &[StepResult], symptom: Symptom, routes: &Routes) -> Option<Vec<Step>> {
+    let cause = likeliest_cause(seen, symptom);
+    // What a screen looks like under a setting needs no more than a visit.
+    let recent =
+        if symptom.is_of_appearance() { seen.len() } else { seen.len().checked_sub(RECENT)? };
+    let mut script = routes.to(seen.get(recent.checked_sub(1)?)?)?;
+    if let Some(at) = cause.filter(|&at| at < recent) {
+        let strategy = seen[at].step.injected()?.clone();
+        // A setting that is changed first cannot be mistaken for a mere restart of the screen.
+        let comes_first = strategy.can_precede_launch()
+            && (strategy.topic() != Topic::Network || !seen[at].is_open());
+        script.insert(if comes_first { 0 } else { script.len() }, Step::Inject { strategy });
+    }
+    let is_kept = |&at: &usize| matches!(seen[at].step, Step::Event(_)) || Some(at) == cause;
+    script.extend((recent..seen.len()).filter(is_kept).map(|at| seen[at].step.clone()));
+    Some(script)
+}
+
 /// Scripts that may lead to the same difference, shortest first. The last is the whole play.
-pub(super) fn shortcuts(seen: &[StepResult]) -> Vec<Vec<Step>> {
+pub(super) fn shortcuts(seen: &[StepResult], symptom: Symptom, routes: &Routes) -> Vec<Vec<Step>> {
     let place = |played: &StepResult| {
         played.seen.reference().map(|it| (it.activity.clone(), it.view.outline()))
     };
@@ -114,8 +166,7 @@ pub(super) fn shortcuts(seen: &[StepResult]) -> Vec<Vec<Step>> {
         Step::Restore { .. } => true,
         step => step.injected().is_some_and(Strategy::stays),
     };
-    // A difference mostly follows from the last step or two, and from what is still held.
-    let is_recent = |position: usize| position + 2 >= seen.len();
+    let is_recent = |position: usize| position + RECENT >= seen.len();
     let mut direct = without_detours(&places, is_recent);
     direct.extend((0..seen.len()).filter(|&position| is_held(position)));
     direct.sort_unstable();
@@ -127,6 +178,9 @@ pub(super) fn shortcuts(seen: &[StepResult]) -> Vec<Vec<Step>> {
         positions.into_iter().map(|position| seen[position].step.clone()).collect()
     };
     let mut scripts: Vec<Vec<Step>> = [direct, with_injections, all].map(steps).into();
+    let shortest =
+        by_route(seen, symptom, routes).filter(|script| script.len() <= scripts[0].len());
+    scripts.splice(..0, shortest);
     // A value that a time zone spoils is stored on one visit to a screen, and shows on the next.
     let restored = seen.iter().find_map(|played| match &played.step {
         Step::Restore { strategy } if strategy.topic() == Topic::Time => Some(strategy.clone()),
@@ -161,17 +215,20 @@ pub(super) fn with_only(script: &[Step], kept: usize) -> Vec<Step> {
 /// The scripts to try for a difference that the app has announced. What the app said on one screen
 /// is no excuse for failing in silence on another.
 pub(super) fn without_excuse(
-    mut scripts: Vec<Vec<Step>>,
-    in_force: &[Strategy],
+    seen: &[StepResult],
     prompted: &[Strategy],
+    routes: &Routes,
 ) -> Vec<Vec<Step>> {
-    let held = in_force.iter().filter(|strategy| prompted.contains(strategy));
-    let late: Vec<_> =
-        held.filter_map(|strategy| Some(with_late_injection(scripts.first()?, strategy))).collect();
-    for script in &mut scripts {
-        script.retain(|step| step.injected().is_none_or(|strategy| !prompted.contains(strategy)));
+    let Some(last) = seen.last() else { return Vec::new() };
+    // The app has spoken at this very step, so the step is not silent, and no other cause is likely.
+    if last.was_prompted {
+        return Vec::new();
     }
-    [late, scripts].concat()
+    let mut script = shortcuts(seen, Symptom::MissingWidget, routes).swap_remove(0);
+    let held = last.in_force.iter().filter(|it| prompted.contains(it) && !it.declines());
+    let late: Vec<_> = held.map(|strategy| with_late_injection(&script, strategy)).collect();
+    script.retain(|step| step.injected().is_none_or(|strategy| !prompted.contains(strategy)));
+    [late, vec![script]].concat()
 }
 
 /// Whether a script opens the app before it does anything else in it.

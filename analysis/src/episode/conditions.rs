@@ -1,8 +1,10 @@
 //! What has been done to the devices since the app was reset, and what may therefore differ.
 
+use std::time::Duration;
+
 use tandem_shared::{
     action::Action,
-    ids::LayoutId,
+    ids::{LayoutId, OutlineId},
     strategy::{Appearance, Strategy, Timing, Topic},
 };
 
@@ -14,7 +16,8 @@ pub struct PictureKey {
     layout: LayoutId,
     rotated: bool,
     held: Vec<Strategy>,
-    just_injected: Option<Strategy>,
+    /// An immediate strategy, and the widget whose work it may undo.
+    just_injected: Option<(Strategy, String)>,
 }
 
 /// The settings and the input of an episode so far.
@@ -29,6 +32,10 @@ pub struct Conditions {
     rotated: bool,
     /// An immediate strategy that the step in hand has injected.
     just_injected: Option<Strategy>,
+    /// The path of the widget that was acted on last.
+    last_widget: String,
+    /// What the mutant showed before the latest events, if those only scrolled.
+    unscrolled: Option<OutlineId>,
 }
 
 impl Conditions {
@@ -42,6 +49,11 @@ impl Conditions {
         &self.prompted
     }
 
+    /// Whether Android's requests for permissions are being declined.
+    pub fn declines(&self) -> bool {
+        self.in_force.iter().any(Strategy::declines)
+    }
+
     /// Whether every device has been turned sideways.
     pub fn is_rotated(&self) -> bool {
         self.rotated
@@ -52,16 +64,20 @@ impl Conditions {
         self.in_force.iter().any(|strategy| strategy.timing() == Timing::Held(appearance))
     }
 
-    /// Only a setting that stays changed can be changed before the app is opened.
     pub fn may_inject(&self, strategy: &Strategy, is_open: bool) -> bool {
-        !self.in_force.contains(strategy) && (strategy.stays() || is_open)
+        !self.in_force.contains(strategy) && (strategy.can_precede_launch() || is_open)
     }
 
     pub fn begin_step(&mut self) {
         self.just_injected = None;
     }
 
-    pub fn note_action(&mut self, action: &Action) {
+    /// `before` is what the mutant shows before the action.
+    pub fn note_action(&mut self, action: &Action, before: Option<&View>) {
+        let is_scroll = matches!(action, Action::Scroll { .. });
+        self.allowed.before_scrolling = None;
+        self.unscrolled = self.unscrolled.or(before.map(View::outline)).filter(|_| is_scroll);
+        self.last_widget = action.target().map(|target| target.path.clone()).unwrap_or_default();
         match action {
             Action::Launch => {
                 self.allowed.hours24 = self.holds(Appearance::Hours24);
@@ -77,7 +93,11 @@ impl Conditions {
     }
 
     pub fn note_injection(&mut self, strategy: &Strategy) {
-        if strategy.timing() == Timing::Lazy || strategy.topic() == Topic::Network {
+        /// The longest that an injection may keep the app from running.
+        const PAUSE: Duration = Duration::from_secs(15);
+        self.allowed.lag += PAUSE;
+        self.allowed.before_scrolling = self.unscrolled;
+        if !matches!(strategy.topic(), Topic::Lifecycle | Topic::Time) {
             self.promptable.push(strategy.clone());
         }
         match strategy.stays() {
@@ -90,10 +110,16 @@ impl Conditions {
         self.allowed.times_differ |= strategy.topic() == Topic::Time;
     }
 
+    /// The mutant has shown the app's labels in its own language.
+    pub fn note_translated(&mut self) {
+        self.allowed.has_translated = true;
+    }
+
     /// Returns whether the strategy was in force.
     pub fn note_restore(&mut self, strategy: &Strategy) -> bool {
         let was_in_force = self.in_force.extract_if(.., |other| other == strategy).count() > 0;
         self.allowed.language = self.in_force.iter().find_map(Strategy::language);
+        self.allowed.has_translated &= self.allowed.language.is_some();
         self.allowed.hours24 &= self.holds(Appearance::Hours24);
         was_in_force
     }
@@ -111,7 +137,7 @@ impl Conditions {
             layout: reference.layout(),
             rotated: self.rotated,
             held,
-            just_injected: self.just_injected.clone(),
+            just_injected: self.just_injected.clone().map(|it| (it, self.last_widget.clone())),
         }
     }
 }

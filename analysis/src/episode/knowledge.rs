@@ -1,8 +1,12 @@
 //! What a shard knows about the app, and passes on to later shards.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use serde::{Deserialize, Serialize};
+use tandem_apk::Strings;
 use tandem_shared::{
     action::Step, blob::fingerprint, campaign::Ignore, finding::Site, ids::WidgetId,
     result::Lesson, strategy::Topic, work::PictureUse,
@@ -34,6 +38,8 @@ enum Fact {
 /// What is known about the app beyond the episode in hand.
 #[derive(Default)]
 pub struct Knowledge {
+    /// The app's strings, if its APK was given.
+    pub strings: Option<Arc<Strings>>,
     ignore: Ignore,
     noise: Noise,
     /// Progress bars that never go, and so are not waited for.
@@ -61,6 +67,7 @@ impl Knowledge {
             allowed: &pair.allowed,
             noise: &self.noise,
             ignore: &self.ignore,
+            strings: self.strings.as_deref(),
         }
     }
 
@@ -97,6 +104,10 @@ impl Knowledge {
 
     /// What differs between two devices that no setting has touched is noise, unless it is a crash.
     pub fn learn_from_untouched(&mut self, result: &mut StepResult) {
+        if let Some(ObservationPair { reference, mutant, pairing, .. }) = result.seen.pair() {
+            self.learn(Noise::between_lists(&reference.view, &mutant.view, pairing));
+            result.differences.retain(|difference| !difference.site.symptom.is_arrangement());
+        }
         let Some(pair) = result.differing_pair() else { return };
         self.learn(Noise::between(&pair.reference.view, &pair.mutant.view));
         result.differences = self.compare(pair).differences();
@@ -119,7 +130,7 @@ impl Knowledge {
             && comparable
             && first.activity == second.activity
         {
-            self.learn(Noise::between(&first.view, &second.view));
+            self.learn(Noise::across_plays(&first.view, &second.view));
         }
     }
 

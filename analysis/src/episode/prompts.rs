@@ -20,8 +20,8 @@ const MAX_ROUNDS: usize = 3;
 #[derive(Debug, PartialEq, Eq)]
 pub enum Answer {
     Restore(Vec<Strategy>),
-    /// Tap the button that the app offers, which is at this point.
-    Tap((i32, i32)),
+    /// Tap the button that the app offers, which is at this point and has this name.
+    Tap((i32, i32), String),
     RepeatStep,
 }
 
@@ -31,21 +31,22 @@ pub struct PromptAnswers {
     before: Option<OutlineId>,
     may_repeat: bool,
     rounds: usize,
+    is_stalled: bool,
 }
 
 impl PromptAnswers {
     /// `may_repeat` says whether a user whom the app refused would try the step again.
     pub fn new(before: Option<OutlineId>, may_repeat: bool) -> Self {
-        Self { before, may_repeat, rounds: 0 }
+        Self { before, may_repeat, rounds: 0, is_stalled: false }
     }
 
-    /// None once there is nothing more to do. `has_granted` says whether Android's permission
-    /// prompt was allowed on the mutant during this step.
+    /// None once there is nothing more to do. `has_answered` says whether Android's permission
+    /// prompt was answered on the mutant during this step.
     pub fn next(
         &mut self,
         settled: &Settled,
         pair: &ObservationPair,
-        has_granted: bool,
+        has_answered: bool,
         conditions: &mut Conditions,
     ) -> Option<Answer> {
         self.rounds += 1;
@@ -57,29 +58,37 @@ impl PromptAnswers {
         };
         let is_meant = |topic| {
             prompt.is_some_and(|prompt| prompt.topics.contains(&topic))
-                || (has_granted && topic == Topic::Permission)
+                || (has_answered && topic == Topic::Permission)
         };
         let mut held: Vec<_> =
             conditions.promptable.iter().filter(|it| is_meant(it.topic())).cloned().collect();
         conditions.prompted.extend(held.iter().cloned());
-        held.retain(|strategy| conditions.in_force().contains(strategy));
+        held.retain(|strategy| conditions.in_force().contains(strategy) && !strategy.declines());
         let button = prompt.and_then(|prompt| prompt.retry.or(prompt.agree));
-        let button = button
-            .filter(|&it| pair.mutant.may_touch(it))
-            .and_then(|it| pair.mutant.view.touch_point(it));
+        let button = button.filter(|&it| pair.mutant.may_touch(it)).and_then(|it| {
+            let view = &pair.mutant.view;
+            Some(Answer::Tap(view.touch_point(it)?, view.describe(it).to_string()))
+        });
         // A rationale leads to Android's own prompt, which is the way that users grant.
-        if button.is_some() && self.rounds == 1 && !has_granted {
+        if button.is_some() && self.rounds == 1 && !has_answered {
             held.retain(|strategy| strategy.topic() != Topic::Permission);
         }
         if !held.is_empty() {
             return Some(Answer::Restore(held));
         }
-        button.map(Answer::Tap).or_else(|| {
+        button.or_else(|| {
             let is_unmoved = Some(pair.mutant.view.outline()) == self.before;
-            let repeats =
-                std::mem::take(&mut self.may_repeat) && is_unmoved && *settled != Settled::Agree;
-            repeats.then_some(Answer::RepeatStep)
+            let is_refused = is_unmoved && *settled != Settled::Agree;
+            // An app that gets the permission it asked for must go on by itself.
+            self.is_stalled = is_refused && has_answered && !conditions.declines();
+            (std::mem::take(&mut self.may_repeat) && is_refused && !self.is_stalled)
+                .then_some(Answer::RepeatStep)
         })
+    }
+
+    /// Whether the app was granted a permission, and then did nothing.
+    pub fn is_stalled(&self) -> bool {
+        self.is_stalled
     }
 }
 
@@ -91,9 +100,21 @@ pub fn is_excused(result: &StepResult, conditions: &Conditions, knowledge: &Know
     else {
         return false;
     };
-    let only_permissions = conditions.prompted.iter().all(|it| it.topic() == Topic::Permission);
+    let only_permissions =
+        conditions.prompted.iter().all(|it| it.topic() == Topic::Permission && !it.declines());
     !result.differences.iter().any(|difference| match difference.site.symptom {
         Symptom::MissingWidget => only_permissions && knowledge.compare(pair).lacks_only_controls(),
         symptom => symptom.is_crash() || symptom == Symptom::StuckLoading,
     })
+}
+
+/// Tandem sends the reference to the home screen whenever the mutant must go there. If only the
+/// reference loses a menu by that, the mutant has done nothing wrong. `before` is its earlier screen.
+pub fn has_only_reference_moved(result: &StepResult, before: Option<OutlineId>) -> bool {
+    let is_unmoved = |pair: &ObservationPair| {
+        Some(pair.mutant.view.outline()) == before && pair.mutant.view.spinners().next().is_none()
+    };
+    result.step.injected().is_some()
+        && result.differences.iter().all(|it| it.site.symptom == Symptom::WrongScreen)
+        && result.differing_pair().is_some_and(is_unmoved)
 }

@@ -15,10 +15,7 @@ use super::{
     step::{ObservationPair, Seen},
     timer::{Limits, Next, Reading, SettleTimer},
 };
-use crate::{
-    oracle::{SettingPrompt, mentions},
-    screen::Observation,
-};
+use crate::{oracle::SettingPrompt, screen::Observation};
 
 /// Lets a dialog slide away before the screen is read again.
 const DISMISSING: Duration = Duration::from_millis(300);
@@ -39,7 +36,7 @@ impl ObserveOptions {
     /// The patience to confirm a difference.
     pub const LONG: Duration = Duration::from_secs(8);
     /// The patience once a difference is known to last.
-    pub(crate) const SHORT: Duration = Duration::from_millis(1500);
+    pub const SHORT: Duration = Duration::from_millis(1500);
 
     pub fn usual(screenshots: Screenshots) -> Self {
         Self { patience: Self::USUAL, screenshots }
@@ -176,8 +173,10 @@ impl Settler {
         self.crash =
             self.crash.take().or(self.seen.all().find_map(|it| it.crashes.first().cloned()));
         let topics: Vec<_> = conditions.promptable.iter().map(Strategy::topic).collect();
-        self.toast_prompt =
-            self.toast_prompt.take().or_else(|| toast_prompt(self.seen.pair()?, &topics));
+        self.toast_prompt = self
+            .toast_prompt
+            .take()
+            .or_else(|| toast_prompt(self.seen.pair()?, &topics, knowledge));
 
         let read = self.look.extras;
         // The dialog of a crash is left for the reset, so the log is read before any is answered.
@@ -273,9 +272,13 @@ impl Settler {
 }
 
 /// A toast on the mutant alone that speaks of one of `topics`.
-fn toast_prompt(pair: &ObservationPair, topics: &[Topic]) -> Option<SettingPrompt> {
+fn toast_prompt(
+    pair: &ObservationPair,
+    topics: &[Topic],
+    knowledge: &Knowledge,
+) -> Option<SettingPrompt> {
     let words =
         pair.mutant.toast.clone().filter(|words| pair.reference.toast.as_ref() != Some(words))?;
-    let topics = mentions(&words, topics);
+    let topics = knowledge.compare(pair).topics_of(&words, topics);
     (!topics.is_empty()).then_some(SettingPrompt { topics, words, retry: None, agree: None })
 }

@@ -115,9 +115,16 @@ pub struct StepResult {
     pub seen: Seen,
     /// The widget that was acted on, on the reference and on the mutant.
     pub acted_on: [Option<Rect>; 2],
+    /// What a person must also do to get the same result, each as an instruction.
+    pub follow_ups: Vec<String>,
+    /// What else happened.
     pub notes: Vec<String>,
     pub differences: Vec<Difference>,
     pub crash: Option<Crash>,
+    /// The crash came only after the screens had settled.
+    pub is_crash_late: bool,
+    /// The app asked for a setting or a permission during this step.
+    pub was_prompted: bool,
     /// The differences may follow from something that the app told the user it could not do.
     pub excused: bool,
     /// The step is an injection that the device confirmed.
@@ -134,7 +141,10 @@ impl StepResult {
             step: step.clone(),
             seen: Seen::Nothing,
             acted_on: [None; 2],
+            follow_ups: Vec::new(),
             notes: Vec::new(),
+            is_crash_late: false,
+            was_prompted: false,
             differences: Vec::new(),
             crash: None,
             excused: false,
@@ -142,6 +152,14 @@ impl StepResult {
             in_force: in_force.to_vec(),
             elapsed: Duration::ZERO,
         }
+    }
+
+    /// The step and its follow-ups, for a person to follow.
+    pub fn instructions(&self) -> String {
+        let mut sentences = vec![self.step.to_string()];
+        sentences.extend(self.follow_ups.iter().cloned());
+        sentences.dedup();
+        sentences.join(", then ")
     }
 
     /// Whether the app had been opened.
@@ -186,6 +204,21 @@ impl Playback {
     /// Whether no step showed anything of the app.
     pub fn is_blind(&self) -> bool {
         self.steps.iter().all(|played| !played.is_open() || played.is_blind())
+    }
+
+    /// The activity that the last step's defect is in. What is in front after a crash is another.
+    pub fn activity_at_fault(steps: &[StepResult]) -> String {
+        let Some((last, earlier)) = steps.split_last() else { return String::new() };
+        let Some(crash) = &last.crash else {
+            return last.seen.reference().map(|it| it.activity.clone()).unwrap_or_default();
+        };
+        let in_app = |seen: &&Observation| seen.view.in_app() && !seen.activity.is_empty();
+        // A device that has not crashed shows where the step leads, and so what was starting.
+        let unharmed =
+            last.seen.all().filter(in_app).find(|seen| crash.stack.contains(&seen.activity));
+        let before = earlier.last().and_then(|step| step.seen.all().filter(in_app).last());
+        let shown = unharmed.or(before).or(last.seen.all().find(in_app));
+        crash.activity().or(shown.map(|it| it.activity.as_str())).unwrap_or_default().to_owned()
     }
 
     /// Whether the last step shows a difference at `site`.

@@ -1,6 +1,9 @@
 //! What only geometry and pixels show: labels that collide, are cut off or cannot be read.
 
-use tandem_shared::{finding::Symptom, screen::Rect};
+use tandem_shared::{
+    finding::Symptom,
+    screen::{Node, Rect},
+};
 
 use super::{Comparison, Difference, Picture, listed, picture::Ink};
 use crate::{
@@ -80,9 +83,13 @@ impl Comparison<'_> {
         let (mut faint, mut vanished) = (Vec::new(), Vec::new());
         for Drawn { pair, ours, theirs } in &drawn {
             let is_text = shows_text(self.mutant, pair.1);
-            if theirs.contrast < FLAT && ours.contrast >= UNREADABLE && !(is_text && recoloured) {
+            let is_read = is_text || (recoloured && is_icon(self.mutant, pair.1));
+            // All that an empty list can show is a tooltip or a toast that lies over it.
+            let was_drawn =
+                ours.contrast >= UNREADABLE && !is_container(self.reference.node(pair.0));
+            if theirs.contrast < FLAT && was_drawn && !(is_text && recoloured) {
                 vanished.push(*pair);
-            } else if is_text && theirs.contrast < UNREADABLE && ours.contrast >= READABLE {
+            } else if is_read && theirs.contrast < UNREADABLE && ours.contrast >= READABLE {
                 faint.push(*pair);
             }
         }
@@ -134,7 +141,8 @@ impl Comparison<'_> {
             < window.height().max(window.width()) / 7;
         let is_content = original == node.label()
             && (view.is_repeated(pair.1) || words(original).count() > LONGEST_LABEL);
-        let may_be_shortened = !view.is_control(pair.1) && (is_title || is_content);
+        let is_row = is_content && view.is_repeated(pair.1) && !node.class.ends_with("Button");
+        let may_be_shortened = is_row || (!view.is_control(pair.1) && (is_title || is_content));
         let is_shortened =
             theirs.ends_in_dots && !ours.ends_in_dots && !node.label().ends_with(['…', '.']);
         shows_text(view, pair.1)
@@ -156,6 +164,26 @@ fn shows_text(view: &View, widget: usize) -> bool {
         && (!node.text.trim().is_empty() || is_flutter_text)
 }
 
+/// A small picture that stands for an action or has a description, as opposed to a decoration.
+fn is_icon(view: &View, widget: usize) -> bool {
+    let node = view.node(widget);
+    let (width, height) = (node.bounds.width(), node.bounds.height());
+    let window = view.node(view.window_of(widget).start).bounds;
+    node.enabled
+        && !node.checkable
+        && !node.is_editable()
+        && (node.clickable || !node.description.is_empty())
+        && view.screen().subtree(widget).iter().all(|inner| inner.text.is_empty())
+        && width.max(height) < 2 * width.min(height)
+        && width < window.width() / 3
+}
+
+fn is_container(node: &Node) -> bool {
+    ["Layout", "ListView", "GridView", "RecyclerView", "ScrollView", "ViewGroup"]
+        .iter()
+        .any(|class| node.class.ends_with(class))
+}
+
 fn list_around(view: &View, widget: usize) -> Option<usize> {
     view.screen().ancestors(widget).find(|&above| {
         let node = view.node(above);
@@ -165,11 +193,20 @@ fn list_around(view: &View, widget: usize) -> Option<usize> {
     })
 }
 
+/// A dump lists what an open drawer hides, since both are in one window.
+fn is_under_drawer(view: &View, widget: usize) -> bool {
+    let screen = view.screen();
+    let mut drawers =
+        screen.ancestors(widget).filter(|&it| view.node(it).class.ends_with("DrawerLayout"));
+    drawers.any(|layout| screen.children(layout).any(|panel| panel > widget))
+}
+
 /// Whether nothing of it lies behind a smaller window, under the keyboard or past the end of a list.
 fn is_in_full_view(view: &View, widget: usize) -> bool {
     let bounds = view.node(widget).bounds;
     let is_clipped = |list: Rect| bounds.top <= list.top || bounds.bottom >= list.bottom;
     !is_progress_bar(view.node(widget))
+        && !is_under_drawer(view, widget)
         && view.covers(widget).all(|cover| cover.intersection(&bounds).area() == 0)
         && view.keyboard().is_none_or(|keys| bounds.bottom <= keys.top)
         && !view

@@ -4,6 +4,11 @@ use std::sync::LazyLock;
 
 use fnv::FnvHashSet;
 
+use crate::text::words;
+
+/// Android translates these for every app.
+pub(super) const FRAMEWORK_LABELS: [&str; 4] = ["Navigate up", "More options", "Cancel", "Search"];
+
 /// Words that most languages borrow, such as OK, Wi-Fi and email, are left out.
 const WORDS: &str = "\
     a about accept access account actions active add address advanced again agree alarm alert all \
@@ -39,4 +44,12 @@ pub(super) fn is_ui_word(word: &str) -> bool {
     SET.contains(word.as_str())
         || word.strip_suffix('s').is_some_and(|stem| stem.len() > 2 && SET.contains(stem))
         || singular.is_some_and(|stem| SET.contains(stem.as_str()))
+}
+
+/// Whether some labels have as many of these words as English ones do.
+pub(crate) fn reads_as_english<'a>(labels: impl IntoIterator<Item = &'a str>) -> bool {
+    let own = labels.into_iter().filter(|label| !FRAMEWORK_LABELS.contains(label));
+    // Short words such as "in" and "an" belong to many languages.
+    let all: Vec<_> = own.flat_map(words).filter(|word| word.len() > 2).collect();
+    all.iter().filter(|word| is_ui_word(word)).count() * 7 >= all.len()
 }

@@ -1,30 +1,37 @@
 //! Judges a mutant's screen against the reference's.
 
+mod arrangement;
 mod layout;
 mod lexicon;
 mod noise;
 mod pairing;
 mod picture;
 mod prompt;
+mod reflow;
 mod structure;
 #[cfg(test)]
 mod tests;
+mod viewports;
+mod whole_screen;
 mod wording;
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, time::Duration};
 
+use tandem_apk::Strings;
 use tandem_shared::{
     campaign::{Ignore, wildcard_match},
     crash::{Crash, CrashKind},
     finding::{Site, Symptom},
+    ids::OutlineId,
     screen::Rect,
 };
 
-pub use crate::oracle::prompt::{SettingPrompt, mentions};
 use crate::screen::View;
+pub(crate) use lexicon::reads_as_english;
 pub use noise::{Mask, Noise};
 pub use pairing::Pairing;
 pub use picture::{Picture, PictureError};
+pub use prompt::SettingPrompt;
 pub use structure::Delta;
 
 /// The differences that the settings in force are meant to make.
@@ -40,6 +47,12 @@ pub struct ExpectedDifferences {
     pub hours24: bool,
     /// What was typed since the app was reset.
     pub typed: BTreeSet<String>,
+    /// How far the injections may have put the mutant's timers out of step.
+    pub lag: Duration,
+    /// An earlier screen was in the mutant's language, so the app has that language.
+    pub has_translated: bool,
+    /// What the mutant showed before the latest events, if those only scrolled.
+    pub before_scrolling: Option<OutlineId>,
 }
 
 /// Something that the mutant does wrong, if it recurs.
@@ -88,6 +101,8 @@ pub struct Comparison<'a> {
     pub allowed: &'a ExpectedDifferences,
     pub noise: &'a Noise,
     pub ignore: &'a Ignore,
+    /// The app's strings, if its APK was given.
+    pub strings: Option<&'a Strings>,
 }
 
 impl Comparison<'_> {
@@ -150,6 +165,15 @@ impl Comparison<'_> {
         let site = Site { widget: String::new(), ..self.site(symptom, self.reference, first) };
         Some(Difference { site, summary, expected, actual, marks })
     }
+}
+
+/// The widget that best names some: one that shows text comes before an icon such as "Navigate up".
+fn most_telling(view: &View, widgets: impl Iterator<Item = usize>) -> Option<usize> {
+    let named = widgets.filter(|&widget| !view.caption(widget).is_empty());
+    named.min_by_key(|&widget| {
+        let node = view.node(widget);
+        !node.is_editable() && !node.text.contains(char::is_alphanumeric)
+    })
 }
 
 /// A few of the widgets by name: `"A", "B" and 3 more`.

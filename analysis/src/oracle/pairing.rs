@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 
 use fnv::{FnvHashMap, FnvHashSet};
-use tandem_shared::screen::Rect;
 
+use super::viewports::{List, Viewports};
 use crate::screen::View;
 
 /// A widget of the reference and its counterpart on the mutant.
@@ -24,6 +24,8 @@ pub struct Pairing {
     pub(crate) missing: Vec<usize>,
     /// On the mutant alone.
     pub(crate) extra: Vec<usize>,
+    /// The lists that both screens have, in the reference's order.
+    pub(super) lists: Vec<List>,
 }
 
 impl Pairing {
@@ -37,27 +39,59 @@ impl Pairing {
             }
         }
         let anchors = groups.values().flat_map(|group| anchors(views, group)).collect();
-        let sight = Sight::new(views, anchors, reflowed);
+        let viewports = Viewports::new(views, anchors, reflowed);
         let mut pairing = Self::default();
         for group in groups.into_values() {
-            pairing.add_group(views, &sight, group);
+            pairing.add_group(views, &viewports, group);
         }
-        pairing.pairs.sort_by_key(|pair| pair.reference);
         pairing.missing.sort_unstable();
         pairing.extra.sort_unstable();
+        pairing.pair_moved(views);
+        for pair in pairing.pairs.iter_mut().filter(|_| reflowed) {
+            let is_cut =
+                viewports.is_sliver(0, pair.reference) || viewports.is_sliver(1, pair.mutant);
+            pair.sure &=
+                !is_cut || reference.context(pair.reference) == mutant.context(pair.mutant);
+        }
+        pairing.pairs.sort_by_key(|pair| pair.reference);
+        pairing.lists.extend(viewports.lists.into_values());
+        pairing.lists.sort_by_key(|list| list.nodes);
         pairing
     }
 
-    fn add_group(&mut self, views: [&View; 2], sight: &Sight<'_>, group: [Vec<usize>; 2]) {
+    /// Pairs what is left over and differs only in its parents, as in another layout of one screen.
+    fn pair_moved(&mut self, views: [&View; 2]) {
+        let name = |side: usize, widget: usize| {
+            let node = views[side].node(widget);
+            (&node.class, &node.resource_id, views[side].caption(widget))
+        };
+        let mut by_name: FnvHashMap<_, VecDeque<usize>> = FnvHashMap::default();
+        for &widget in &self.extra {
+            by_name.entry(name(1, widget)).or_default().push_back(widget);
+        }
+        // Nothing but its place tells one nameless widget from another.
+        by_name.retain(|(_, id, caption), _| !id.is_empty() || !caption.is_empty());
+        let mut taken = FnvHashSet::default();
+        self.missing.retain(|&reference| {
+            let mutant = by_name.get_mut(&name(0, reference)).and_then(VecDeque::pop_front);
+            self.pairs.extend(mutant.map(|mutant| Pair { reference, mutant, sure: true }));
+            taken.extend(mutant);
+            mutant.is_none()
+        });
+        self.extra.retain(|widget| !taken.contains(widget));
+    }
+
+    fn add_group(&mut self, views: [&View; 2], viewports: &Viewports<'_>, group: [Vec<usize>; 2]) {
         let [mut ours, mut theirs] = group;
         if let ([reference], [mutant]) = (&ours[..], &theirs[..]) {
             let same = views[0].context(*reference) == views[1].context(*mutant);
-            let sure = same || !sight.has_moved(0, *reference) || is_named(views[0], *reference);
+            let sure =
+                same || !viewports.has_moved(0, *reference) || is_named(views[0], *reference);
             return self.pairs.push(Pair { reference: *reference, mutant: *mutant, sure });
         }
         // Of equal widgets, those at a list's edge are matched last, so that they are the ones left.
-        ours.sort_by_key(|&widget| sight.may_be_hidden(0, widget));
-        theirs.sort_by_key(|&widget| sight.may_be_hidden(1, widget));
+        ours.sort_by_key(|&widget| viewports.may_be_hidden(0, widget));
+        theirs.sort_by_key(|&widget| viewports.may_be_hidden(1, widget));
         let mut by_context: FnvHashMap<&str, VecDeque<usize>> = FnvHashMap::default();
         for widget in theirs {
             by_context.entry(views[1].context(widget)).or_default().push_back(widget);
@@ -65,7 +99,7 @@ impl Pairing {
         ours.retain(|&reference| {
             let context = views[0].context(reference);
             let mutant = by_context.get_mut(context).and_then(VecDeque::pop_front);
-            let moved = sight.has_moved(0, reference);
+            let moved = viewports.has_moved(0, reference);
             // A caption that several widgets share says little once the list has moved.
             let sure = !moved || by_context.get(context).is_none_or(VecDeque::is_empty);
             self.pairs.extend(mutant.map(|mutant| Pair { reference, mutant, sure }));
@@ -79,20 +113,30 @@ impl Pairing {
             theirs.iter().rev().map(|&widget| (views[1].slots[widget], widget)).collect();
         let mut taken = FnvHashSet::default();
         ours.retain(|&reference| {
-            let stayed = !sight.has_moved(0, reference);
+            let stayed = !viewports.has_moved(0, reference);
             let mutant = stayed.then(|| by_slot.remove(&views[0].slots[reference])).flatten();
             self.pairs.extend(mutant.map(|mutant| Pair { reference, mutant, sure: true }));
             taken.extend(mutant);
             mutant.is_none()
         });
-        ours.retain(|&widget| !sight.may_be_hidden(0, widget));
-        theirs.retain(|&widget| !taken.contains(&widget) && !sight.may_be_hidden(1, widget));
+        theirs.retain(|widget| !taken.contains(widget));
+        // Under another language, equally many are the same widgets, wherever a keyboard stands.
+        let is_list =
+            |side, widgets: &[usize]| widgets.iter().any(|&it| viewports.is_in_list(side, it));
+        if !viewports.reflowed
+            || ours.len() != theirs.len()
+            || is_list(0, &ours)
+            || is_list(1, &theirs)
+        {
+            ours.retain(|&widget| !viewports.may_be_hidden(0, widget));
+            theirs.retain(|&widget| !viewports.may_be_hidden(1, widget));
+        }
         let common = ours.len().min(theirs.len());
         let in_order = ours.iter().zip(&theirs);
         self.pairs.extend(in_order.map(|(&reference, &mutant)| Pair {
             reference,
             mutant,
-            sure: !sight.has_moved(0, reference),
+            sure: !viewports.has_moved(0, reference),
         }));
         self.missing.extend(&ours[common..]);
         self.extra.extend(&theirs[common..]);
@@ -138,31 +182,6 @@ fn is_named(view: &View, widget: usize) -> bool {
     !view.node(widget).resource_id.is_empty() && !way_up.zip(screen.ancestors(widget)).any(has_twin)
 }
 
-/// Whether two lists whose rows may differ in size begin with the same row.
-fn start_alike(views: [&View; 2], lists: [usize; 2], anchor: Option<[usize; 2]>) -> bool {
-    if let Some(anchor) = anchor {
-        let [ours, theirs] = [0, 1].map(|side| {
-            views[side]
-                .screen()
-                .children(lists[side])
-                .take_while(|&row| row <= anchor[side])
-                .count()
-        });
-        if ours != theirs {
-            return false;
-        }
-    }
-    let [ours, theirs] = [0, 1].map(|side| -> Vec<_> {
-        let rows = views[side].screen().children(lists[side]).map(|row| views[side].node(row));
-        rows.map(|row| (row.index, row.bounds.height())).collect()
-    });
-    // The first row is cut by the list's edge, so its height alone can be equal by chance.
-    let mut others = ours.iter().zip(&theirs).skip(1).peekable();
-    let same_shape = ours.first() == theirs.first()
-        && (others.peek().is_none() || others.any(|(ours, theirs)| ours == theirs));
-    same_shape || views[0].caption(lists[0]) == views[1].caption(lists[1])
-}
-
 /// The widgets of a group whose label occurs once on each side.
 fn anchors(views: [&View; 2], group: &[Vec<usize>; 2]) -> Vec<[usize; 2]> {
     let mut by_label: FnvHashMap<&str, [Vec<usize>; 2]> = FnvHashMap::default();
@@ -176,99 +195,4 @@ fn anchors(views: [&View; 2], group: &[Vec<usize>; 2]) -> Vec<[usize; 2]> {
     let unique =
         by_label.into_values().filter(|[ours, theirs]| ours.len() == 1 && theirs.len() == 1);
     unique.map(|[ours, theirs]| [ours[0], theirs[0]]).collect()
-}
-
-/// How one list stands on the two devices.
-#[derive(Clone, Copy)]
-struct List {
-    viewports: [Rect; 2],
-    /// How far the mutant's content lies from the reference's, if they show anything in common.
-    shift: Option<(i32, i32)>,
-    /// Whether its first rows are at different heights on the two.
-    moved: bool,
-}
-
-/// Knows which widgets the other device may simply have no room for.
-struct Sight<'a> {
-    views: [&'a View; 2],
-    /// By slot.
-    lists: FnvHashMap<u64, List>,
-    reflowed: bool,
-}
-
-impl<'a> Sight<'a> {
-    fn new(views: [&'a View; 2], mut anchors: Vec<[usize; 2]>, reflowed: bool) -> Self {
-        let scrolling: FnvHashSet<u64> = views
-            .iter()
-            .flat_map(|view| {
-                view.app_nodes().filter(|&n| view.node(n).scrollable).map(|n| view.slots[n])
-            })
-            .collect();
-        let [ours, theirs] = views.map(|view| -> FnvHashMap<u64, usize> {
-            let lists = view.app_nodes().filter(|&node| scrolling.contains(&view.slots[node]));
-            lists.map(|node| (view.slots[node], node)).collect()
-        });
-        anchors.sort_unstable();
-        let lists = ours.iter().filter_map(|(&slot, &node)| {
-            let nodes = [node, *theirs.get(&slot)?];
-            let viewports = [0, 1].map(|side| views[side].node(nodes[side]).bounds);
-            let inside = nodes[0]..views[0].node(nodes[0]).end;
-            // The middle anchor is the least likely to be clipped.
-            let anchors: Vec<_> = anchors.iter().filter(|pair| inside.contains(&pair[0])).collect();
-            let shift = anchors.get(anchors.len() / 2).map(|&&[reference, mutant]| {
-                let (from, to) = (views[0].node(reference).bounds, views[1].node(mutant).bounds);
-                (to.left.saturating_sub(from.left), to.top.saturating_sub(from.top))
-            });
-            let moved = match reflowed {
-                true => !start_alike(views, nodes, anchors.first().map(|&&anchor| anchor)),
-                false => shift.is_some_and(|by| by != (0, 0)),
-            };
-            Some((slot, List { viewports, shift, moved }))
-        });
-        Self { views, lists: lists.collect(), reflowed }
-    }
-
-    fn lists_around(&self, side: usize, widget: usize) -> impl Iterator<Item = &List> {
-        let view = self.views[side];
-        view.screen().ancestors(widget).filter_map(|above| self.lists.get(&view.slots[above]))
-    }
-
-    fn has_moved(&self, side: usize, widget: usize) -> bool {
-        self.lists_around(side, widget).any(|list| list.moved)
-    }
-
-    /// Whether the other device could hold this widget without its dump showing it.
-    fn may_be_hidden(&self, side: usize, widget: usize) -> bool {
-        let bounds = self.views[side].node(widget).bounds;
-        let other = self.views[1 - side];
-        // An edge-to-edge window does not shrink, so larger text can push a widget under the keys.
-        let lowest = if self.reflowed { bounds.bottom.saturating_mul(2) } else { bounds.bottom };
-        let keyboard =
-            other.keyboard().filter(|_| self.reflowed || self.views[side].keyboard().is_none());
-        keyboard.is_some_and(|keys| lowest > keys.top)
-            || self.lists_around(side, widget).any(|list| {
-                if self.reflowed {
-                    return true;
-                }
-                let (dx, dy) = list.shift.unwrap_or_default();
-                if (dx, dy) == (0, 0) && list.viewports[0] == list.viewports[1] {
-                    // A sliver of a row shows no label by which a shift could be measured.
-                    let inside = self.views[side].screen().subtree(widget);
-                    let is_bare = inside.iter().all(|node| node.label().is_empty());
-                    return is_bare && reaches_edge(bounds, (0, 0), list.viewports[side], false);
-                }
-                let sign = if side == 0 { 1 } else { -1 };
-                let by = (dx.saturating_mul(sign), dy.saturating_mul(sign));
-                reaches_edge(bounds, (0, 0), list.viewports[side], dx != 0)
-                    || reaches_edge(bounds, by, list.viewports[1 - side], dx != 0)
-            })
-    }
-}
-
-fn reaches_edge(bounds: Rect, (dx, dy): (i32, i32), viewport: Rect, sideways: bool) -> bool {
-    bounds.top.saturating_add(dy) <= viewport.top
-        || bounds.bottom.saturating_add(dy) >= viewport.bottom
-        || (sideways
-            && (bounds.left.saturating_add(dx) <= viewport.left
-                || bounds.right.saturating_add(dx) >= viewport.right))
 }

@@ -8,12 +8,9 @@ use tandem_shared::{
     screen::Node,
 };
 
-use super::{Comparison, Difference, listed};
+use super::{Comparison, Difference, arrangement::lost_scroll, listed, most_telling};
 use crate::{
-    screen::{
-        View,
-        view::{is_progress_bar, is_spinner},
-    },
+    screen::{View, view::is_progress_bar},
     text::{AGE, DATE_WORD, MOMENT},
 };
 
@@ -39,10 +36,6 @@ impl Comparison<'_> {
     /// Whether the screens agree under rule I.
     pub fn agrees(&self) -> bool {
         self.reference.in_app() == self.mutant.in_app() && self.delta().is_empty()
-    }
-
-    fn one_is_loading(&self) -> bool {
-        self.reference.spinners().count() != self.mutant.spinners().count()
     }
 
     /// Whether all that differs is that the mutant lacks a control, as opposed to content.
@@ -73,15 +66,23 @@ impl Comparison<'_> {
         let pairs = self.pairing.pairs.iter().filter(|pair| pair.sure || !self.allowed.reflowed);
         let changed = pairs.map(|pair| (pair.reference, pair.mutant)).filter(|&(ours, theirs)| {
             self.differ(self.reference.node(ours), self.mutant.node(theirs))
-                && !self.noise.hides_change((self.reference, ours), (self.mutant, theirs))
+                && !self.noise.hides_change(
+                    (self.reference, ours),
+                    (self.mutant, theirs),
+                    self.allowed.lag,
+                )
                 && !self.is_ignored(self.reference, ours)
                 && !self.is_ignored(self.mutant, theirs)
         });
-        Delta {
+        let mut delta = Delta {
             missing: alone(self.reference, &self.pairing.missing),
             extra: alone(self.mutant, &self.pairing.extra),
             changed: changed.collect(),
+        };
+        if self.allowed.reflowed {
+            self.allow_reflow(&mut delta);
         }
+        delta
     }
 
     fn differ(&self, ours: &Node, theirs: &Node) -> bool {
@@ -89,11 +90,22 @@ impl Comparison<'_> {
         if state(ours) != state(theirs) {
             return true;
         }
+        if ours.password && theirs.password {
+            // Android shows the letter that was typed last, and the number of dots is not reliable.
+            let is_filled = |node: &Node| node.text.contains('•');
+            if is_filled(ours) && is_filled(theirs) {
+                return false;
+            }
+        }
         if self.allowed.language.is_some() {
-            // An empty field may report its hint, which is rightly translated.
+            // A hint is rightly translated, and a number may get other digits and separators.
+            let plain = |node: &Node| -> String {
+                let kept = node.text.chars().filter(|c| c.is_alphanumeric());
+                kept.map(|c| if c.is_numeric() { '#' } else { c }).collect()
+            };
             return self.allowed.typed.contains(&ours.text)
                 && ours.is_editable()
-                && ours.text != theirs.text;
+                && plain(ours) != plain(theirs);
         }
         let differ = |ours: &str, theirs: &str| {
             let both = |is: fn(&str) -> bool| is(ours) && is(theirs);
@@ -101,16 +113,37 @@ impl Comparison<'_> {
                 && !both(|label| AGE.is_in(label))
                 && !(self.allowed.times_differ && both(is_moment))
         };
+        // A text stands in for a description that is left out.
+        let is_described = |node: &Node| !node.description.is_empty() || node.text.is_empty();
         // A progress bar's text is how far it has got.
         (!is_progress_bar(ours) && differ(&ours.text, &theirs.text))
-            || differ(&ours.description, &theirs.description)
+            || (is_described(ours)
+                && is_described(theirs)
+                && differ(&ours.description, &theirs.description))
     }
 
     /// How the screens break rule I. Several differences are given only where they are likely to
     /// have different causes: a lost text also empties its counter and disables Save.
     pub fn differences(&self) -> Vec<Difference> {
-        let delta = self.delta();
-        if let Some(whole) = self.of_whole_screen(&delta) {
+        let mut found = self.of_delta(&self.delta());
+        // A list that has jumped by more than a page has nothing but other rows.
+        // A bar that had scrolled out of sight may be all that comes back.
+        let only_appears = found.iter().all(|it| it.site.symptom == Symptom::ExtraWidget);
+        if self
+            .allowed
+            .before_scrolling
+            .is_some_and(|it| only_appears || it == self.mutant.outline())
+        {
+            found.truncate(1);
+            for difference in &mut found {
+                [difference.summary, difference.expected, difference.actual] = lost_scroll();
+            }
+        }
+        found
+    }
+
+    fn of_delta(&self, delta: &Delta) -> Vec<Difference> {
+        if let Some(whole) = self.of_whole_screen(delta) {
             return vec![whole];
         }
         let holds_input = |&(ours, theirs): &(usize, usize)| {
@@ -156,76 +189,15 @@ impl Comparison<'_> {
         !caption.is_empty()
             && self.pairing.pairs.iter().any(|pair| {
                 let class = &view.node(pair.mutant).class;
+                // Compose wraps a button in a node that has the same caption.
+                let shared = view.node(pair.mutant).bounds.intersection(&view.node(widget).bounds);
+                let is_nested = shared.area() > 0
+                    && (pair.mutant.max(widget) < view.node(pair.mutant.min(widget)).end);
                 *class == view.node(widget).class
+                    && !is_nested
                     && view.node(pair.mutant).resource_id == view.node(widget).resource_id
                     && view.caption(pair.mutant) == caption
             })
-    }
-
-    fn of_whole_screen(&self, delta: &Delta) -> Option<Difference> {
-        let (reference, mutant) = (self.reference, self.mutant);
-        let ours = || delta.missing.iter().copied().chain(delta.changed.iter().map(|pair| pair.0));
-        let theirs = || delta.extra.iter().copied().chain(delta.changed.iter().map(|pair| pair.1));
-        let difference = |site, summary: &str, actual: String| Difference {
-            site,
-            summary: summary.to_owned(),
-            expected: match (reference.in_app(), ours().next()) {
-                (false, _) => "The app is left, as on the reference.".to_owned(),
-                (true, None) => "The screen looks as on the reference.".to_owned(),
-                (true, Some(_)) => format!("The screen shows {}.", listed(reference, ours())),
-            },
-            actual,
-            marks: [
-                ours().map(|widget| reference.node(widget).bounds).collect(),
-                theirs().map(|widget| mutant.node(widget).bounds).collect(),
-            ],
-        };
-        let [our_activity, their_activity] = self.activities;
-        if reference.in_app() && !mutant.in_app() {
-            let site = Site {
-                symptom: Symptom::LeftApp,
-                screen: our_activity.to_owned(),
-                widget: String::new(),
-            };
-            return Some(difference(
-                site,
-                "the app closes",
-                "The app is gone, and no crash was logged.".to_owned(),
-            ));
-        }
-        // Where it ends up names these two, since one cause strands the app there from anywhere.
-        let landing = Comparison { reference: mutant, activities: [their_activity; 2], ..*self };
-        let spins = |&widget: &usize| is_spinner(mutant.node(widget));
-        if self.one_is_loading()
-            && let Some(spinner) = theirs().find(spins)
-        {
-            let site = Site {
-                widget: String::new(),
-                ..landing.site(Symptom::StuckLoading, mutant, spinner)
-            };
-            let actual = "It is still loading long after the reference has finished.".to_owned();
-            return Some(difference(site, "the screen never finishes loading", actual));
-        }
-        let other_activity = !our_activity.is_empty()
-            && !their_activity.is_empty()
-            && our_activity != their_activity;
-        let replaced = delta.missing.len().min(delta.extra.len());
-        let is_elsewhere = !reference.in_app()
-            || other_activity
-            || replaced >= 3
-            || replaced > self.pairing.pairs.len();
-        let first = theirs().next().or(mutant.widgets.first().copied())?;
-        (is_elsewhere && !delta.is_empty()).then(|| {
-            let site =
-                Site { widget: String::new(), ..landing.site(Symptom::WrongScreen, mutant, first) };
-            let expected =
-                listed(reference, ours().filter(|&w| !reference.caption(w).is_empty()).take(1));
-            let summary = match reference.in_app() {
-                true => format!("the screen with {expected} is not the one shown"),
-                false => "the app stays in front".to_owned(),
-            };
-            difference(site, &summary, format!("It shows {}.", listed(mutant, theirs())))
-        })
     }
 
     fn of_values(&self, site: Site, pairs: &[(usize, usize)]) -> Option<Difference> {
@@ -239,11 +211,18 @@ impl Comparison<'_> {
             self.reference.describe(first).to_string()
         };
         let (was, is) = (value(ours, theirs), value(theirs, ours));
+        let is_emptied = theirs.text.is_empty() || theirs.text == theirs.hint;
         let summary = match site.symptom {
-            Symptom::LostValue if ours.is_editable() => format!("{name} loses its text"),
-            _ if is_plain_label => {
+            Symptom::LostValue if ours.is_editable() && is_emptied => {
+                format!("{name} loses its text")
+            }
+            _ if ours.text != theirs.text && !ours.text.is_empty() && !theirs.text.is_empty() => {
+                format!("{} becomes {}", quoted(&ours.text), quoted(&theirs.text))
+            }
+            _ if is_plain_label && ours.label() != theirs.label() => {
                 format!("{} becomes {}", quoted(ours.label()), quoted(theirs.label()))
             }
+            _ if is_plain_label => format!("the description of {} changes", quoted(ours.label())),
             _ => format!("{name} {is}"),
         };
         let others = match pairs.len() - 1 {
@@ -270,8 +249,7 @@ impl Comparison<'_> {
             [] => String::new(),
             _ => format!(" It shows {} instead.", listed(self.mutant, extra.iter().copied())),
         };
-        let named =
-            missing.iter().copied().find(|&widget| !self.reference.caption(widget).is_empty());
+        let named = most_telling(self.reference, missing.iter().copied());
         Some(Difference {
             site: self.site(Symptom::MissingWidget, self.reference, first),
             summary: format!("{} is missing", self.reference.describe(named.unwrap_or(first))),

@@ -2,7 +2,11 @@
 
 use tandem_shared::finding::Symptom;
 
-use super::{Comparison, Difference, lexicon::is_ui_word, listed};
+use super::{
+    Comparison, Difference,
+    lexicon::{FRAMEWORK_LABELS, is_ui_word},
+    listed,
+};
 use crate::text::{DATE_WORD, TWELVE_HOUR, shape, words};
 use tandem_apk::Strings;
 
@@ -36,9 +40,8 @@ const LONGEST_LABEL: usize = 6;
 
 impl Comparison<'_> {
     /// The labels that ignore the mutant's language or hour format.
-    pub fn wording(&self, strings: Option<&Strings>) -> Vec<Difference> {
-        let language =
-            self.allowed.language.as_ref().and_then(|tag| self.untranslated(tag, strings));
+    pub fn wording(&self) -> Vec<Difference> {
+        let language = self.allowed.language.as_ref().and_then(|tag| self.untranslated(tag));
         language
             .into_iter()
             .chain(self.allowed.hours24.then(|| self.twelve_hour()).flatten())
@@ -55,32 +58,41 @@ impl Comparison<'_> {
         })
     }
 
-    fn untranslated(&self, tag: &str, strings: Option<&Strings>) -> Option<Difference> {
-        let labels = |(ours, theirs): (usize, usize)| {
-            (self.reference.node(ours).label(), self.mutant.node(theirs).label())
-        };
-        // An app that does not speak the language at all is not wrong to stay as it is.
-        let translated: Vec<_> = (self.labelled_pairs().map(labels))
-            .filter(|(ours, theirs)| {
-                let is_worded = words(&DATE_WORD.removed_from(ours)).any(|word| word.len() > 2);
-                is_worded && shape(ours) != shape(theirs) && !FRAMEWORK_LABELS.contains(ours)
-            })
-            .collect();
-        let other_script = translated
-            .iter()
-            .any(|(_, theirs)| theirs.chars().any(|c| c.is_alphabetic() && c > '\u{24f}'));
+    fn labels(&self, (ours, theirs): (usize, usize)) -> (&str, &str) {
+        (self.reference.node(ours).label(), self.mutant.node(theirs).label())
+    }
+
+    /// The mutant's labels that are worded otherwise than the reference's.
+    fn reworded(&self) -> impl Iterator<Item = &str> {
+        let labels = self.labelled_pairs().map(|pair| self.labels(pair));
+        labels.filter_map(|(ours, theirs)| {
+            let is_worded = words(&DATE_WORD.removed_from(ours)).any(|word| word.len() > 2);
+            (is_worded && shape(ours) != shape(theirs) && !FRAMEWORK_LABELS.contains(&ours))
+                .then_some(theirs)
+        })
+    }
+
+    /// Whether the mutant shows the app's labels in another language.
+    pub fn is_translated(&self) -> bool {
         // One changed label in Latin letters may be a defect of another kind.
-        let foreign =
-            translated.iter().filter(|(_, theirs)| !words(theirs).all(is_ui_word)).count();
-        if !(other_script || foreign > 1)
-            || tag.starts_with("en")
-            || strings.is_some_and(|strings| !strings.supports(tag))
-        {
+        self.allowed.language.is_some()
+            && (self.reworded().any(is_other_script)
+                || self.reworded().filter(|label| !words(label).all(is_ui_word)).count() > 1)
+    }
+
+    fn untranslated(&self, tag: &str) -> Option<Difference> {
+        // An app that does not have the language at all is not wrong to stay as it is.
+        let has_language = match self.strings {
+            Some(strings) => strings.supports(tag),
+            None => self.allowed.has_translated || self.is_translated(),
+        };
+        if !has_language || tag.starts_with("en") {
             return None;
         }
+        let (strings, other_script) = (self.strings, self.reworded().any(is_other_script));
         let stays: Vec<_> = (self.labelled_pairs())
             .filter(|&(ours, theirs)| {
-                let (label, shown) = labels((ours, theirs));
+                let (label, shown) = self.labels((ours, theirs));
                 let role = match self.mutant.is_control(theirs) {
                     _ if self.is_row(theirs) => Role::Row,
                     true => Role::Control,
@@ -95,8 +107,10 @@ impl Comparison<'_> {
             .collect();
         let names = listed(self.mutant, stays.iter().map(|pair| pair.1));
         let first = listed(self.mutant, stays.first().map(|pair| pair.1));
-        let summary = format!("{first} is not translated");
-        let expected = format!("The app's own labels are in {tag}, like the rest of the screen.");
+        let is_unseen = stays.first().is_some_and(|pair| self.mutant.node(pair.1).text.is_empty());
+        let summary =
+            format!("{}{first} is not translated", if is_unseen { "the description " } else { "" });
+        let expected = format!("The app's own labels are in {tag}, which is one of its languages.");
         self.flaw(
             Symptom::Untranslated,
             &stays,
@@ -136,8 +150,9 @@ impl Comparison<'_> {
     }
 }
 
-/// Android translates these for every app.
-const FRAMEWORK_LABELS: [&str; 4] = ["Navigate up", "More options", "Cancel", "Search"];
+fn is_other_script(label: &str) -> bool {
+    label.chars().any(|c| c.is_alphabetic() && c > '\u{24f}')
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Role {

@@ -13,7 +13,7 @@ use super::{
     input,
 };
 use crate::{
-    screen::View,
+    screen::{View, view::is_picker},
     text::{join, mix, shape},
 };
 use tandem_shared::ids::{ActionId, LayoutId, ScreenId, StateId, WidgetId};
@@ -108,7 +108,7 @@ fn entries(view: &View) -> Vec<(usize, bool)> {
     };
     let is_list = view.app_nodes().filter(|&index| is_box(index)).count() > MAX_TERMS;
     let entry = |index: usize| match view.node(index) {
-        node if !node.enabled => None,
+        node if !node.enabled || view.is_in_picker(index) => None,
         node if node.is_editable() => Some((index, is_filled(node))),
         node if !is_list && is_box(index) => Some((index, node.checked)),
         _ => None,
@@ -205,6 +205,7 @@ impl AbstractState {
 /// Names a control by its place in the tree and its wording, on whichever screen.
 fn widget_of(view: &View, node: usize) -> u64 {
     let caption = if view.node(node).checkable { view.context(node) } else { view.caption(node) };
-    let wording = if input::is_fitting(caption) { String::new() } else { shape(caption) };
+    let is_value = input::is_fitting(caption) || is_picker(view.node(node));
+    let wording = if is_value { String::new() } else { shape(caption) };
     mix(view.paths[node], &wording)
 }

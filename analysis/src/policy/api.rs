@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tandem_shared::{action::Step, strategy::Strategy, work::TestUse};
+use tandem_shared::{action::Step, result::Lesson, strategy::Strategy, work::TestUse};
 
 use crate::screen::View;
 
@@ -80,6 +80,11 @@ pub trait Policy: Send + Sync {
     fn take_back_after(&mut self, _played: usize) {}
 
     fn end_episode(&mut self, ending: Ending<'_>);
+
+    /// What later shards should know, so that they go on where this one has stopped.
+    fn lessons(&self) -> Vec<Lesson> {
+        Vec::new()
+    }
 
     /// What has become of each of the user's tests, if the policy plays any.
     fn tests(&self) -> &[TestUse] {

@@ -102,7 +102,8 @@ pub(super) fn all(
             || node.scrollable
             || node.checkable
             || node.is_editable();
-        if !reacts || !node.enabled || !(situation.is_usable)(index) {
+        // A picker is turned by scrolling, and each of its values would count as a new control.
+        if !reacts || !node.enabled || view.is_in_picker(index) || !(situation.is_usable)(index) {
             continue;
         }
         let caption = view.caption(index);
@@ -121,10 +122,27 @@ pub(super) fn all(
             add(Gesture::Type(index), weights.edit, join(key, u64::from(*row)), prior);
         } else if node.clickable || node.checkable {
             let key = join(key, form << 1 | u64::from(node.checked));
-            add(Gesture::Tap(index), weights.tap, key, if node.selected { 0.1 } else { fading });
+            // These only lead back, and are taken anyway whenever the way needs them.
+            let retreats =
+                node.description == "Navigate up" || caption.eq_ignore_ascii_case("cancel");
+            let prior = if retreats {
+                0.01
+            } else if node.selected {
+                0.1
+            } else {
+                fading
+            };
+            add(Gesture::Tap(index), weights.tap, key, prior);
         }
         if node.long_clickable && !node.is_editable() {
-            add(Gesture::LongTap(index), weights.long_tap, mix(path, "hold"), 0.6);
+            // Android makes every icon with a description show that as a tooltip.
+            let is_icon = !node.description.is_empty() && node.end == index + 1;
+            add(
+                Gesture::LongTap(index),
+                weights.long_tap,
+                mix(path, "hold"),
+                if is_icon { 0.02 } else { 0.6 },
+            );
         }
         if node.scrollable && !node.clickable {
             let sideways = node.class.contains("Pager") || node.class.contains("Horizontal");

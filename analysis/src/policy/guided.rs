@@ -2,14 +2,16 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use fnv::FnvHashSet;
+use fnv::{FnvHashMap, FnvHashSet};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use tandem_shared::{
     action::{Action, Step},
     campaign::Weights,
-    ids::{ActionId, StateId},
-    kinds::explore::map::ActionCandidate,
+    ids::{ActionId, StateId, WidgetId},
+    kinds::explore::map::{ActionCandidate, MapScreen, Way},
+    result::Lesson,
+    setting::Setting,
     strategy::{Combination, Timing, Topic},
 };
 
@@ -17,6 +19,9 @@ use super::{
     abstraction::BACK,
     api::{Ending, Policy, RunPlan, Situation},
     choices::{self, Choice},
+    forms::{self, Forms},
+    journal::Journal,
+    lessons,
     model::AppModel,
     plan::{self, Plan},
     planner::{Advice, Terms},
@@ -34,7 +39,15 @@ pub struct Guided {
     rng: ChaCha8Rng,
     plan: Plan,
     tracker: ModelTracker,
+    /// The part of the map that later shards have yet to be told of.
+    journal: Journal,
+    /// The counters as earlier shards of the cell left them.
+    inherited: FnvHashMap<u64, u16>,
+    cell: usize,
+    /// The size of the lessons that it came with.
+    taken: usize,
     typed: BTreeSet<String>,
+    forms: Forms,
     /// The counters of tries that the last steps raised.
     raised: Vec<u64>,
     /// How many steps the episode has been given.
@@ -46,8 +59,20 @@ pub struct Guided {
     may_inject: bool,
     /// The episode's actions so far.
     walked: Vec<ActionId>,
+    /// How many of them it takes to see every screen that showed a date or a time.
+    walked_to_time: usize,
     /// The actions to make again, now that the device's time is back to normal.
     retrace: VecDeque<ActionId>,
+}
+
+/// Where an injection is counted.
+#[derive(Clone, Copy)]
+struct Spot {
+    screen: u64,
+    /// The screen with what has been entered on it.
+    site: u64,
+    /// The widget whose action led here from the same screen.
+    worked_on: Option<WidgetId>,
 }
 
 /// 1 for what is untried, falling fast.
@@ -65,8 +90,10 @@ impl Policy for Guided {
     fn start_episode(&mut self) -> Vec<Step> {
         self.tracker.start_episode();
         (self.just_injected, self.may_inject) = (None, true);
-        (self.raised, self.tried, self.walked, self.retrace) = Default::default();
-        let steps = self.plan.start(&self.strategies, &mut self.rng);
+        (self.raised, self.tried, self.walked, self.walked_to_time, self.retrace) =
+            Default::default();
+        self.forms.start_episode();
+        let steps = self.plan.start(&self.strategies, &mut self.tracker.model, &mut self.rng);
         self.given = steps.len();
         steps
     }
@@ -84,7 +111,8 @@ impl Policy for Guided {
         else {
             return Vec::new();
         };
-        let steps = self.inject(situation, cause.0, true);
+        let steps =
+            self.inject(situation, Spot { screen: cause.0, site: cause.0, worked_on: None }, true);
         self.may_inject |= steps.is_none();
         self.given += steps.as_ref().map_or(0, Vec::len);
         steps.unwrap_or_default()
@@ -109,17 +137,43 @@ impl Policy for Guided {
             }
         }
     }
+
+    fn lessons(&self) -> Vec<Lesson> {
+        let added = |(counter, tries): (u64, u16)| {
+            let added = tries.saturating_sub(self.inherited.get(&counter).copied().unwrap_or(0));
+            (added > 0).then_some((counter, added))
+        };
+        let mut tries: Vec<_> = self.tracker.model.all_tries().filter_map(added).collect();
+        tries.sort_unstable();
+        let tries = lessons::of_tries(tries, self.cell, self.taken);
+        tries.into_iter().chain(lessons::of_map(&self.journal.map, self.taken)).collect()
+    }
 }
 
 impl Guided {
-    /// A policy that knows nothing of the app yet.
-    pub fn new(weights: Weights, strategies: Vec<Combination>) -> Self {
+    /// A policy that goes on from what earlier shards of `cell` have `told`.
+    pub fn new(
+        weights: Weights,
+        strategies: Vec<Combination>,
+        told: &[Lesson],
+        cell: usize,
+    ) -> Self {
+        let (mut tracker, map) = (ModelTracker::default(), lessons::read_map(told));
+        tracker.model.inherit(&map);
+        for (counter, tries) in lessons::read_tries(told, cell) {
+            tracker.model.raise(counter, tries);
+        }
         Self {
             weights,
             strategies,
             rng: ChaCha8Rng::seed_from_u64(0),
             plan: Plan::default(),
-            tracker: ModelTracker::default(),
+            journal: Journal::knowing(&map),
+            inherited: tracker.model.all_tries().collect(),
+            tracker,
+            cell,
+            taken: lessons::size(told),
+            forms: Forms::default(),
             typed: BTreeSet::new(),
             raised: Vec::new(),
             given: 0,
@@ -127,16 +181,38 @@ impl Guided {
             just_injected: None,
             may_inject: false,
             walked: Vec::new(),
+            walked_to_time: 0,
             retrace: VecDeque::new(),
         }
     }
 
     fn choose(&mut self, situation: &Situation<'_>) -> Vec<Step> {
         let site = choices::injection_site(situation, |text| self.typed.contains(text));
-        let (here, _) = self.tracker.arrive(situation, self.weights);
+        let came_by = self.tracker.came_by;
+        let (here, found) = self.tracker.arrive(situation, self.weights);
+        let is_new = self.journal.state(here.id, &here.state(), MapScreen::default);
+        if let Some((from, key)) = came_by {
+            self.journal
+                .way(Way { from, key, to: Some(here.id), found, text: String::new() }, is_new);
+        }
+        // What an action does on its own screen is state that can be lost, even if only pixels show it.
+        let worked_on = came_by.and_then(|(from, key)| {
+            let state = self.tracker.model.state(from).filter(|it| it.screen == here.screen)?;
+            let candidate = state.candidates.iter().find(|it| it.key == key)?;
+            let is_alone = candidate.family == WidgetId::default();
+            Some(if is_alone { candidate.widget } else { candidate.family })
+                .filter(|&it| it != BACK)
+        });
+        if self.forms.was_refused(situation.view) {
+            self.raised.iter().for_each(|&counter| self.tracker.model.lower(counter));
+        }
         self.raised.clear();
+        if forms::shows_time(situation.view) {
+            self.walked_to_time = self.walked.len();
+        }
         let due = self.plan.due(situation.in_force, &mut self.rng);
         if matches!(due[..], [Step::Restore { .. }, .., Step::Event(Action::Launch)]) {
+            self.walked.truncate(self.walked_to_time);
             self.retrace = std::mem::take(&mut self.walked).into();
             self.plan.extend(self.retrace.len() as u32);
         }
@@ -145,7 +221,8 @@ impl Guided {
         }
         if std::mem::take(&mut self.may_inject)
             && self.retrace.is_empty()
-            && let Some(steps) = self.inject(situation, site, false)
+            && let Some(steps) =
+                self.inject(situation, Spot { screen: here.screen.0, site, worked_on }, false)
         {
             return steps;
         }
@@ -166,8 +243,10 @@ impl Guided {
         let contexts: Vec<_> = held.chain([0]).collect();
         let by_key = |key| choices.iter().find(|choice| choice.candidate.key == key).copied();
         let retraced = std::iter::from_fn(|| self.retrace.pop_front()).find_map(by_key);
-        let Choice { gesture, candidate } =
-            retraced.or_else(|| by_key(self.best_action(here, &contexts)?))?;
+        let Choice { gesture, candidate } = retraced.or_else(|| {
+            let urges = self.forms.urges(situation, choices);
+            by_key(self.best_action(here, &contexts, &urges)?)
+        })?;
         let counters = contexts.into_iter().chain(self.just_injected.take());
         self.raised = counters.map(|context| join(candidate.key.0, context)).collect();
         self.raised.iter().for_each(|&counter| self.tracker.model.raise(counter, 1));
@@ -175,14 +254,20 @@ impl Guided {
         self.raised.retain(|&counter| counter != join(candidate.key.0, 0));
         (self.tracker.came_by, self.may_inject) = (Some((here, candidate.key)), true);
         self.walked.push(candidate.key);
-        let action = gesture.action(situation, &mut self.rng);
+        let action = self.forms.act(gesture, situation, &mut self.rng);
         if let Action::Type { text, .. } = &action {
             self.typed.insert(text.clone());
         }
         Some(action)
     }
 
-    fn best_action(&mut self, here: StateId, contexts: &[u64]) -> Option<ActionId> {
+    /// `urges` are further gains of some actions that can be done here.
+    fn best_action(
+        &mut self,
+        here: StateId,
+        contexts: &[u64],
+        urges: &[(ActionId, f32)],
+    ) -> Option<ActionId> {
         let model = &self.tracker.model;
         let fresh =
             |candidate: &ActionCandidate, context| freshness(model, join(candidate.key.0, context));
@@ -191,7 +276,9 @@ impl Guided {
             // What an immediate strategy has spoilt often shows only on leaving the screen.
             let prior = if candidate.widget == BACK { 0.8 } else { 0.1 };
             let after_injection = self.just_injected.filter(|_| state == here);
-            candidate.prior * untried / contexts.len() as f32 / 2.0
+            let urge = urges.iter().find(|(key, _)| state == here && *key == candidate.key);
+            (candidate.prior / 2.0 + urge.map_or(0.0, |(_, gain)| *gain)) * untried
+                / contexts.len() as f32
                 + after_injection.map_or(0.0, |context| prior * fresh(candidate, context))
         };
         let terms = Terms { closed: &FnvHashSet::default(), bonus: &bonus, may_reset: false };
@@ -201,13 +288,20 @@ impl Guided {
         }
     }
 
-    /// Perhaps injects the strategy that has been tried least at `site`.
-    fn inject(&mut self, situation: &Situation<'_>, site: u64, loading: bool) -> Option<Vec<Step>> {
+    /// Perhaps injects the strategy that has been tried least at `spot`.
+    fn inject(
+        &mut self,
+        situation: &Situation<'_>,
+        spot: Spot,
+        loading: bool,
+    ) -> Option<Vec<Step>> {
         let (model, rng) = (&mut self.tracker.model, &mut self.rng);
         // A download that is under way is where the loss of the network matters most, for good too.
         let is_passing = |one: &Combination| {
             !plan::is_held(one) || (loading && one.parts()[0].topic() == Topic::Network)
         };
+        let has_rotation =
+            self.strategies.iter().any(|one| one.parts()[0].changes() == [Setting::Rotated(true)]);
         let free = self
             .strategies
             .iter()
@@ -216,16 +310,27 @@ impl Guided {
             .map(|combination| {
                 let anywhere = mix(0, &combination.to_string());
                 let first = &combination.parts()[0];
+                // A rotation is quick, and loses most of what the slower strategies lose.
+                let is_rotation = first.changes() == [Setting::Rotated(true)];
                 let prior = match (first.topic(), loading) {
                     (Topic::Network, true) if plan::is_held(combination) => 0.7,
                     (Topic::Network, true) => 1.5,
-                    (Topic::Network, false) => 0.15,
+                    (Topic::Network, false) => 0.1,
                     (_, true) => 0.2,
-                    _ if first.timing() == Timing::Kill => 0.7,
-                    _ => 1.0,
+                    _ if is_rotation || !has_rotation => 1.25,
+                    _ if first.timing() == Timing::Kill => 0.35,
+                    _ => 0.25,
                 };
-                let here = join(join(site, anywhere), loading.into());
-                let chance = prior * freshness(model, here) + freshness(model, anywhere).floor();
+                let counter = |place| join(join(place, anywhere), loading.into());
+                let site =
+                    counter(if is_rotation || !has_rotation { spot.site } else { spot.screen });
+                let (here, prior) =
+                    match spot.worked_on.filter(|_| prior > 1.0 && model.tries(site) > 0) {
+                        Some(widget) => (join(site, widget.0), 0.7),
+                        None => (site, prior),
+                    };
+                let chance =
+                    prior * freshness(model, here) + freshness(model, anywhere).floor() / 2.0;
                 (chance * rng.random_range(0.8..1.0), [here, anywhere], combination)
             })
             .max_by(|a, b| a.0.total_cmp(&b.0))?;

@@ -8,6 +8,7 @@ use heck::ToSnakeCase;
 
 const LETTERS: &str = "abcdefghijklmnopqrstuvwxyz";
 const DIGITS: &str = "0123456789";
+const NUMBERS: &[&str] = &["3", "12"];
 const CITIES: &[&str] = &["Paris", "Lagos", "Osaka", "Lima", "Perth"];
 const FREE_TEXT: &[&str] =
     &["maple", "blue heron", "Quartz 42", "tide & moss", "naïve café", "日本語 ✓"];
@@ -22,7 +23,11 @@ const BY_PURPOSE: &[(&[&str], &[&str])] = &[
     (&["date", "birthday", "dob"], &["2024-03-15"]),
     (&["year"], &["2024"]),
     (&["price", "amount", "cost", "total", "weight"], &["12.5", "40"]),
-    (&["number", "count", "quantity", "qty", "age", "hour", "minute", "minutes"], &["3", "12"]),
+    (&["port"], &["8080"]),
+    (&["ip"], &["192.0.2.1"]),
+    (&["mac"], &["02:00:00:00:00:01"]),
+    (&["number", "count", "quantity", "qty", "age", "size", "length", "interval"], NUMBERS),
+    (&["hour", "hours", "minute", "minutes", "seconds", "days"], NUMBERS),
     (&["city", "town", "destination"], CITIES),
     (&["name", "surname", "username"], &["Ada", "Okafor", "Zoë"]),
 ];
@@ -35,8 +40,15 @@ pub(super) fn fitting(field: &Node, caption: &str, rng: &mut impl Rng) -> String
     about.extend(field.password.then_some(" password"));
     let purpose =
         BY_PURPOSE.iter().find(|(names, _)| words(&about).any(|word| names.contains(&word)));
-    let texts = purpose.map_or(FREE_TEXT, |(_, texts)| texts);
+    // A field that holds a number, or has one for its hint, wants another.
+    let otherwise = if field.text.trim().parse::<f32>().is_ok() { NUMBERS } else { FREE_TEXT };
+    let texts = purpose.map_or(otherwise, |(_, texts)| texts);
     texts.choose(rng).copied().unwrap_or_default().to_owned()
+}
+
+/// Text for a field that takes only digits.
+pub(super) fn number(rng: &mut impl Rng) -> String {
+    NUMBERS.choose(rng).copied().unwrap_or_default().to_owned()
 }
 
 /// Whether [`fitting`] could have given `text`, on a device that may type `x` for what is not ASCII.

@@ -3,10 +3,14 @@
 pub(crate) mod abstraction;
 mod api;
 pub(crate) mod choices;
+pub mod defaults;
+mod forms;
 mod given_tests;
 mod graph;
 mod guided;
 mod input;
+pub(crate) mod journal;
+pub(crate) mod lessons;
 mod model;
 mod navigate;
 mod plan;

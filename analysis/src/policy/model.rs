@@ -102,6 +102,11 @@ impl AppModel {
         *tries = tries.saturating_add(by);
     }
 
+    /// Every counter that has been raised.
+    pub(crate) fn all_tries(&self) -> impl Iterator<Item = (u64, u16)> {
+        self.tries.iter().map(|(&counter, &tries)| (counter, tries))
+    }
+
     /// Takes back one try.
     pub(crate) fn lower(&mut self, counter: u64) {
         self.tries.entry(counter).and_modify(|tries| *tries = tries.saturating_sub(1));

@@ -1,5 +1,7 @@
 //! Which strategies go together, and when an episode changes and restores the held ones.
 
+use std::collections::BTreeMap;
+
 use fnv::FnvHashMap;
 use rand::{Rng, seq::SliceRandom};
 use tandem_shared::{
@@ -7,12 +9,17 @@ use tandem_shared::{
     strategy::{Appearance, Combination, Strategy, Timing, Topic},
 };
 
-use super::api::Ending;
+use super::{api::Ending, model::AppModel};
+use crate::text::mix;
 
 /// More at once would hide each other: an app that is offline never starts the upload that
 /// battery saver should have stopped.
 const HELD_AT_ONCE: usize = 3;
 const USUAL_LENGTH: u32 = 25;
+/// An episode with no held strategy ends only so that the app's first screens are met again.
+const PLAIN_LENGTH: u32 = 60;
+/// A strategy that stands for many, as `language` does, gets the turns of at most this many.
+const MAX_SHARES: usize = 3;
 
 pub(super) fn is_held(combination: &Combination) -> bool {
     combination.parts().iter().any(Strategy::stays)
@@ -30,10 +37,11 @@ pub(super) fn fits(combination: &Combination, in_force: &[Strategy]) -> bool {
     let reflows = |strategy: &Strategy| {
         matches!(strategy.timing(), Timing::Held(Appearance::Translated | Appearance::Resized))
     };
-    // What an app says about a setting, and how it writes a time, is read in English.
+    // Times, prompts and the switch for "Don't keep activities" are read in English.
     let hides = |language: &Strategy, other: &Strategy| {
         language.timing() == Timing::Held(Appearance::Translated)
-            && other.topic() != Topic::Lifecycle
+            && (other.topic() != Topic::Lifecycle
+                || other.timing() == Timing::Held(Appearance::Same))
     };
     combination.parts().iter().all(|new| {
         in_force.iter().all(|old| {
@@ -79,8 +87,6 @@ pub(super) struct Plan {
     length: u32,
     events: u32,
     turns: Vec<Turn>,
-    /// For how many events each has been planned.
-    use_of: FnvHashMap<Combination, u32>,
     /// How often an app that started under each never got to its first event.
     failed_starts: FnvHashMap<Combination, u32>,
 }
@@ -91,28 +97,53 @@ impl Plan {
     }
 
     /// Plans an episode with the strategies that have been used least, and gives its first steps.
-    pub fn start(&mut self, strategies: &[Combination], rng: &mut impl Rng) -> Vec<Step> {
-        let mut held: Vec<_> = strategies.iter().filter(|strategy| is_held(strategy)).collect();
+    /// `model` counts their turns.
+    pub fn start(
+        &mut self,
+        strategies: &[Combination],
+        model: &mut AppModel,
+        rng: &mut impl Rng,
+    ) -> Vec<Step> {
+        let mut families: BTreeMap<Vec<_>, Vec<&Combination>> = BTreeMap::new();
+        for one in strategies.iter().filter(|strategy| is_held(strategy)) {
+            families.entry(one.parts().iter().map(Strategy::name).collect()).or_default().push(one);
+        }
+        let counter = |one: &Combination| mix(1, &one.to_string());
+        // Each family puts up its least used member, with how much of its share it has had.
+        let next_of = |members: &Vec<&'_ Combination>| {
+            let turns = |one: &&Combination| usize::from(model.tries(counter(one)));
+            let used: usize = members.iter().map(turns).sum();
+            let next = members.iter().copied().min_by_key(turns)?;
+            Some((used * MAX_SHARES * 2 / members.len().min(MAX_SHARES), next.clone()))
+        };
+        let mut held: Vec<_> = families.values().filter_map(next_of).collect();
         // Even a short run gives each strategy a turn.
         let episodes = held.len().div_ceil(HELD_AT_ONCE - 1).max(1) as u32;
-        let unused = held.iter().any(|combination| !self.use_of.contains_key(combination));
-        self.length =
-            if unused { (self.run_length / episodes).clamp(1, USUAL_LENGTH) } else { USUAL_LENGTH };
+        let unused = held.iter().any(|(used, _)| *used == 0);
+        self.length = match held.len() {
+            0 => PLAIN_LENGTH,
+            _ if unused => (self.run_length / episodes).clamp(1, USUAL_LENGTH),
+            _ => USUAL_LENGTH,
+        };
         self.events = 0;
         self.turns.clear();
         held.shuffle(rng);
-        held.sort_by_key(|combination| self.use_of.get(combination));
+        held.sort_by_key(|(used, _)| *used);
         // Now and then nothing is held, so that no screen stays hidden behind a changed setting.
-        let is_plain = !unused && held.len() < strategies.len() && rng.random_ratio(1, 8);
+        let is_plain = !unused && !strategies.iter().all(is_held) && rng.random_ratio(1, 8);
         let (mut chosen, mut steps): (Vec<Strategy>, _) = (Vec::new(), Vec::new());
-        for combination in held {
+        for (_, combination) in &held {
             if is_plain || self.turns.len() == HELD_AT_ONCE || !fits(combination, &chosen) {
                 continue;
             }
             chosen.extend_from_slice(combination.parts());
-            *self.use_of.entry(combination.clone()).or_default() += 1;
+            model.raise(counter(combination), 1);
             let failures = self.failed_starts.get(combination).copied().unwrap_or(0);
-            let at_once = needs_restart(combination) || rng.random_ratio(1, 2 + 4 * failures);
+            let parts = combination.parts();
+            // A network that goes while the app is in use shows more than one that was never there.
+            let one_in = if parts[0].topic() == Topic::Network { 4 } else { 2 } + 4 * failures;
+            let at_once = (needs_restart(combination) || rng.random_ratio(1, one_in))
+                && parts.iter().all(|part| part.can_precede_launch() || !part.stays());
             let inject_at = if at_once { 0 } else { rng.random_range(0..=self.length / 4) };
             let restore_at = match combination.parts()[0].timing() {
                 // Shifted times can be judged only once the zone is back.
@@ -210,15 +241,23 @@ mod tests {
 
     #[test]
     fn every_held_strategy_gets_a_turn_before_any_gets_many() {
-        let all: Vec<Combination> = Strategy::all().map(Combination::from).collect();
+        let languages =
+            ["de", "el", "fr", "ar", "ja", "pt", "ru", "sv"].map(|tag| format!("language:{tag}"));
+        let mut all: Vec<Combination> = Strategy::all().map(Combination::from).collect();
+        all.extend(languages.iter().map(|name| name.parse::<Combination>().unwrap()));
         for seed in 0..20 {
-            let (mut plan, mut rng) =
-                (Plan::default(), rand_chacha::ChaCha8Rng::seed_from_u64(seed));
+            let (mut plan, mut model) = (Plan::default(), AppModel::default());
+            let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(seed);
             plan.set_run_length(100);
-            (0..8).for_each(|_| drop(plan.start(&all, &mut rng)));
-            assert_eq!(
-                plan.use_of.len(),
-                all.iter().filter(|one| is_held(one)).count(),
+            (0..9).for_each(|_| drop(plan.start(&all, &mut model, &mut rng)));
+            let turns = |one: &Combination| model.tries(mix(1, &one.to_string()));
+            let (languages, others): (Vec<_>, Vec<_>) = all
+                .iter()
+                .filter(|one| is_held(one))
+                .partition(|one| one.parts()[0].name() == "language");
+            assert!(others.into_iter().all(|one| turns(one) > 0), "seed {seed}");
+            assert!(
+                (1..=4).contains(&languages.into_iter().map(turns).sum::<u16>()),
                 "seed {seed}"
             );
         }

@@ -189,6 +189,11 @@ impl View {
                 && widgets().any(|node| SIGN_IN.is_in(node.label())))
     }
 
+    /// Whether it is part of a wheel of numbers, dates or times.
+    pub(crate) fn is_in_picker(&self, node: usize) -> bool {
+        self.node(node).parent.is_some_and(|parent| is_picker(self.node(parent)))
+    }
+
     /// Whether other widgets have this one's path, as in the rows of a list.
     pub(crate) fn is_repeated(&self, widget: usize) -> bool {
         self.repeats.get(&self.paths[widget]).is_some_and(|&count| count > 1)
@@ -247,6 +252,10 @@ fn own_caption(node: &Node) -> &str {
         false if is_progress_bar(node) => &node.description,
         false => node.label(),
     }
+}
+
+pub(crate) fn is_picker(node: &Node) -> bool {
+    node.class.ends_with("NumberPicker")
 }
 
 pub(crate) fn is_progress_bar(node: &Node) -> bool {

@@ -109,6 +109,6 @@ fn campaign_file(path: &str, apk: &Apk, splits: Vec<&str>) -> String {
         apk = toml::Value::from(path),
         splits = splits,
         activity = activity,
-        min_api = apk.min_sdk.unwrap_or(1),
+        min_api = apk.min_sdk.unwrap_or(0).max(tandem_agent::device::OLDEST_API),
     )
 }

@@ -73,13 +73,14 @@ fn facts(apk: &Apk) -> Value {
         "split": apk.split,
         "abis": apk.abis,
         "locales": apk.strings.locales(),
+        "languages": apk.strings.languages(),
     })
 }
 
 fn print(apk: &Apk) -> anyhow::Result<()> {
     let number = |value: Option<u32>| Vec::from_iter(value.map(|value| value.to_string()));
     let exported = apk.activities.iter().filter(|activity| activity.is_exported()).count();
-    let (strings, locales) = (apk.strings.iter().count(), apk.strings.locales().len());
+    let strings = apk.strings.iter().count();
     let facts = [
         ("Package", vec![apk.package.clone()]),
         ("Split", Vec::from_iter(apk.split.clone())),
@@ -92,7 +93,7 @@ fn print(apk: &Apk) -> anyhow::Result<()> {
         ("Launcher", apk.launchers.clone()),
         ("Activities", vec![format!("{}, of which {exported} exported", apk.activities.len())]),
         ("Strings", vec![strings.to_string()]),
-        ("Locales", vec![locales.to_string()]),
+        ("Languages", vec![apk.strings.languages().join(" ")]),
         ("Permissions", apk.permissions.clone()),
     ];
     for (name, values) in facts {

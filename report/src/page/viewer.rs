@@ -11,6 +11,7 @@ use tandem_shared::{
 
 use crate::{
     kinds::intents::triggers,
+    repeats::by_mistake,
     summary::{cause, counted, replay_command},
 };
 
@@ -69,11 +70,13 @@ fn tone(finding: &Finding) -> &'static str {
 fn list(group: &Group<'_>) -> Markup {
     let left_out = group.findings.len() - group.shown().len();
     html! {
-        h2 { (group.title) span { (group.findings.len()) } }
-        @for finding in group.shown() {
-            a href={ "#finding-" (finding.id) } {
-                span.kind { b class=(tone(finding)) { (finding.kind) } span { (finding.package) } }
-                span.title { (finding.title) }
+        h2 { (group.title) span { (by_mistake(group.findings.iter().copied()).len()) } }
+        @for mistake in by_mistake(group.shown().iter().copied()) {
+            @for (position, finding) in mistake.iter().enumerate() {
+                a.repeat[position > 0] href={ "#finding-" (finding.id) } {
+                    @if position == 0 { span.kind { b class=(tone(finding)) { (finding.kind) } span { (finding.package) } } }
+                    span.title { @if position > 0 { "Also: " } (finding.title) }
+                }
             }
         }
         @if left_out > 0 { p.quiet { (left_out) " more in report.json" } }

@@ -6,7 +6,11 @@ use proptest::{prelude::*, test_runner::RngSeed};
 use tandem_report::{Ending, Failure, Fold, Shard, ShardOutcome};
 use tandem_shared::{
     campaign::Campaign,
-    finding::Status::{Confirmed, Suspicion},
+    finding::{
+        Finding,
+        Status::{Confirmed, Suspicion},
+        Symptom,
+    },
     outcome::Exit,
     result::{ShardResult, StrategyUse},
 };
@@ -121,4 +125,28 @@ proptest! {
         }
         prop_assert_eq!(fold.finish(Ending::Completed, Duration::from_secs(61)), expected);
     }
+}
+
+#[test]
+fn a_mistake_that_is_repeated_counts_once_and_a_new_place_of_it_still_fails() {
+    let at = |id: &str, kind, screen: &str| {
+        let mut found = Finding { kind, title: format!("{id} is wrong"), ..finding(id, Confirmed) };
+        found.site.screen = screen.into();
+        found
+    };
+    let labels = [at("aa", Symptom::Untranslated, "one"), at("bb", Symptom::Untranslated, "two")];
+    let input = [at("cc", Symptom::LostValue, "one"), at("dd", Symptom::LostValue, "two")];
+    let mut whole = report("", [result([labels.clone(), input].concat())]);
+    let repeats: Vec<_> =
+        whole.findings.iter().map(|it| (&*it.id, it.repeat_of.as_deref())).collect();
+    assert_eq!(repeats, [("cc", None), ("dd", None), ("aa", None), ("bb", Some("aa"))]);
+    let said = whole.to_string();
+    assert!(
+        said.contains("also bb") && said.contains("3 confirmed findings at 4 places"),
+        "{said}"
+    );
+
+    whole.findings.drain(..2);
+    whole.compare_with(&report("", [result(labels[..1].to_vec())]));
+    assert_eq!(whole.exit(), Exit::Findings);
 }

@@ -90,6 +90,7 @@ pub fn finding(id: &str, status: Status) -> Finding {
         steps: steps.map(moment).to_vec(),
         device: device("b"),
         triggers: Vec::new(),
+        repeat_of: None,
     }
 }
 

@@ -32,6 +32,8 @@ pub enum Appearance {
     TimesShifted,
     Recoloured,
     Resized,
+    /// The user declines each request for a permission, so whatever needs one may be left undone.
+    Declined,
 }
 
 /// What about the app a strategy puts to the test. One symptom under one topic is one defect.
@@ -129,6 +131,16 @@ impl Strategy {
         matches!(self.timing(), Timing::Lazy | Timing::Held(_))
     }
 
+    /// Whether it can be injected before the app is opened.
+    pub fn can_precede_launch(&self) -> bool {
+        self.stays() && !self.changes().contains(&Setting::SplitScreen(true))
+    }
+
+    /// Whether Android's requests for permissions are declined while it is in force.
+    pub fn declines(&self) -> bool {
+        self.timing() == Timing::Held(Appearance::Declined)
+    }
+
     /// The name that files hold, without the argument.
     pub fn name(&self) -> &'static str {
         self.entry().name
@@ -179,6 +191,8 @@ impl Strategy {
     pub fn circumstance(&self) -> String {
         match (self.timing(), self.changes().last()) {
             (Timing::Immediate, Some(Setting::Airplane(_))) => "after a short time offline".into(),
+            (Timing::Held(Appearance::Declined), _) => "when a permission is declined".into(),
+            (Timing::Held(_), Some(Setting::SplitScreen(_))) => "in split screen".into(),
             (_, Some(setting)) => setting.circumstance(),
             (_, None) => "after the app is killed in the background".into(),
         }
@@ -191,14 +205,17 @@ impl Strategy {
             || self.changes().iter().any(|ours| theirs.contains(&std::mem::discriminant(ours)))
     }
 
-    /// Itself; or, if it stands for each permission in turn, one strategy for each of `permissions`.
-    fn for_permissions(&self, permissions: &[String]) -> Vec<Self> {
-        match (self.entry().argument, &self.argument) {
-            (Some(Argument::Permission), None) => permissions
-                .iter()
-                .map(|name| Self { index: self.index, argument: Some(name.clone()) })
-                .collect(),
-            _ => vec![self.clone()],
+    /// Itself; or, if it names no argument and `arguments` gives some, one strategy for each.
+    fn expanded(&self, arguments: &impl Fn(&Setting) -> Vec<String>) -> Vec<Self> {
+        let is_open = self.entry().argument.is_some() && self.argument.is_none();
+        let with = |argument: String| {
+            let named = Self { index: self.index, argument: Some(argument) };
+            // The plain name stays wherever it means the same.
+            if named.changes() == self.changes() { self.clone() } else { named }
+        };
+        match self.changes().first().filter(|_| is_open).map(arguments).unwrap_or_default() {
+            given if given.is_empty() => vec![self.clone()],
+            given => given.into_iter().map(with).collect(),
         }
     }
 
@@ -290,20 +307,10 @@ impl Combination {
         &self.0
     }
 
-    /// The same with `tag` for a `language` that names none.
-    pub fn in_language(&self, tag: &str) -> Self {
-        let is_open = |part: &Strategy| {
-            part.argument.is_none() && part.timing() == Timing::Held(Appearance::Translated)
-        };
-        let named =
-            |part: &Strategy| format!("{part}:{tag}").parse().ok().filter(|_| is_open(part));
-        Self(self.0.iter().map(|part| named(part).unwrap_or_else(|| part.clone())).collect())
-    }
-
-    /// Itself; or, if a part stands for each permission in turn, one for each of `permissions`.
-    pub fn for_permissions(&self, permissions: &[String]) -> Vec<Self> {
+    /// Itself; or, if a part leaves its argument open, one for each of the `arguments` for its setting.
+    pub fn expanded(&self, arguments: impl Fn(&Setting) -> Vec<String>) -> Vec<Self> {
         self.0.iter().fold(vec![Self(Vec::new())], |begun, part| {
-            let next = part.for_permissions(permissions);
+            let next = part.expanded(&arguments);
             let longer = |start: &Self, last: &Strategy| {
                 Self(start.0.iter().chain([last]).cloned().collect())
             };

@@ -18,6 +18,7 @@ pub(super) struct Entry {
     pub settings: fn(Option<&str>) -> Vec<(Setting, Setting)>,
 }
 
+/// What may follow a strategy's name after a colon.
 #[derive(Clone, Copy)]
 pub(super) enum Argument {
     Locale,
@@ -136,7 +137,7 @@ pub(super) static TABLE: &[Entry] = {
             Argument::Locale,
             entry(
                 ("language", "language"),
-                "Another language: Simplified Chinese, or `language:TAG`",
+                "Each of the app's languages and a right-to-left one in turn, or `language:TAG`",
                 (T::Lifecycle, Held(A::Translated), N::Nothing),
                 |tag| {
                     let locale = |tag: &str| Setting::Locale(tag.to_owned());
@@ -201,6 +202,18 @@ pub(super) static TABLE: &[Entry] = {
                 revoke,
             ),
         ),
+        entry(
+            ("decline_permissions", "decline_permissions"),
+            "Revoke all runtime permissions, and decline when the app asks for them",
+            (T::Permission, Held(A::Declined), N::Permissions),
+            revoke,
+        ),
+        entry(
+            ("stay_in_split_screen", "stay_in_split_screen"),
+            "Use the app in split screen",
+            (T::Lifecycle, Held(A::Resized), N::Nothing),
+            |_| switch(Setting::SplitScreen, true),
+        ),
     ]
 };
 
@@ -211,6 +224,8 @@ pub(super) fn milder(entry: &Entry) -> impl Iterator<Item = &'static str> {
         ("airplane" | "wifi_off", _) => &["airplane_brief", "wifi_off"],
         ("location_off", _) => &["gps_only"],
         ("battery_saver_exempt", _) => &["battery_saver"],
+        ("decline_permissions", _) => &["rotate", "process_death", "revoke_permissions"],
+        ("stay_in_split_screen", _) => &["rotate", "split_screen"],
         (_, Topic::Lifecycle | Topic::Permission) => {
             &["rotate", "dont_keep_activities", "process_death"]
         }

@@ -98,8 +98,14 @@ impl Tally {
         let (findings, suspicions) =
             (merged(&results, Status::Confirmed), merged(&results, Status::Suspicion));
         let seconds: f64 = results.iter().map(|result| device_seconds(result.operations)).sum();
+        // Findings of one episode are seen at once, and then confirmed one after another.
+        let confirming: f64 = (results.iter())
+            .flat_map(|result| result.milestones.chunk_by(|a, b| a.seen == b.seen))
+            .filter_map(|same| same.last())
+            .map(|last| device_seconds(last.minimised) - device_seconds(last.seen))
+            .sum();
         println!(
-            "seed {seed}, {} on API {api}: {} findings, {} suspicions, {seconds:.0} s of device time",
+            "seed {seed}, {} on API {api}: {} findings, {} suspicions, {seconds:.0} s of device time, {confirming:.0} s of it to confirm",
             app.package(),
             findings.len(),
             suspicions.len()
@@ -239,6 +245,17 @@ impl Tally {
             self.lengths.iter().copied().fold(0.0, f64::max)
         );
 
+        let patterns = || all().filter(|outcome| outcome.pattern.is_some());
+        let until = |part: fn(Cost) -> f64| {
+            median(patterns().map(|it| it.cost.map_or(f64::INFINITY, part)))
+        };
+        println!(
+            "the median pattern: seen after {:.0} steps and {:.0} s, minimised after {:.0} s",
+            until(|cost| cost.steps),
+            until(|cost| cost.seen),
+            until(|cost| cost.minimised)
+        );
+
         let compared: Vec<_> =
             all().filter_map(|outcome| Some((outcome.cost, outcome.baseline?))).collect();
         if compared.is_empty() {
@@ -249,9 +266,6 @@ impl Tally {
         };
         let (steps, seen, minimised) =
             (ours(|cost| cost.steps), ours(|cost| cost.seen), ours(|cost| cost.minimised));
-        println!(
-            "Tandem's median pattern: seen after {steps:.0} steps and {seen:.0} s, minimised after {minimised:.0} s"
-        );
         for (method, share_before) in
             [("every strategy in turn", 1.0), ("told which strategy to run", 0.0)]
         {

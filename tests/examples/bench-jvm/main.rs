@@ -1,6 +1,7 @@
 //! Measures JVM devices on a folder of APKs. The method is in `docs/jvm-devices.md`.
 
 mod campaigns;
+mod sites;
 mod speed;
 mod twins;
 mod walk;
@@ -25,6 +26,12 @@ struct Args {
     /// With `findings`: events in each run
     #[arg(long, default_value_t = 100)]
     events: u64,
+    /// With `sites`: a JSON file that lists each app's known defects
+    #[arg(long)]
+    known: Option<PathBuf>,
+    /// With `sites`: the time for each app
+    #[arg(long, default_value_t = 300)]
+    seconds: u64,
     /// With `speed`: resets for each app
     #[arg(long, default_value_t = 200, value_parser = clap::value_parser!(u32).range(4..))]
     resets: u32,
@@ -39,6 +46,8 @@ enum Benchmark {
     Explore,
     /// What the default campaign confirms, and whether a replay shows each crash again
     Findings,
+    /// At how many activities with a known defect a rotation alone confirms a finding
+    Sites,
     /// Whether two devices that are given the same 100 events show the same screens
     Twins,
     /// Cold starts, resets, taps and memory
@@ -70,6 +79,7 @@ async fn main() -> anyhow::Result<ExitCode> {
     let is_met = match args.benchmark {
         Benchmark::Explore => campaigns::explore(&args)?,
         Benchmark::Findings => campaigns::findings(&args)?,
+        Benchmark::Sites => sites::run(&args)?,
         Benchmark::Twins => twins::run(&args).await?,
         Benchmark::Speed => speed::run(&args).await?,
     };

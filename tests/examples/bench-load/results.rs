@@ -61,5 +61,6 @@ fn finding(defect: u64) -> Finding {
         steps: vec![moment; 4],
         device: device(),
         triggers: Vec::new(),
+        repeat_of: None,
     }
 }

@@ -66,7 +66,7 @@ fn init_writes_a_campaign_whose_examples_all_load() -> anyhow::Result<()> {
     let everything = Campaign::from_toml(&text.replace("\n# ", "\n"))?;
     everything.check()?;
     assert_eq!(everything.strategies, campaign.strategies_in_use());
-    assert_eq!(everything.devices[0].min_api, Some(17));
+    assert_eq!(everything.devices[0].min_api, Some(25));
 
     fs::write(&file, "# edited")?;
     assert!(init()?.expect_code(2)?.stderr.contains("exists"));

@@ -28,6 +28,7 @@ mod secrets;
 mod setdroid;
 mod sim_clients;
 mod standard;
+mod states;
 mod strategies;
 mod tarpits;
 mod tracing;

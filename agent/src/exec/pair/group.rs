@@ -20,7 +20,7 @@ use crate::{
     device::{Applied, Device},
     exec::{
         error::{ExecError, InputError, Stop},
-        session::{AppDriver, InstalledApp, Player, Session},
+        session::{AppDriver, InstalledApp, Player, Reset, Session},
     },
 };
 
@@ -49,6 +49,16 @@ pub struct ReplayOptions<'a> {
     pub sought: Option<&'a Site>,
     /// The second device is the reference.
     pub swapped: bool,
+    /// How long the last step is watched for a crash that is sought.
+    pub crash_wait: Duration,
+    pub reset: Reset,
+}
+
+impl<'a> ReplayOptions<'a> {
+    /// With all the care that a verdict needs.
+    pub fn new(observe: ObserveOptions, sought: Option<&'a Site>) -> Self {
+        Self { observe, sought, swapped: false, crash_wait: LATE_CRASH, reset: Reset::Full }
+    }
 }
 
 /// One or two devices with the app on them.
@@ -70,8 +80,9 @@ impl DeviceGroup {
         app: Arc<InstalledApp>,
         devices: &[Arc<Device>],
         mode: Mode,
-        knowledge: Knowledge,
+        mut knowledge: Knowledge,
     ) -> Result<Self, ExecError> {
+        knowledge.strings.clone_from(&app.strings);
         let devices = devices.iter().take(if mode == Mode::Alone { 1 } else { 2 });
         let warnings = devices.clone().flat_map(|device| device.warnings()).collect();
         let preparing: Vec<_> =
@@ -157,20 +168,23 @@ impl DeviceGroup {
         options: ReplayOptions<'_>,
         playback: &mut Playback,
     ) -> Result<(), Stop> {
-        let ReplayOptions { observe, sought, swapped } = options;
+        let ReplayOptions { observe, swapped, reset, .. } = options;
         let Self { first, knowledge, .. } = self;
         if let Some(second) = &mut self.second {
             let (reference, mutant) = if swapped { (second, first) } else { (first, second) };
-            let mut pair = PairSession::start(reference, mutant, knowledge, observe).await?;
-            return follow(&mut pair, script, sought, playback).await;
+            let mut pair = PairSession::start(reference, mutant, knowledge, observe, reset).await?;
+            return follow(&mut pair, script, options, playback).await;
         }
         let mut session = Session::start(first, knowledge, observe).await?;
         if self.mode == Mode::Alone {
-            return follow(&mut session, script, sought, playback).await;
+            return follow(&mut session, script, options, playback).await;
         }
         let (mut session, mut recorded) = (session.recording(), Playback::default());
-        let stop = Stop::of(follow(&mut session, script, None, &mut recorded).await)
-            .map_err(Stop::Fault)?;
+        let stop = Stop::of(
+            follow(&mut session, script, ReplayOptions { sought: None, ..options }, &mut recorded)
+                .await,
+        )
+        .map_err(Stop::Fault)?;
         let recording = session.into_recording();
         self.play_against(&recording, &recorded.script(), options, playback).await?;
         stop.map_or(Ok(()), Err)
@@ -187,7 +201,7 @@ impl DeviceGroup {
         let mut pair =
             PairSession::against(recording, &mut self.first, &mut self.knowledge, options.observe)
                 .await?;
-        follow(&mut pair, script, options.sought, playback).await
+        follow(&mut pair, script, options, playback).await
     }
 
     /// Plays a script's events alone, and learns what varies even so. `witness` is a step that
@@ -199,9 +213,7 @@ impl DeviceGroup {
         site: &Site,
     ) -> Result<Playback, ExecError> {
         let (events, observe) = (events(script), ObserveOptions::usual(Screenshots::None));
-        let (control, _) = self
-            .replay(&events, ReplayOptions { observe, sought: Some(site), swapped: false })
-            .await?;
+        let (control, _) = self.replay(&events, ReplayOptions::new(observe, Some(site))).await?;
         if control.steps.len() == events.len() && !site.symptom.is_crash() {
             self.knowledge.learn_across(witness.map_or(&[], std::slice::from_ref), &control.steps);
             if site.symptom == Symptom::ChangedValue {
@@ -230,7 +242,7 @@ impl DeviceGroup {
 async fn follow<'a>(
     player: &mut impl Player<'a>,
     script: &[Step],
-    sought: Option<&Site>,
+    ReplayOptions { sought, crash_wait, reset, .. }: ReplayOptions<'_>,
     playback: &mut Playback,
 ) -> Result<(), Stop> {
     for (position, step) in script.iter().enumerate() {
@@ -242,7 +254,8 @@ async fn follow<'a>(
         let mut result = player.step(step, !matches!(next, Some(Step::Interrupt { .. }))).await?;
         let seeks_crash = sought.is_some_and(|site| site.symptom.is_crash());
         if seeks_crash && next.is_none() && result.is_open() && !result.diverged() {
-            player.judge_again(&mut result, LATE_CRASH).await?;
+            player.judge_again(&mut result, crash_wait).await?;
+            result.is_crash_late = result.crash.is_some();
         }
         let before = playback.steps.last().and_then(|last| last.seen.reference());
         if let Step::Interrupt { strategy } = step
@@ -251,7 +264,8 @@ async fn follow<'a>(
             // Nothing was loading, so there was nothing to interrupt.
             result.step = Step::Inject { strategy: strategy.clone() };
         }
-        if !result.injected && !playback.has_injection() {
+        // Data that was kept may differ between the devices, and that is no noise.
+        if !result.injected && !playback.has_injection() && reset == Reset::Full {
             player.watcher().knowledge.learn_from_untouched(&mut result);
         }
         playback.prompted = player.watcher().conditions.prompted().to_vec();

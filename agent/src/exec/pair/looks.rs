@@ -4,16 +4,12 @@ use tandem_analysis::{
     oracle::{Difference, Picture},
     screen::NoScreenshot,
 };
-use tandem_apk::Strings;
 use tandem_shared::strategy::{Appearance, Timing};
 
 use crate::exec::session::Watcher;
 
-/// What is wrong with the looks of the mutant's screen. `strings` are the app's own, if known.
-pub async fn visual_differences(
-    watcher: &mut Watcher<'_>,
-    strings: Option<&Strings>,
-) -> Vec<Difference> {
+/// What is wrong with the looks of the mutant's screen.
+pub async fn visual_differences(watcher: &mut Watcher<'_>) -> Vec<Difference> {
     // What is still loading may be drawn between a dump and its screenshot.
     let is_loading = watcher.is_loading();
     let Watcher { seen, conditions, knowledge, .. } = watcher;
@@ -24,9 +20,10 @@ pub async fn visual_differences(
     let reflowed =
         conditions.holds(Appearance::Resized) || conditions.holds(Appearance::Translated);
     // A picture that needs the network may rightly be missing without it.
-    let is_deprived = conditions.in_force().iter().any(|held| held.timing() == Timing::Lazy)
-        && !recoloured
-        && !reflowed;
+    let is_deprived =
+        conditions.in_force().iter().any(|held| held.timing() == Timing::Lazy || held.declines())
+            && !recoloured
+            && !reflowed;
 
     let key = conditions.picture_key(&pair.reference.view);
     let mut pictures = None;
@@ -50,7 +47,11 @@ pub async fn visual_differences(
     }
 
     let comparison = knowledge.compare(pair);
-    let mut differences = comparison.wording(strings);
+    if comparison.is_translated() {
+        conditions.note_translated();
+    }
+    let mut differences = comparison.wording();
+    differences.extend(comparison.arrangement());
     let overlap = reflowed.then(|| comparison.overlap()).flatten();
     if let Some((ours, theirs)) = &pictures {
         // Labels that lie on each other would also count as cut off.

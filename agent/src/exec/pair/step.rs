@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use tandem_analysis::{
     episode::{
         Answer, Knowledge, ObservationPair, ObserveOptions, PromptAnswers, Settled, StepResult,
-        is_excused,
+        has_only_reference_moved, is_excused,
     },
     oracle::Difference,
     screen::Observation,
@@ -19,8 +19,10 @@ use super::looks::visual_differences;
 use crate::{
     device::Applied,
     exec::{
-        error::{Aborted, ExecError, Stop, Transient},
-        session::{AppDriver, Cause, Input, Player, QUIET_AFTER_CHANGE, Source, Watcher, setup},
+        error::{Aborted, ExecError, Stop, Transient, blame},
+        session::{
+            AppDriver, Cause, Input, Player, QUIET_AFTER_CHANGE, Reset, Source, Watcher, setup,
+        },
     },
 };
 
@@ -72,15 +74,16 @@ impl<'a> Player<'a> for PairSession<'a> {
     }
 
     async fn step(&mut self, step: &Step, until_loaded: bool) -> Result<StepResult, Stop> {
-        let start = Instant::now();
+        let (start, asked) = (Instant::now(), self.mutant.device.operations());
         let mut result = StepResult::begin(step, self.watcher.conditions.in_force());
         self.watcher.conditions.begin_step();
-        self.watcher.has_granted = false;
+        self.watcher.has_answered = false;
         let (mut cause, mut repeatable) = (AFTER_CHANGE, None);
         match step {
             Step::Event(action) => {
                 let (action, ours, theirs) = self.aim(action, &mut result).await?;
-                self.watcher.conditions.note_action(&action);
+                let before = self.watcher.seen.pair().map(|pair| &*pair.mutant.view);
+                self.watcher.conditions.note_action(&action, before);
                 repeatable = action.target().map(|_| theirs.clone());
                 (cause, result.step) = (Cause::of(&action), Step::Event(action));
                 self.act(ours, theirs).await?;
@@ -90,9 +93,15 @@ impl<'a> Player<'a> for PairSession<'a> {
             }
             Step::Restore { strategy } => self.restore(strategy).await?,
         }
+        if let (Reference::Live(reference), false) =
+            (&self.reference, matches!(step, Step::Event(_)))
+        {
+            align_clocks(reference, self.mutant).await?;
+        }
         if self.watcher.is_open() || matches!(step, Step::Event(_)) {
             Box::pin(self.compare(&mut result, cause, until_loaded, repeatable)).await?;
         }
+        tracing::trace!(%step, cost = ?self.mutant.device.operations().since(asked), "played a step");
         Ok(StepResult { elapsed: start.elapsed(), ..result })
     }
 
@@ -108,10 +117,14 @@ impl<'a> PairSession<'a> {
         mutant: &'a mut AppDriver,
         knowledge: &'a mut Knowledge,
         options: ObserveOptions,
+        reset: Reset,
     ) -> Result<Self, Stop> {
-        let (ours, theirs) =
-            tokio::join!(Box::pin(setup::reset(reference)), Box::pin(setup::reset(mutant)));
+        let (ours, theirs) = tokio::join!(
+            Box::pin(setup::reset_as(reference, reset)),
+            Box::pin(setup::reset_as(mutant, reset))
+        );
         graver(ours.map_err(ExecError::into), theirs.map_err(ExecError::into))?;
+        align_clocks(reference, mutant).await?;
         Ok(Self {
             reference: Reference::Live(reference),
             mutant,
@@ -225,7 +238,11 @@ impl<'a> PairSession<'a> {
                 result.notes.push(format!("Nothing changed: {reason}."));
                 return Ok(AFTER_CHANGE);
             }
-            Applied::LeftApp => self.return_to_app().await?,
+            Applied::LeftApp => {
+                let is_elsewhere = self.watcher.is_open() && strategy.can_precede_launch();
+                result.follow_ups.extend(is_elsewhere.then(|| "return to the app".to_owned()));
+                self.return_to_app().await?
+            }
             Applied::Done | Applied::NeedsRestart => {}
         }
         self.watcher.conditions.note_injection(strategy);
@@ -273,13 +290,15 @@ impl<'a> PairSession<'a> {
         let before = self.watcher.seen.pair().map(|pair| pair.mutant.view.outline());
         let mut settled = self.settle(cause, until_loaded, result).await?;
         if let Some(activity) = self.other_app_on_mutant().filter(|_| settled == Settled::Differ) {
-            result.notes.push(format!("Closed {activity}, which covered the app on the mutant."));
+            result.notes.push(format!("{activity} covered the app on the mutant."));
+            result.follow_ups.push("press Back to close what covers the app".to_owned());
             self.mutant.act(Input::Back).await?;
             settled = self.settle(AFTER_CHANGE, until_loaded, result).await?;
         }
-        if matches!(settled, Settled::Prompted(_)) || self.watcher.has_granted {
-            let answers = PromptAnswers::new(before, repeatable.is_some());
-            settled = self.answer_prompts(settled, answers, repeatable, result).await?;
+        let mut answers = PromptAnswers::new(before, repeatable.is_some());
+        if matches!(settled, Settled::Prompted(_)) || self.watcher.has_answered {
+            result.was_prompted = true;
+            settled = self.answer_prompts(settled, &mut answers, repeatable, result).await?;
         }
         let mut ways = Input::WAYS_BACK.into_iter();
         while let Some(way) = self.watcher.way_back(&mut ways, &settled, result)? {
@@ -293,7 +312,7 @@ impl<'a> PairSession<'a> {
             (None, Some(pair)) if settled != Settled::Agree => {
                 watcher.knowledge.compare(pair).differences()
             }
-            (None, _) => visual_differences(watcher, self.mutant.app.strings.as_ref()).await,
+            (None, _) => visual_differences(watcher).await,
         };
         result.seen = watcher.seen.clone();
         // Opening the app takes no input that a dialog could have got.
@@ -303,7 +322,12 @@ impl<'a> PairSession<'a> {
         {
             return Err(Transient::Obstacle(obstacle).into());
         }
-        result.excused = is_excused(result, &watcher.conditions, watcher.knowledge);
+        let is_stalled = answers.is_stalled() && result.differing_pair().is_some();
+        for difference in result.differences.iter_mut().filter(|_| is_stalled) {
+            "the app does not go on once it has the permission".clone_into(&mut difference.summary);
+        }
+        result.excused = has_only_reference_moved(result, before)
+            || (!is_stalled && is_excused(result, &watcher.conditions, watcher.knowledge));
         result.notes.dedup();
         Ok(())
     }
@@ -320,7 +344,7 @@ impl<'a> PairSession<'a> {
     async fn answer_prompts(
         &mut self,
         mut settled: Settled,
-        mut answers: PromptAnswers,
+        answers: &mut PromptAnswers,
         mut repeatable: Option<Input>,
         result: &mut StepResult,
     ) -> Result<Settled, Stop> {
@@ -329,22 +353,26 @@ impl<'a> PairSession<'a> {
         }
         let options = self.watcher.options;
         while let Some(pair) = self.watcher.seen.pair()
-            && let Some(answer) =
-                answers.next(&settled, pair, self.watcher.has_granted, &mut self.watcher.conditions)
+            && let Some(answer) = answers.next(
+                &settled,
+                pair,
+                self.watcher.has_answered,
+                &mut self.watcher.conditions,
+            )
         {
             match answer {
                 Answer::Restore(strategies) => {
                     for strategy in &strategies {
                         self.restore(strategy).await?;
-                        result.notes.push(format!("Put back the setting of {}.", strategy.label()));
+                        result.follow_ups.extend(strategy.normal().iter().map(ToString::to_string));
                     }
                 }
-                Answer::Tap(point) => {
-                    result.notes.push("Pressed the button that the app offered.".to_owned());
+                Answer::Tap(point, name) => {
+                    result.follow_ups.push(format!("tap {name}"));
                     self.mutant.act(Input::Tap(point)).await?;
                 }
                 Answer::RepeatStep => {
-                    result.notes.push("Did the step again on the mutant.".to_owned());
+                    result.follow_ups.push("try again".to_owned());
                     self.mutant.act(repeatable.take().ok_or(Aborted::NotOpen)?).await?;
                 }
             }
@@ -352,11 +380,15 @@ impl<'a> PairSession<'a> {
             settled = self.settle(AFTER_CHANGE, true, result).await?;
             self.watcher.options = options;
         }
-        match settled == Settled::Differ && self.watcher.has_granted {
+        match settled == Settled::Differ && self.watcher.has_answered {
             true => self.settle(Cause::Other(Duration::ZERO), true, result).await,
             false => Ok(settled),
         }
     }
+}
+
+async fn align_clocks(reference: &AppDriver, mutant: &AppDriver) -> Result<(), ExecError> {
+    mutant.device.align_clock_with(&reference.device).await.map_err(blame(&mutant.device))
 }
 
 /// The outcome of work on both devices. A fault outranks a stop that ends only the episode.

@@ -56,7 +56,7 @@ impl Archive {
         let [reference, mutant] = frames;
         Ok(Moment {
             step: played.step.clone(),
-            text: played.step.to_string(),
+            text: played.instructions(),
             notes: played.notes.clone(),
             reference,
             mutant,

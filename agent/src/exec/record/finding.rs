@@ -2,7 +2,7 @@
 
 use tandem_analysis::{
     confirm::Doubt,
-    episode::{StepResult, topics},
+    episode::{Playback, StepResult, topics},
     oracle::Difference,
 };
 use tandem_shared::{
@@ -17,7 +17,7 @@ use tandem_shared::{
 pub fn finding(
     package: &str,
     device: &DeviceInfo,
-    (last, difference): (&StepResult, &Difference),
+    (played, difference): (&[StepResult], &Difference),
     steps: Vec<Moment>,
     doubt: Option<Doubt>,
 ) -> Finding {
@@ -44,14 +44,15 @@ pub fn finding(
         title,
         expected: difference.expected.clone(),
         actual: difference.actual.clone(),
-        activity: last.seen.reference().map(|it| it.activity.clone()).unwrap_or_default(),
+        activity: Playback::activity_at_fault(played),
         site: difference.site.clone(),
-        crash: last.crash.clone(),
+        crash: played.last().and_then(|last| last.crash.clone()),
         doubt: doubt.map(|doubt| doubt.to_string()),
         occurrences: 1,
         steps,
         device: device.clone(),
         triggers: Vec::new(),
+        repeat_of: None,
     }
 }
 

@@ -7,7 +7,7 @@ use tandem_apk::{Apk, Strings};
 use tandem_shared::{
     campaign::{App, SetupStep},
     gui_test::Test,
-    strategy::{Combination, Need, Strategy},
+    strategy::{Need, Strategy},
 };
 
 use crate::{
@@ -28,7 +28,7 @@ pub struct InstalledApp {
     pub runtime_permissions: Vec<String>,
     requested_permissions: Vec<String>,
     /// The app's strings, if its APK was given.
-    pub strings: Option<Strings>,
+    pub strings: Option<Arc<Strings>>,
     /// The tests among the set-up steps, by file.
     pub setup_tests: BTreeMap<String, Test>,
     /// The activities of the app's manifest, if its APK was given.
@@ -107,7 +107,7 @@ impl InstalledApp {
                 .flat_map(|apk| &apk.activities)
                 .map(|it| it.name.clone())
                 .collect(),
-            strings: apk.map(|apk| apk.strings),
+            strings: apk.map(|apk| Arc::new(apk.strings)),
             setup_tests,
             first_login: Default::default(),
             package,
@@ -139,19 +139,11 @@ impl InstalledApp {
         Some(format!("the app asks for no {lacks}"))
     }
 
-    /// `named`, with one of the app's own languages if it names none and the app lacks the usual one.
-    pub fn in_own_language(&self, named: &Combination) -> Combination {
-        let lacks_it = named.parts().iter().any(|part| self.lacks_language(part).is_some());
-        let locales = self.strings.iter().flat_map(Strings::locales);
-        let other = locales.filter(|_| lacks_it).find(|tag| tag.split('-').next() != Some("en"));
-        other.map_or_else(|| named.clone(), |tag| named.in_language(tag))
-    }
-
     /// A warning, if `strategy` sets a language that the app is known not to speak.
     pub fn lacks_language(&self, strategy: &Strategy) -> Option<String> {
         let tag = strategy.language()?;
         self.strings.as_ref().filter(|strings| !strings.supports(&tag)).map(|strings| {
-            let others: Vec<_> = strings.locales().into_iter().take(8).collect();
+            let others: Vec<_> = strings.languages().iter().take(8).map(String::as_str).collect();
             let advice = match others.first() {
                 Some(first) => format!("; try `language:{first}` (it has {})", others.join(", ")),
                 None => String::new(),

@@ -64,6 +64,14 @@ impl Input {
     }
 }
 
+/// How much of the app a reset takes back.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reset {
+    Full,
+    /// Its data stays, so that it need not be set up again.
+    KeepingData,
+}
+
 /// A device with the app on it.
 pub struct AppDriver {
     pub device: Arc<Device>,
@@ -96,8 +104,8 @@ impl AppDriver {
         })
     }
 
-    /// Puts every setting back to normal, and leaves the app stopped, with its data cleared.
-    pub async fn reset(&mut self) -> Result<(), ExecError> {
+    /// Puts every setting back to normal, and leaves the app stopped.
+    pub async fn reset(&mut self, reset: Reset) -> Result<(), ExecError> {
         let (device, app) = (self.device.clone(), self.app.clone());
         let fault = blame(&device);
         device.force_stop(&app.package).await.map_err(&fault)?;
@@ -112,7 +120,7 @@ impl AppDriver {
             }
         }
         (self.changed, self.rotated) = (Vec::new(), false);
-        if !app.config.keep_data {
+        if !app.config.keep_data && reset == Reset::Full {
             device.clear_data(&app.package).await.map_err(&fault)?;
         }
         if !app.runtime_permissions.is_empty() {
@@ -231,7 +239,7 @@ impl AppDriver {
 
     /// Answers a dialog of the system's or closes its shade, if `view` shows one.
     pub async fn answer_dialog(&self, view: &View) -> Result<(), ExecError> {
-        let answered = match SystemDialog::on(view) {
+        let answered = match SystemDialog::on(view, self.changed.iter().any(Strategy::declines)) {
             Some((_, Some(button))) => self.device.tap(view.node(button).bounds.centre()).await,
             Some((_, None)) => self.device.key(Key::Back).await,
             None => Ok(()),

@@ -10,7 +10,7 @@ mod single;
 mod wait;
 
 pub use app::InstalledApp;
-pub use driver::{AppDriver, Input};
+pub use driver::{AppDriver, Input, Reset};
 pub use secrets::{Secrets, check_secrets};
 pub use single::{Player, Session};
 pub use wait::{Cause, QUIET_AFTER_CHANGE, Source, Watcher};

@@ -13,7 +13,7 @@ use tandem_shared::{
 };
 
 use super::{
-    driver::{AppDriver, Input},
+    driver::{AppDriver, Input, Reset},
     wait::{Source, until_found},
 };
 use crate::{
@@ -26,10 +26,15 @@ const PATIENCE: Duration = Duration::from_secs(30);
 /// How long to wait for a widget that need not come.
 const BRIEFLY: Duration = Duration::from_secs(2);
 
-/// Resets the device and the app, and plays the set-up. The first login of a group's devices is
-/// tried on one alone, since a wrong password counts against the account.
+/// Resets the device and the app, and plays the set-up.
 pub async fn reset(driver: &mut AppDriver) -> Result<(), ExecError> {
-    driver.reset().await?;
+    reset_as(driver, Reset::Full).await
+}
+
+/// The same, as far as `reset` says. The first login of a group's devices is tried on one alone,
+/// since a wrong password counts against the account.
+pub async fn reset_as(driver: &mut AppDriver, reset: Reset) -> Result<(), ExecError> {
+    driver.reset(reset).await?;
     let app = driver.app.clone();
     if app.config.setup.is_some() {
         driver.device.launch(&app.component).await.map_err(blame(&driver.device))?;

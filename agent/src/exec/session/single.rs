@@ -85,7 +85,7 @@ impl<'a> Player<'a> for Session<'a> {
         match step {
             Step::Event(action) => {
                 let (action, input) = self.aim(action, &mut result).await?;
-                self.watcher.conditions.note_action(&action);
+                self.watcher.conditions.note_action(&action, None);
                 (cause, result.step) = (Cause::of(&action), Step::Event(action));
                 self.act(input).await?;
             }

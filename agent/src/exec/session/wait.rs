@@ -154,8 +154,8 @@ pub struct Watcher<'a> {
     pub seen: Seen,
     /// A window of the system's that may have taken an input meant for the app.
     pub obstacle: Option<String>,
-    /// Android's permission prompt was allowed on the mutant during the step in hand.
-    pub has_granted: bool,
+    /// Android's permission prompt was answered on the mutant during the step in hand.
+    pub has_answered: bool,
 }
 
 impl<'a> Watcher<'a> {
@@ -166,7 +166,7 @@ impl<'a> Watcher<'a> {
             options,
             seen: Seen::Nothing,
             obstacle: None,
-            has_granted: false,
+            has_answered: false,
         }
     }
 
@@ -203,7 +203,7 @@ impl<'a> Watcher<'a> {
         let mut answered = 0;
         let settled = watch(sources, Clock::of(sources), settler.first_look(), |seen, waited| {
             let dialogs: Vec<_> =
-                seen.iter().map(|it| Some(SystemDialog::on(&it.view)?.0)).collect();
+                seen.iter().map(|it| Some(SystemDialog::on(&it.view, false)?.0)).collect();
             let has_dialog = dialogs.iter().any(Option::is_some);
             match settler.next(seen, has_dialog, waited, &self.conditions, self.knowledge) {
                 Watch::Done(settled) => ControlFlow::Break(Ok(settled)),
@@ -214,7 +214,7 @@ impl<'a> Watcher<'a> {
                 Watch::Again(look) => {
                     if look.answers_dialogs {
                         answered += 1;
-                        self.note_dialogs(dialogs, &mut result.notes);
+                        self.note_dialogs(dialogs, result);
                     }
                     ControlFlow::Continue(look)
                 }
@@ -225,25 +225,34 @@ impl<'a> Watcher<'a> {
         Ok(settled??)
     }
 
-    fn note_dialogs(&mut self, dialogs: Vec<Option<SystemDialog>>, notes: &mut Vec<String>) {
+    fn note_dialogs(&mut self, dialogs: Vec<Option<SystemDialog>>, result: &mut StepResult) {
         const MUTANT: &str = " on the mutant";
         let places = if dialogs.len() == 1 { &[""][..] } else { &[" on the reference", MUTANT] };
         for (dialog, &place) in dialogs.into_iter().zip(places) {
-            notes.extend(dialog.map(|dialog| match dialog {
-                SystemDialog::Permission => {
-                    self.has_granted |= place == MUTANT;
-                    format!("Allowed the permission that the app asked for{place}.")
+            let note = match dialog {
+                None => continue,
+                Some(SystemDialog::Permission) => {
+                    self.has_answered |= place == MUTANT;
+                    let declines = place == MUTANT && self.conditions.declines();
+                    let answer = if declines { "decline" } else { "allow" };
+                    result
+                        .follow_ups
+                        .push(format!("{answer} the permission that Android asks for"));
+                    continue;
                 }
-                SystemDialog::Error(title) => {
+                Some(SystemDialog::Error(title)) => {
                     let dialog = self.obstacle.insert(format!("the system dialog \"{title}\""));
                     format!("Dismissed {dialog}{place}.")
                 }
-                SystemDialog::Notice => format!("Pressed OK on a notice of Android's{place}."),
-                SystemDialog::Shade => {
+                Some(SystemDialog::Notice) => {
+                    format!("Pressed OK on a notice of Android's{place}.")
+                }
+                Some(SystemDialog::Shade) => {
                     self.obstacle = Some("the notification shade".to_owned());
                     format!("Closed the notification shade{place}.")
                 }
-            }));
+            };
+            result.notes.push(note);
         }
     }
 
@@ -287,10 +296,7 @@ impl<'a> Watcher<'a> {
             return Err(Transient::OtherApp.into());
         }
         let way = ways.find(|way| !(matches!(way, Input::Back) && front.is_home()));
-        let place = if self.seen.pair().is_some() { " on both devices" } else { "" };
-        result
-            .notes
-            .extend(way.as_ref().map(|_| format!("The app was left{place}; went back to it.")));
+        result.follow_ups.extend(way.as_ref().map(|_| "go back to the app".to_owned()));
         Ok(way)
     }
 

@@ -19,14 +19,15 @@ use tandem_shared::{
 
 use super::{
     avoid::{Arrival, Escape, Guard, Ruling, Watch},
-    journal::Journal,
-    lessons::{self, Told},
+    lessons::Told,
 };
 use crate::{
     policy::{
         Ending, Policy, RunPlan, Situation,
         abstraction::{self, AbstractState, LAUNCHING},
         choices::Gesture,
+        journal::Journal,
+        lessons,
         planner::{Advice, Terms},
         random,
         tracker::ModelTracker,

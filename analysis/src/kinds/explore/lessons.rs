@@ -1,26 +1,16 @@
 //! What a shard tells later ones: its rules, and as much of its map as finding the way needs.
-//!
-//! Each fact is a lesson of its own, named by what it is about, so that the coordinator keeps it
-//! once however many devices came upon it.
 
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use tandem_shared::ids::{ActionId, LayoutId, ScreenId, StateId};
 use tandem_shared::{
     blob::fingerprint,
-    kinds::explore::Origin,
-    kinds::explore::map::{ActionCandidate, AppMap, State, Way},
+    kinds::explore::{Origin, map::AppMap},
     result::Lesson,
     rules::Rule,
 };
 
-/// The coordinator keeps 1 MiB of lessons for an app. States are most of that, and stop at this
-/// size, so that there is room left to tell of rules, crashes and what has been tried.
-const ROOM_FOR_STATES: usize = 600 << 10;
-const ROOM_FOR_WAYS: usize = 850 << 10;
-/// Roughly what the coordinator adds to a lesson's size.
-const FRAMING: usize = 32;
+use crate::policy::lessons;
 
 /// One that this release cannot read only costs the time to learn it again.
 #[derive(Serialize, Deserialize)]
@@ -28,8 +18,6 @@ const FRAMING: usize = 32;
 enum Fact {
     Rule(Rule, Origin),
     FirstRun(String),
-    Way(StateId, ActionId, Option<StateId>, bool),
-    State(StateId, ScreenId, LayoutId, Vec<ActionCandidate>),
 }
 
 /// What shards have told, or have to tell.
@@ -41,24 +29,13 @@ pub(super) struct Told {
     pub first_runs: BTreeSet<String>,
 }
 
-pub(super) fn size(lessons: &[Lesson]) -> usize {
-    lessons.iter().map(|lesson| lesson.key.len() + lesson.body.len() + FRAMING).sum()
-}
-
 impl Told {
     pub fn read(lessons: &[Lesson]) -> Self {
-        let mut told = Self::default();
+        let mut told = Self { map: lessons::read_map(lessons), ..Self::default() };
         for fact in lessons.iter().filter_map(|lesson| serde_json::from_str(&lesson.body).ok()) {
             match fact {
                 Fact::Rule(rule, origin) => told.rules.push((rule, origin)),
                 Fact::FirstRun(name) => drop(told.first_runs.insert(name)),
-                Fact::Way(from, key, to, found) => {
-                    told.map.ways.insert(Way { from, key, to, found, text: String::new() });
-                }
-                Fact::State(id, screen, layout, candidates) => {
-                    told.map.screens.entry(screen).or_default();
-                    told.map.states.insert(id, State { screen, layout, candidates });
-                }
             }
         }
         told
@@ -72,35 +49,21 @@ impl Told {
         });
         let runs =
             self.first_runs.iter().map(|run| (format!("r{run}"), Fact::FirstRun(run.clone())));
-        let ways = self.map.ways.iter().filter(|_| taken < ROOM_FOR_WAYS).map(|way| {
-            (
-                format!("{:x}>{:x}", way.from, way.key),
-                Fact::Way(way.from, way.key, way.to, way.found),
-            )
-        });
-        let states =
-            self.map.states.iter().filter(|_| taken < ROOM_FOR_STATES).map(|(&id, state)| {
-                (
-                    format!("s{id:x}"),
-                    Fact::State(id, state.screen, state.layout, state.candidates.clone()),
-                )
-            });
-        let facts = rules.chain(runs).chain(ways).chain(states);
-        facts
-            .filter_map(|(key, fact)| {
-                Some(Lesson { key, body: serde_json::to_string(&fact).ok()? })
-            })
-            .collect()
+        let lesson = |(key, fact)| Some(Lesson { key, body: serde_json::to_string(&fact).ok()? });
+        rules.chain(runs).filter_map(lesson).chain(lessons::of_map(&self.map, taken)).collect()
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use tandem_shared::rules::ScreenPattern;
-
-    use tandem_shared::ids::WidgetId;
+    use tandem_shared::{
+        ids::{ActionId, LayoutId, ScreenId, StateId, WidgetId},
+        kinds::explore::map::{ActionCandidate, State, Way},
+        rules::ScreenPattern,
+    };
 
     use super::*;
+    use crate::policy::lessons::{ROOM_FOR_STATES, ROOM_FOR_WAYS};
 
     #[test]
     fn states_and_then_ways_make_room_for_rules_as_the_coordinator_fills() {

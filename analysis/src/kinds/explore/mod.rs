@@ -2,7 +2,6 @@
 
 mod avoid;
 mod explorer;
-mod journal;
 mod lessons;
 pub mod tarpits;
 #[cfg(test)]

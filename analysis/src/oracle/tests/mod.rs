@@ -1,6 +1,8 @@
 //! The oracles on screens written here, and on hierarchies captured from real devices.
 
 mod captures;
+mod layouts;
+mod real_pairs;
 mod screens;
 
 use std::sync::Arc;
@@ -45,7 +47,13 @@ impl Case {
             allowed: &self.allowed,
             noise: &self.noise,
             ignore: &self.ignore,
+            strings: None,
         })
+    }
+
+    fn summaries(&self) -> Vec<String> {
+        let found = self.judge(|it| [it.differences(), it.arrangement()].concat());
+        found.into_iter().map(|difference| difference.summary).collect()
     }
 
     fn symptoms(&self) -> Vec<Symptom> {

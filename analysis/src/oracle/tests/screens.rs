@@ -174,7 +174,7 @@ fn under_another_language_labels_may_change_but_typed_text_may_not() {
             typed: ["Lima".into()].into(),
             ..ExpectedDifferences::default()
         };
-        let worded = case.judge(|comparison| comparison.wording(None));
+        let worded = case.judge(|comparison| comparison.wording());
         [case.symptoms(), worded.iter().map(|difference| difference.site.symptom).collect()]
             .concat()
     };

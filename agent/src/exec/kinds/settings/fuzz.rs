@@ -17,7 +17,7 @@ use crate::exec::{
     job::{Job, Outcome, read_test},
     kinds::shard::{Executor, Shard},
     pair::{DeviceGroup, Mode, PairSession, ReplayOptions},
-    session::{Player, Session},
+    session::{Player, Reset, Session},
 };
 
 /// The executor of a `settings` shard.
@@ -69,7 +69,9 @@ impl Executor for Fuzzer<'_> {
     }
 
     async fn finish(self) -> Outcome {
-        self.shard.finish().await
+        let mut outcome = self.shard.finish().await;
+        outcome.lessons.extend(self.policy.lessons());
+        outcome
     }
 }
 
@@ -77,12 +79,18 @@ impl<'a> Fuzzer<'a> {
     pub async fn open(job: &'a Job) -> Result<Self, ExecError> {
         let (campaign, cell) = (&job.campaign, job.own_cell()?);
         let mut shard = Shard::open(job, cell.app, Mode::Compared).await?;
-        let strategies = UsableStrategies::probe(&cell.strategies, &mut shard.group).await?;
+        // Only the guided policy keeps many languages from crowding out the other strategies.
+        let is_guided = campaign.policy == PolicyName::Guided && cell.app.tests.is_empty();
+        let languages = if is_guided { usize::MAX } else { 3 };
+        let strategies =
+            UsableStrategies::probe(&cell.strategies, &mut shard.group, languages).await?;
         let tests = cell.app.tests.iter().map(|file| read_test(file, &job.files));
         let (tests, usable) = (tests.collect::<Result<Vec<_>, _>>()?, strategies.usable().to_vec());
         let policy: Box<dyn Policy> = match campaign.policy {
             _ if !tests.is_empty() => Box::new(GivenTests::new(tests, usable)),
-            PolicyName::Guided => Box::new(Guided::new(campaign.weights, usable)),
+            PolicyName::Guided => {
+                Box::new(Guided::new(campaign.weights, usable, &job.lessons, job.cell))
+            }
             PolicyName::Random => Box::new(Random::new(campaign.weights, usable)),
         };
         Ok(Self { shard, strategies, policy })
@@ -104,7 +112,8 @@ impl<'a> Fuzzer<'a> {
         let (policy, events) = (&mut *self.policy, recorder.events_left());
         let DeviceGroup { first, second, knowledge, .. } = group;
         if let Some(second) = second {
-            let mut pair = PairSession::start(first, second, knowledge, observe).await?;
+            let mut pair =
+                PairSession::start(first, second, knowledge, observe, Reset::Full).await?;
             let (sink, before) = (&recorder.job.sink, recorder.steps());
             return fuzz(&mut pair, policy, events, episode, |played| {
                 sink.progress(before + played)
@@ -116,8 +125,7 @@ impl<'a> Fuzzer<'a> {
         let mut recorded = Playback::default();
         let stop = Stop::of(fuzz(&mut session, policy, events, &mut recorded, drop).await)
             .map_err(Stop::Fault)?;
-        let (recording, options) =
-            (session.into_recording(), ReplayOptions { observe, sought: None, swapped: false });
+        let (recording, options) = (session.into_recording(), ReplayOptions::new(observe, None));
         let played = group.play_against(&recording, &recorded.script(), options, episode).await;
         let reached = episode.steps.len() + usize::from(played.is_err());
         if reached < recorded.steps.len() {

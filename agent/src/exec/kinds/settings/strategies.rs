@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 
 use tandem_shared::{
     result::StrategyUse,
+    setting::Setting,
     strategy::{Combination, Strategy},
 };
 
-use tandem_analysis::episode::StepResult;
+use tandem_analysis::{episode::StepResult, policy::defaults};
+use tandem_apk::Strings;
 
 use crate::exec::{error::ExecError, pair::DeviceGroup};
 
@@ -20,14 +22,27 @@ pub struct UsableStrategies {
 
 impl UsableStrategies {
     /// Sorts out what cannot matter to the app and what the devices cannot do, and gives the
-    /// devices the normal values of the rest.
-    pub async fn probe(named: &[Combination], group: &mut DeviceGroup) -> Result<Self, ExecError> {
+    /// devices the normal values of the rest. `language` stands for up to `most_languages`.
+    pub async fn probe(
+        named: &[Combination],
+        group: &mut DeviceGroup,
+        most_languages: usize,
+    ) -> Result<Self, ExecError> {
         let mut strategies =
             Self { named: named.to_vec(), usable: Vec::new(), uses: BTreeMap::new() };
         let app = group.app().clone();
+        let device = group.busiest().info().clone();
+        let arguments = |setting: &Setting| match setting {
+            Setting::Locale(_) => {
+                let own = app.strings.as_deref().map(Strings::languages);
+                defaults::languages(own).into_iter().take(most_languages).collect()
+            }
+            Setting::Permissions { .. } => app.runtime_permissions.clone(),
+            Setting::Density(usual) => vec![defaults::display_size(*usual, &device).to_string()],
+            _ => Vec::new(),
+        };
         for name in named {
-            let combination = app.in_own_language(name);
-            let parts = combination.parts();
+            let parts = name.parts();
             let mut used = StrategyUse {
                 skipped: parts.iter().find_map(|part| app.skip_reason(part)),
                 ..StrategyUse::default()
@@ -38,8 +53,11 @@ impl UsableStrategies {
                 }
             }
             if used == StrategyUse::default() {
-                group.warnings.extend(parts.iter().filter_map(|part| app.lacks_language(part)));
-                strategies.usable.extend(combination.for_permissions(&app.runtime_permissions));
+                let chosen = parts.iter().filter(|part| part.argument().is_some());
+                group.warnings.extend(chosen.filter_map(|part| app.lacks_language(part)));
+                let mut expanded = name.expanded(arguments);
+                expanded.retain(|one| !strategies.usable.contains(one));
+                strategies.usable.extend(expanded);
             }
             strategies.uses.insert(name.to_string(), used);
         }

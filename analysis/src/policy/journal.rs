@@ -6,7 +6,7 @@ use tandem_shared::kinds::explore::map::{AppMap, MapScreen, State, Way};
 
 /// Notes what nobody has reported yet.
 #[derive(Default)]
-pub(super) struct Journal {
+pub(crate) struct Journal {
     pub map: AppMap,
     screens: FnvHashSet<ScreenId>,
     states: FnvHashSet<StateId>,
