@@ -5,7 +5,6 @@ import android.content.ComponentName;
 import android.content.Intent;
 import android.content.pm.ActivityInfo;
 import android.content.res.Configuration;
-import android.os.Binder;
 import android.os.Bundle;
 import android.os.IBinder;
 import com.android.internal.content.ReferrerIntent;
@@ -27,7 +26,7 @@ public final class ActivityRecord {
   /** Who waits for its result. */
   record Caller(ActivityRecord activity, String fragment, int requestCode) {}
 
-  public final IBinder token = new Binder();
+  public final IBinder token = Binders.remoteToken();
   final ActivityInfo info;
   final Intent intent;
   final List<ResultInfo> results = new ArrayList<>();

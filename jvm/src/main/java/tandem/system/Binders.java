@@ -135,4 +135,17 @@ public final class Binders {
         ? Array.get(Array.newInstance(type, 1), 0)
         : null;
   }
+
+  /** An activity whose token is a local {@code Binder} ignores {@code Activity.recreate}. */
+  static IBinder remoteToken() {
+    IBinder local = new Binder();
+    return (IBinder)
+        Proxy.newProxyInstance(
+            IBinder.class.getClassLoader(),
+            new Class<?>[] {IBinder.class},
+            (token, method, arguments) ->
+                method.getName().equals("equals")
+                    ? token == arguments[0]
+                    : method.invoke(local, arguments));
+  }
 }
