@@ -2,10 +2,11 @@
 //!
 //! Each module imports only those that come before it here: [`screen`] reads one screen, [`oracle`]
 //! compares two, [`episode`] holds what was played, [`policy`] chooses the next step, [`confirm`]
-//! decides what a finding is, and [`kinds`] has the algorithms of the other kinds of campaign.
+//! decides what a finding is, [`export`] writes one as a flow, and [`kinds`] has the algorithms of the other kinds of campaign.
 
 pub mod confirm;
 pub mod episode;
+pub mod export;
 pub mod kinds;
 pub mod logcat;
 pub mod oracle;

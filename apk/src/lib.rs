@@ -79,9 +79,13 @@ pub enum ApkError {
     Unreadable(io::Error),
     #[error("it is not an APK, or only part of one ({0})")]
     Archive(ZipError),
-    #[error("it is an app bundle; build APKs from it with `bundletool build-apks`")]
+    #[error(
+        "it is an app bundle; give it a name that ends in .aab, or build an APK with `bundletool build-apks --mode=universal`"
+    )]
     Bundle,
-    #[error("it is an archive of APKs; unzip it, and give the base APK and its splits")]
+    #[error(
+        "it is an archive of APKs; give it a name that ends in .apks, or unzip it and give the base APK and its splits"
+    )]
     Collection,
     #[error("it is not an APK: it has no {MANIFEST}")]
     NoManifest,

@@ -1,7 +1,8 @@
 //! A campaign from a file, from flags, or from both.
 
 use std::{
-    fs::File,
+    collections::BTreeMap,
+    fs::{self, File},
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -9,11 +10,15 @@ use std::{
 use anyhow::{Context, bail, ensure};
 use tandem_apk::Apk;
 use tandem_shared::{
-    campaign::{App, Campaign, FileRef, Kind},
+    blob::BlobId,
+    campaign::{App, Campaign, FileRef, Kind, Setup, SetupStep},
+    flow::MAX_BYTES,
+    stored::Stored,
     strategy::Combination,
 };
+use tempfile::TempDir;
 
-use crate::{failure::OrBadInput, units};
+use crate::{bundles, failure::OrBadInput, flow, units};
 
 const LARGEST_FILE: u64 = 2 << 30;
 
@@ -26,7 +31,7 @@ pub struct CampaignArgs {
     /// The kind of testing: settings, explore, benchmark, intents or transfer [default: settings]
     #[arg(long, env = "TANDEM_KIND")]
     kind: Option<Kind>,
-    /// The APK to install and test
+    /// The app to install and test: an APK, an `.apks` archive or an `.aab` bundle
     #[arg(long, env = "TANDEM_APK", value_name = "FILE")]
     apk: Option<String>,
     /// A split APK that goes with --apk; repeatable
@@ -38,8 +43,17 @@ pub struct CampaignArgs {
     /// Reset the app by stopping it, and leave its data as it is
     #[arg(long, env = "TANDEM_KEEP_DATA")]
     keep_data: bool,
-    /// A test in CraftDroid's format: to carry over to the app with `--kind transfer`, or else to
-    /// play under each strategy; repeatable
+    /// A Maestro flow to play after each reset, such as a login
+    #[arg(long, env = "TANDEM_SETUP", value_name = "FLOW")]
+    setup: Option<String>,
+    /// A value for a variable of the flows, which is stored with the campaign; repeatable
+    #[arg(long, env = "TANDEM_FLOW_ENV", value_name = "NAME=VALUE", value_parser = units::label)]
+    flow_env: Vec<(String, String)>,
+    /// A deep link to explore from, beside those of the manifest; repeatable
+    #[arg(long, env = "TANDEM_LINK", value_name = "URL")]
+    link: Vec<String>,
+    /// A Maestro flow or a test in CraftDroid's format, to play under each strategy. With
+    /// `--kind transfer`, a test to carry over to the app; repeatable
     #[arg(long, env = "TANDEM_TEST", value_name = "FILE")]
     test: Vec<String>,
     /// A strategy from `tandem strategies`; repeatable [default: all that can matter]
@@ -48,18 +62,27 @@ pub struct CampaignArgs {
     /// Runs for each app and device selector [default: 10]
     #[arg(long, env = "TANDEM_RUNS", value_name = "N")]
     runs: Option<u64>,
-    /// Start no more runs after this long, such as `30m`
+    /// How long to test by the clock, such as `30m`
     #[arg(long, env = "TANDEM_TIME", value_parser = units::interval)]
     time: Option<Duration>,
     /// Events in each run [default: 100]
     #[arg(long, env = "TANDEM_EVENTS", value_name = "N")]
     events: Option<u32>,
-    /// Fixes every random choice [default: 0]
+    /// Fixes every random choice [default: a new one, which the report gives]
     #[arg(long, env = "TANDEM_SEED", value_name = "N")]
     seed: Option<u64>,
     /// Play the reference and then the mutant on one device
     #[arg(long, env = "TANDEM_SINGLE_DEVICE")]
     single_device: bool,
+    /// A name for lists and reports
+    #[arg(long, env = "TANDEM_CAMPAIGN_NAME", value_name = "TEXT")]
+    campaign_name: Option<String>,
+    /// The commit that the app was built from, for the report
+    #[arg(long, env = "TANDEM_COMMIT", value_name = "HASH")]
+    commit: Option<String>,
+    /// A word that names the build in the report, such as a branch; repeatable
+    #[arg(long, env = "TANDEM_TAG", value_name = "TEXT")]
+    tag: Vec<String>,
 }
 
 impl CampaignArgs {
@@ -94,17 +117,31 @@ impl CampaignArgs {
         } else if !tests.is_empty() {
             campaign.all_apps_mut().for_each(|app| app.tests.clone_from(&tests));
         }
-        campaign.all_apps_mut().for_each(|app| app.keep_data |= self.keep_data);
+        for app in campaign.all_apps_mut() {
+            app.keep_data |= self.keep_data;
+            app.env.extend(self.flow_env.clone());
+            app.links.extend(self.link.clone());
+            if let Some(file) = &self.setup {
+                app.setup = Some(Setup {
+                    steps: vec![SetupStep::Flow(FileRef(file.clone()))],
+                    until: None,
+                });
+            }
+        }
+        campaign.name = self.campaign_name.unwrap_or(campaign.name);
+        campaign.commit = self.commit.or(campaign.commit);
+        campaign.tags.extend(self.tag);
         campaign.runs = self.runs.or(campaign.runs);
         campaign.time = self.time.or(campaign.time);
         campaign.events = self.events.unwrap_or(campaign.events);
-        campaign.seed = self.seed.unwrap_or(campaign.seed);
+        campaign.seed = self.seed.or(campaign.seed);
         campaign.single_device |= self.single_device;
         Ok(campaign)
     }
 }
 
-fn read(path: &Path) -> anyhow::Result<Campaign> {
+/// A campaign file, with paths that lead to its files from the working folder.
+pub fn read(path: &Path) -> anyhow::Result<Campaign> {
     let is_apk = path.extension().is_some_and(|end| end.eq_ignore_ascii_case("apk"));
     ensure!(!is_apk, "this is no campaign file; give an APK with --apk");
     let mut campaign =
@@ -118,8 +155,11 @@ fn read(path: &Path) -> anyhow::Result<Campaign> {
     Ok(campaign)
 }
 
-/// Completes a campaign from the files that it names on this machine, and checks both.
-pub fn prepare(campaign: &mut Campaign) -> anyhow::Result<()> {
+/// Completes a campaign from the files that it names on this machine, and checks both. The files
+/// that this makes lie in the folder that it gives.
+pub fn prepare(campaign: &mut Campaign) -> anyhow::Result<TempDir> {
+    let scratch = tempfile::tempdir()?;
+    campaign.all_apps_mut().try_for_each(|app| unpack(app, scratch.path())).or_bad_input()?;
     crate::kinds::prepare(campaign).or_bad_input()?;
     campaign.check().or_bad_input()?;
     for path in campaign.files().filter_map(FileRef::path) {
@@ -127,14 +167,69 @@ pub fn prepare(campaign: &mut Campaign) -> anyhow::Result<()> {
             .with_context(|| format!("cannot use {}", path.display()))
             .or_bad_input()?;
     }
-    for path in campaign.all_apps().flat_map(App::test_files).filter_map(FileRef::path) {
-        crate::kinds::read_test(path)?;
-    }
+    campaign.all_apps_mut().try_for_each(|app| load_tests(app, scratch.path())).or_bad_input()?;
     let apks = campaign.all_apps().flat_map(|app| app.apk.iter().chain(&app.splits));
     for path in apks.filter_map(FileRef::path) {
         package_in(path)?;
     }
+    Ok(scratch)
+}
+
+fn file_ref(path: &Path) -> FileRef {
+    FileRef(path.to_string_lossy().into_owned())
+}
+
+fn unpack(app: &mut App, scratch: &Path) -> anyhow::Result<()> {
+    let Some(path) = app.apk.as_ref().and_then(FileRef::path) else { return Ok(()) };
+    let apks = bundles::apks_of(path, scratch)?;
+    let mut apks = apks.iter().map(|path| file_ref(path));
+    app.apk = apks.next();
+    app.splits.extend(apks);
     Ok(())
+}
+
+/// Checks the app's tests, and puts each flow into one file that an agent can play.
+fn load_tests(app: &mut App, scratch: &Path) -> anyhow::Result<()> {
+    let App { tests, setup, env, secrets, .. } = app;
+    let mut load = |file: &mut FileRef, is_flow: bool| {
+        let Some(path) = file.path() else { return Ok(false) };
+        if !is_flow && !flow::is_flow(path) {
+            return crate::kinds::read_test(path).map(|_| false);
+        }
+        let flow = flow::load(path, env)?;
+        let bytes = flow.encode()?;
+        ensure!(
+            bytes.len() <= MAX_BYTES,
+            "{}:1: the flow comes to more than {} MiB",
+            path.display(),
+            MAX_BYTES >> 20
+        );
+        secrets.extend(flow.secrets().cloned());
+        let loaded = scratch.join(BlobId::of(&bytes).to_string());
+        fs::write(&loaded, bytes)?;
+        *file = file_ref(&loaded);
+        Ok(true)
+    };
+    for step in setup.iter_mut().flat_map(|setup| &mut setup.steps) {
+        let is_flow = matches!(step, SetupStep::Flow(_));
+        if let SetupStep::Test(file) | SetupStep::Flow(file) = step
+            && load(file, is_flow)?
+        {
+            *step = SetupStep::Flow(file.clone());
+        }
+    }
+    tests.iter_mut().try_for_each(|file| load(file, false).map(drop))
+}
+
+/// Names the app's files as an executor wants them, and says where each lies.
+pub fn local_files(app: &mut App) -> BTreeMap<BlobId, PathBuf> {
+    let rename = |file: &mut FileRef| {
+        // The name only has to be unlike the others.
+        let (id, path) = (BlobId::of(file.0.as_bytes()), file.path()?.to_owned());
+        *file = id.into();
+        Some((id, path))
+    };
+    app.files_mut().filter_map(rename).collect()
 }
 
 /// The package of an APK that the user has named.

@@ -1,6 +1,12 @@
 //! A whole farm in this process: a coordinator on loopback, one agent, and a client of both.
 
-use std::{collections::BTreeSet, net::Ipv4Addr, path::Path, pin::pin, time::Duration};
+use std::{
+    collections::BTreeSet,
+    net::Ipv4Addr,
+    path::Path,
+    pin::pin,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context, anyhow};
 use tandem_agent::{Agent, Scratch, Shutdown, exec::check_secrets};
@@ -17,6 +23,7 @@ use crate::{
     devices::{Attached, DeviceArgs},
     failure::{OrBadInput, bad_input},
     interrupt::Interrupts,
+    judgement::Judgement,
     output,
 };
 
@@ -32,10 +39,11 @@ pub async fn run(
     mut campaign: Campaign,
     devices: &DeviceArgs,
     out: &Destination,
-    baseline: Option<&Report>,
+    judgement: &Judgement,
 ) -> anyhow::Result<Written> {
+    let (began, time) = (Instant::now(), campaign.time);
     campaign.jvm |= devices.uses_jvm();
-    crate::campaign::prepare(&mut campaign)?;
+    let _files = crate::campaign::prepare(&mut campaign)?;
     if !devices.replaces_devices() {
         campaign.scheduling.device_wait = campaign.scheduling.device_wait.min(DEVICE_WAIT);
     }
@@ -46,7 +54,13 @@ pub async fn run(
     let written = async {
         interrupts.or(fit_to_devices(&mut campaign, &attached)).await?;
         let farm = Farm::start(scratch.path(), out).await?;
-        let written = farm.play(campaign, &attached, &mut interrupts, baseline).await;
+        // Starting the devices counts, but a first use that downloads must still leave time to test.
+        campaign.time = time.map(|time| time.saturating_sub(began.elapsed()).max(time / 2));
+        let judge = |report: &mut Report| {
+            report.campaign.definition.time = time;
+            judgement.apply(report);
+        };
+        let written = farm.play(campaign, &attached, &mut interrupts, judge).await;
         farm.coordinator.shutdown().await;
         written
     };
@@ -120,7 +134,7 @@ impl<'a> Farm<'a> {
         campaign: Campaign,
         attached: &Attached,
         interrupts: &mut Interrupts,
-        baseline: Option<&Report>,
+        judge: impl FnOnce(&mut Report),
     ) -> anyhow::Result<Written> {
         let mut config = tandem_agent::Config::new("local", self.as_agent.clone(), self.scratch);
         config.artifacts = Some(self.store.clone());
@@ -138,7 +152,7 @@ impl<'a> Farm<'a> {
         shutdown.stop();
         agent.await?;
 
-        let written = client.write_report(&id?, self.out, baseline).await?;
+        let written = client.write_report(&id?, self.out, judge).await?;
         if let Err(error) = forget_others(self.out.root(), &written) {
             tracing::warn!(%error, "cannot remove the artifacts of earlier runs");
         }

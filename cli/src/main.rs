@@ -1,16 +1,20 @@
 //! The `tandem` binary: arguments, wiring and terminal output.
 
+mod bundles;
 mod campaign;
 mod client;
 mod commands;
 mod devices;
 mod failure;
+mod flow;
 mod interrupt;
+mod judgement;
 mod jvm;
 mod kinds;
 mod local;
 mod output;
 mod progress;
+mod triage;
 mod units;
 
 use std::{env, path::PathBuf, process::ExitCode};
@@ -89,7 +93,8 @@ fn intended_out() -> Option<PathBuf> {
         word => word.strip_prefix("--out="),
     });
     let out = named.map(PathBuf::from).or(env::var_os("TANDEM_OUT").map(PathBuf::from));
-    matches!(command.get_name(), "run" | "report")
+    let waits = command.get_name() == "submit" && words.iter().any(|word| word == "--wait");
+    (waits || matches!(command.get_name(), "run" | "report"))
         .then(|| out.unwrap_or(client::DEFAULT_OUT.into()))
 }
 

@@ -3,7 +3,7 @@
 use tandem_shared::{
     device::DeviceInfo,
     finding::{Finding, Status},
-    result::{Lesson, ShardResult},
+    result::{Lesson, ShardResult, WorkPhase},
 };
 
 use crate::v1;
@@ -83,6 +83,26 @@ impl v1::AttemptResult {
             findings: confirmed.map(Into::into).collect(),
             occurrences,
             lessons: lessons.into_iter().map(Into::into).collect(),
+        }
+    }
+}
+
+impl From<WorkPhase> for v1::Phase {
+    fn from(phase: WorkPhase) -> Self {
+        match phase {
+            WorkPhase::Exploring => Self::Unspecified,
+            WorkPhase::Confirming => Self::Confirming,
+            WorkPhase::Minimising => Self::Minimising,
+        }
+    }
+}
+
+impl From<v1::Phase> for WorkPhase {
+    fn from(phase: v1::Phase) -> Self {
+        match phase {
+            v1::Phase::Unspecified => Self::Exploring,
+            v1::Phase::Confirming => Self::Confirming,
+            v1::Phase::Minimising => Self::Minimising,
         }
     }
 }

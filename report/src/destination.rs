@@ -8,16 +8,20 @@ use std::{
 
 use crate::{
     FolderError, Report,
-    folder::{JSON, JUNIT, create_dir, write},
+    folder::{JSON, JUNIT, MARKDOWN, SARIF, create_dir, write},
     junit,
 };
 
-/// The `junit.xml` of the folder's report, while a later run's stands in its place.
-const EARLIER_JUNIT: &str = "junit.xml.previous";
+/// What a job publishes as its result, so none may be left from an earlier run.
+const PUBLISHED: [&str; 3] = [JUNIT, MARKDOWN, SARIF];
+/// The further extension that such a file has while a later run is under way.
+const EARLIER: &str = "previous";
 /// Holds the report of a run that finished nothing, beside the last one that did.
 const UNFINISHED: &str = "unfinished";
 /// All that a report of any kind puts at the top of its folder. A name may come before the last two.
-const NAMES: [&str; 13] = [
+const NAMES: [&str; 15] = [
+    MARKDOWN,
+    SARIF,
     "index.html",
     JSON,
     JUNIT,
@@ -75,10 +79,14 @@ impl Destination {
         let was_made = !root.exists();
         let is_ours = || is_our_junit(&root.join(JUNIT)) || Report::read(root).is_ok();
         let this = Self { _lock: take(root, is_ours, &NAMES)?, root: root.into(), was_made };
-        let (junit, earlier) = (root.join(JUNIT), root.join(EARLIER_JUNIT));
-        if this.has_report() && junit.exists() && !earlier.exists() {
-            fs::rename(&junit, &earlier)
-                .map_err(|source| FolderError::Write { path: earlier, source })?;
+        for file in PUBLISHED.map(|name| root.join(name)).iter().filter(|file| file.exists()) {
+            let earlier = file.with_added_extension(EARLIER);
+            match this.has_report() && !earlier.exists() {
+                true => fs::rename(file, earlier),
+                false if file.ends_with(JUNIT) => Ok(()),
+                false => fs::remove_file(file),
+            }
+            .map_err(|source| FolderError::Write { path: file.clone(), source })?;
         }
         this.write_junit(junit::render_failure("The run has not finished."))?;
         Ok(this)
@@ -104,10 +112,13 @@ impl Destination {
     /// Call it once `report` has been written in `place`.
     pub fn written(&self, report: &Report, place: &Path) -> Result<(), FolderError> {
         if place != self.root {
+            write(&self.root.join(MARKDOWN), crate::markdown::summary(report))?;
             return self.write_junit(junit::render(report));
         }
         // What cannot be removed only takes up room.
-        let _ = fs::remove_file(self.root.join(EARLIER_JUNIT));
+        for name in PUBLISHED {
+            let _ = fs::remove_file(self.root.join(name).with_added_extension(EARLIER));
+        }
         let _ = fs::remove_dir_all(self.root.join(UNFINISHED));
         Ok(())
     }

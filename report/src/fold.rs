@@ -76,6 +76,7 @@ impl Fold {
                 steps: 0,
                 replayed_steps: 0,
                 seconds: 0,
+                date: None,
                 definition: campaign,
             },
             shards: BTreeMap::new(),
@@ -162,6 +163,8 @@ impl Fold {
         add_capped(screens, result.screens, MAX_SCREENS);
         app.screens = screens.len() as u64;
         add_capped(&mut app.activities, result.activities, MAX_ACTIVITIES);
+        add_capped(&mut app.unreached, result.declared, MAX_ACTIVITIES);
+        app.version = app.version.take().max(result.version);
         app.limits.merge(result.limits);
         app.work.merge(result.work);
         for (name, used) in result.strategies {
@@ -204,6 +207,9 @@ impl Fold {
             simulated,
             count: serials.len() as u64,
         };
+        for (app, _) in self.apps.values_mut() {
+            app.unreached = &app.unreached - &app.activities;
+        }
         let mut report = Report {
             campaign: Overview { ending, seconds: elapsed.as_secs(), ..self.overview },
             incomplete: Vec::new(),
@@ -211,6 +217,8 @@ impl Fold {
             suspicions,
             ignored,
             baseline: None,
+            first_seen: BTreeMap::new(),
+            triage: BTreeMap::new(),
             warnings: Vec::new(),
             apps: self.apps.into_iter().map(|(package, (app, _))| (package, app)).collect(),
             devices: self.serials.into_iter().map(model).collect(),

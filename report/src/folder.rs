@@ -8,19 +8,23 @@ use std::{
 
 use tandem_shared::{
     blob::BlobId,
+    screen::Screen,
     stored::{FormatError, Stored},
     text::{self, TextError},
 };
 
 use crate::{
-    Report, junit,
+    Report, junit, markdown,
     page::{self, Links},
+    sarif,
 };
 
 pub(crate) const JSON: &str = "report.json";
 pub(crate) const JUNIT: &str = "junit.xml";
+pub(crate) const MARKDOWN: &str = "report.md";
+pub(crate) const SARIF: &str = "findings.sarif";
 const EVIDENCE: &str = "evidence";
-const LARGEST_REPORT: usize = 2 << 30;
+const LARGEST_REPORT: usize = 512 << 20;
 
 /// Why a report could not be read or written.
 #[derive(Debug, thiserror::Error)]
@@ -80,7 +84,7 @@ impl Folder {
         Ok(())
     }
 
-    /// Writes `report.json`, `junit.xml` and `index.html`, and returns the page's path.
+    /// Writes the report's files, and returns the page's path.
     pub fn finish(self, report: &Report) -> Result<PathBuf, FolderError> {
         let path = self.root.join(JSON);
         let json = report.encode();
@@ -88,6 +92,8 @@ impl Folder {
         let path = self.root.join(JUNIT);
         let xml = junit::render(report);
         write(&path, xml.map_err(|source| FolderError::Write { path: path.clone(), source })?)?;
+        write(&self.root.join(MARKDOWN), markdown::summary(report))?;
+        write(&self.root.join(SARIF), sarif::render(report))?;
         for (name, json) in report.sections.explore.iter().flat_map(|explore| explore.files()) {
             let path = self.root.join(name);
             write(
@@ -121,6 +127,12 @@ impl Folder {
 }
 
 impl Report {
+    /// A hierarchy among the evidence in the report's `folder`.
+    pub fn read_screen(folder: &Path, id: BlobId) -> Option<Screen> {
+        Screen::parse(fs::read_to_string(folder.join(format!("{EVIDENCE}/{id}.xml.txt"))).ok()?)
+            .ok()
+    }
+
     /// Reads a report's folder, or its `report.json` under any name.
     pub fn read(path: &Path) -> Result<Self, FolderError> {
         let path = if path.is_dir() { path.join(JSON) } else { path.to_owned() };

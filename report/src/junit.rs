@@ -38,8 +38,9 @@ fn legal(text: &str) -> String {
 }
 
 fn finding_case(report: &Report, finding: &Finding) -> Case {
+    let decision = report.triage.get(&finding.id).map(ToString::to_string);
     let (result, message) = if report.ignored.iter().any(|ignored| ignored.id == finding.id) {
-        (Outcome::Skipped, "Ignored by the campaign")
+        (Outcome::Skipped, decision.as_deref().unwrap_or("Ignored by the campaign"))
     } else if finding.status == Status::Suspicion {
         (Outcome::Skipped, "A suspicion that was not confirmed")
     } else if report.is_known(finding) {
@@ -48,7 +49,12 @@ fn finding_case(report: &Report, finding: &Finding) -> Case {
         (Outcome::Failure, finding.actual.as_str())
     };
     let name = format!("{} [{}]", finding.title, finding.id);
-    Case { name, result, message: message.to_owned(), detail: bug_report(finding) }
+    Case {
+        name,
+        result,
+        message: message.to_owned(),
+        detail: bug_report(finding, report.setup_of(&finding.package)),
+    }
 }
 
 /// So that a campaign on a flaky farm does not look like one that ran clean.
@@ -133,8 +139,42 @@ pub(crate) fn render(report: &Report) -> io::Result<Vec<u8>> {
     document(&suites(report), report.campaign.seconds)
 }
 
+/// What came of replaying a finding.
+pub enum Replayed {
+    Gone,
+    /// It recurs, or another defect has taken its place, as the text says.
+    Failed(String),
+    /// It recurs, and this decision mutes it.
+    Muted(String),
+    /// Its steps could not be played, for this reason.
+    Unplayable(String),
+}
+
+/// JUnit for a regression suite, with a case for each of the report's findings that was replayed.
+pub fn render_replays(
+    report: &Report,
+    replays: &[(&Finding, Replayed)],
+    seconds: u64,
+) -> io::Result<Vec<u8>> {
+    let mut suites = std::collections::BTreeMap::<&str, Vec<Case>>::new();
+    for (finding, replayed) in replays {
+        let (result, message) = match replayed {
+            Replayed::Gone => (Outcome::Passed, String::new()),
+            Replayed::Failed(why) => (Outcome::Failure, why.clone()),
+            Replayed::Muted(why) => (Outcome::Skipped, why.clone()),
+            Replayed::Unplayable(why) => (Outcome::Error, why.clone()),
+        };
+        suites.entry(&finding.package).or_default().push(Case {
+            result,
+            message,
+            ..finding_case(report, finding)
+        });
+    }
+    document(&Vec::from_iter(suites), seconds)
+}
+
 /// For a run that has no report: one case, in error.
-pub(crate) fn render_failure(why: &str) -> io::Result<Vec<u8>> {
+pub fn render_failure(why: &str) -> io::Result<Vec<u8>> {
     let message = one_line(why);
     let case = Case {
         name: COMPLETION.to_owned(),

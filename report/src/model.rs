@@ -8,14 +8,14 @@ use std::{
 use serde::{Deserialize, Serialize};
 use tandem_shared::{
     blob::BlobId,
-    campaign::{Campaign, Kind},
+    campaign::{Campaign, Kind, SetupStep},
     finding::Finding,
     limit::{Effect, Limit, Limits},
     stored::Stored,
     work::Work,
 };
 
-use crate::kinds::Sections;
+use crate::{kinds::Sections, triage::Decision};
 
 /// Everything known about one campaign.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,9 +27,15 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// Seen but not confirmed.
     pub suspicions: Vec<Finding>,
-    /// Listed under `ignore.findings` in the campaign.
+    /// Listed under `ignore.findings` in the campaign, or muted by triage.
     pub ignored: Vec<Finding>,
     pub baseline: Option<Baseline>,
+    /// By id, for each finding of this report and of its baselines.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub first_seen: BTreeMap<String, FirstSeen>,
+    /// What the team has decided about its findings, by id.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub triage: BTreeMap<String, Decision>,
     pub warnings: Vec<String>,
     /// By package.
     pub apps: BTreeMap<String, Coverage>,
@@ -56,6 +62,9 @@ pub struct Overview {
     /// Events played again to confirm and minimise.
     pub replayed_steps: u64,
     pub seconds: u64,
+    /// The day on which it was submitted, as `YYYY-MM-DD` in UTC.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub date: Option<String>,
     /// The campaign as it was submitted.
     pub definition: Campaign,
 }
@@ -122,6 +131,12 @@ pub struct Coverage {
     /// Distinct screens reached.
     pub screens: u64,
     pub activities: BTreeSet<String>,
+    /// The manifest's other activities.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub unreached: BTreeSet<String>,
+    /// As `NAME (CODE)`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
     /// By the name that the campaign uses.
     pub strategies: BTreeMap<String, StrategyCoverage>,
     /// What it wanted and JVM devices lack.
@@ -159,8 +174,29 @@ pub struct Baseline {
     pub campaign: String,
     /// Ids that both reports confirm. They do not fail this campaign.
     pub known: BTreeSet<String>,
-    /// Titles, by id, of earlier findings that were not confirmed this time.
+    /// Titles, by id, of earlier findings that were not confirmed this time. They stay known to
+    /// a campaign that has this report as its baseline.
     pub not_seen: BTreeMap<String, String>,
+}
+
+/// The campaign that first confirmed a finding.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct FirstSeen {
+    /// None if its report has no date.
+    pub date: Option<String>,
+    pub campaign: String,
+    /// The app's version and commit, as far as they were known.
+    pub build: String,
+}
+
+impl fmt::Display for FirstSeen {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.date {
+            Some(date) => write!(f, "First seen on {date}")?,
+            None => write!(f, "First seen in campaign {}", self.campaign)?,
+        }
+        if self.build.is_empty() { Ok(()) } else { write!(f, ", in {}", self.build) }
+    }
 }
 
 impl Stored for Report {
@@ -192,26 +228,26 @@ impl Report {
             .collect()
     }
 
-    /// Lets the findings that `earlier` confirmed pass.
-    pub fn compare_with(&mut self, earlier: &Self) {
-        let ours: BTreeSet<_> = self.findings.iter().map(|finding| &finding.id).collect();
-        let ignored: BTreeSet<_> = self.ignored.iter().map(|finding| &finding.id).collect();
-        let (known, not_seen): (Vec<_>, Vec<_>) =
-            earlier.findings.iter().partition(|finding| ours.contains(&finding.id));
-        self.baseline = Some(Baseline {
-            campaign: earlier.campaign.id.clone(),
-            known: known.into_iter().map(|finding| finding.id.clone()).collect(),
-            not_seen: not_seen
-                .into_iter()
-                .filter(|finding| !ignored.contains(&finding.id))
-                .map(|finding| (finding.id.clone(), finding.title.clone()))
-                .collect(),
-        });
+    /// The app's version, the commit and the tags, as far as they are known.
+    pub(crate) fn build(&self, package: &str) -> String {
+        let Campaign { commit, tags, .. } = &self.campaign.definition;
+        let version = self.apps.get(package).and_then(|app| app.version.as_ref());
+        let parts = version.map(|it| format!("version {it}")).into_iter();
+        let parts = parts.chain(commit.iter().map(|it| format!("commit {it}"))).chain(tags.clone());
+        parts.collect::<Vec<_>>().join(", ")
     }
 
-    /// Whether the baseline has this finding too.
+    /// The steps that come before those of each of the app's findings.
+    pub fn setup_of(&self, package: &str) -> &[SetupStep] {
+        let mut apps = self.campaign.definition.all_apps();
+        let app = apps.find(|app| app.package.as_deref().is_none_or(|it| it == package));
+        app.and_then(|app| app.setup.as_ref()).map_or(&[], |setup| &setup.steps)
+    }
+
+    /// Whether the baseline has this finding too. That does not excuse one whose muting has expired.
     pub fn is_known(&self, finding: &Finding) -> bool {
-        self.baseline.as_ref().is_some_and(|baseline| baseline.known.contains(&finding.id))
+        !self.triage.get(&finding.id).is_some_and(|decision| decision.has_expired)
+            && self.baseline.as_ref().is_some_and(|baseline| baseline.known.contains(&finding.id))
     }
 
     /// The confirmed findings that fail the campaign.

@@ -1,17 +1,29 @@
 //! Groups the findings that repeat one mistake.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use tandem_shared::{
     finding::{Finding, Site, Symptom},
-    strategy::Strategy,
+    strategy::{Appearance, Strategy, Timing, Topic},
 };
+
+/// What a strategy does to the app in a finding, where several strategies do the same. Another
+/// language or permission is no other cause either.
+fn cause(finding: &Finding, strategy: &Strategy) -> &'static str {
+    let comes_first = finding.steps.first().is_some_and(|it| it.step.injected() == Some(strategy));
+    let shows = finding.kind.is_of_appearance() || comes_first || !strategy.can_precede_launch();
+    match strategy.timing() {
+        Timing::Held(Appearance::Resized) if shows => "less room",
+        Timing::Held(Appearance::Translated | Appearance::Recoloured) if shows => strategy.name(),
+        _ if strategy.topic() == Topic::Lifecycle => "a new start",
+        _ => strategy.name(),
+    }
+}
 
 /// What findings have in common if they are one mistake. Any one of these is enough.
 fn traits(finding: &Finding) -> Vec<String> {
     let Finding { package, kind, site, title, .. } = finding;
-    // Another language or permission is no other cause.
-    let cause: Vec<_> = finding.strategies.iter().map(Strategy::name).collect();
+    let cause: BTreeSet<_> = finding.strategies.iter().map(|it| cause(finding, it)).collect();
     let places = match kind {
         // A stack trace names its own cause.
         _ if kind.is_crash() => Vec::new(),
@@ -20,6 +32,9 @@ fn traits(finding: &Finding) -> Vec<String> {
         Symptom::Overlap | Symptom::CutOff => vec!["labels do not fit".to_owned()],
         Symptom::Untranslated | Symptom::HourFormat | Symptom::LowContrast => {
             vec![kind.to_string()]
+        }
+        Symptom::VanishedContent if cause.contains("dark_mode") => {
+            vec![Symptom::LowContrast.to_string()]
         }
         // A screen that does not keep its state loses several things at once. Input counts apart.
         Symptom::LostValue => vec![format!("input on {}", site.screen), title.clone()],

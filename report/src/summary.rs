@@ -2,7 +2,12 @@
 
 use std::fmt;
 
-use tandem_shared::{finding::Finding, outcome::Exit, strategy::Strategy};
+use tandem_shared::{
+    campaign::{Kind, SetupStep},
+    finding::Finding,
+    outcome::Exit,
+    strategy::Strategy,
+};
 
 use crate::{Coverage, Report, kinds::intents::needs, repeats::by_mistake};
 use unicode_width::UnicodeWidthStr;
@@ -44,14 +49,19 @@ pub(crate) fn replay_command(folder: &str, finding: &Finding) -> String {
     format!("tandem replay {folder} {id}{}", if finding.device.jvm { " --jvm" } else { "" })
 }
 
-/// A finding in plain text, ready for an issue tracker.
-pub(crate) fn bug_report(finding: &Finding) -> String {
+/// A finding in plain text. `setup` comes before its steps.
+pub(crate) fn bug_report(finding: &Finding, setup: &[SetupStep]) -> String {
     let Finding { title, expected, actual, device, .. } = finding;
     let steps = (1..).zip(&finding.steps).map(|(n, moment)| format!("{n}. {}", moment.text));
     let simulated = if device.simulated { " (simulated)" } else { "" };
     let mut parts = vec![
         format!("{title}\nNeeds {}. Seen on {}{simulated}.", cause(finding), device.likeness()),
-        steps.collect::<Vec<_>>().join("\n"),
+        setup
+            .iter()
+            .map(|step| format!("Set-up: {step}"))
+            .chain(steps)
+            .collect::<Vec<_>>()
+            .join("\n"),
         format!("Expected: {expected}\nActual: {actual}"),
     ];
     let other_ways = finding.triggers.iter().skip(1);
@@ -91,6 +101,16 @@ impl Report {
         self.sections.get().is_none_or(|section| section.counts_steps())
     }
 
+    /// Such as `8 of 32 activities`, if the manifest has some that were not reached.
+    pub(crate) fn reach(&self) -> Option<String> {
+        let sum = |count: fn(&Coverage) -> usize| self.apps.values().map(count).sum::<usize>();
+        let (reached, unreached) =
+            (sum(|app| app.activities.len()), sum(|app| app.unreached.len()));
+        let is_explored = matches!(self.campaign.kind, Kind::Settings | Kind::Explore);
+        (unreached > 0 && is_explored)
+            .then(|| format!("{reached} of {} activities", reached + unreached))
+    }
+
     /// The result in a few words.
     pub(crate) fn headline(&self) -> String {
         let found = match (by_mistake(self.new_findings()).len(), &self.baseline) {
@@ -122,6 +142,9 @@ impl fmt::Display for Report {
             let line = format!("{}  {}", finding.id, finding.title);
             let detail = format!("{}, {}{}", finding.package, cause(finding), known(finding));
             writeln!(f, "{}\n{:14}{}", one_line(&line), "", one_line(&detail))?;
+            if let Some(decision) = self.triage.get(&finding.id) {
+                writeln!(f, "{:14}{}", "", one_line(&decision.to_string()))?;
+            }
             for trigger in &finding.triggers {
                 writeln!(f, "{:14}{}", "", one_line(&trigger.command))?;
             }
@@ -156,7 +179,10 @@ impl fmt::Display for Report {
             (_, true) => ", on simulated devices.",
             _ => ".",
         })?;
-        let known = self.baseline.as_ref().map_or(0, |baseline| baseline.known.len());
+        if let Some(seed) = self.campaign.definition.seed {
+            write!(f, " Seed {seed}.")?;
+        }
+        let known = self.findings.iter().filter(|finding| self.is_known(finding)).count();
         let apart = [
             (known, "known finding"),
             (self.ignored.len(), "ignored finding"),

@@ -122,7 +122,7 @@ fn kept_out(report: &Report, package: &str, app: &Coverage) -> Option<String> {
     let crash = report
         .suspicions
         .iter()
-        .filter(|it| it.package == package)
+        .filter(|it| it.package == package && !app.work.out_of_time.contains(&it.id))
         .find_map(|it| it.crash.as_ref());
     let obstacle = (with(Effect::EndsApp).filter(|_| loses_work))
         .or(with(Effect::LeftOut).filter(|_| is_shallow));
@@ -258,6 +258,14 @@ pub(crate) fn thin_coverage(report: &Report) -> Vec<String> {
             let screens = counted(app.work.pictures.secure, "screen");
             warnings.push(format!(
                 "{package} keeps {screens} out of screenshots, so their looks were not judged."
+            ));
+        }
+        let late =
+            report.suspicions.iter().filter(|it| app.work.out_of_time.contains(&it.id)).count();
+        if late > 0 {
+            warnings.push(format!(
+                "Time ran out before {} in {package} could be checked. Give more time, or replay them.",
+                counted(late, "suspicion")
             ));
         }
         warnings.extend(unmatched_entries(package, app));

@@ -54,6 +54,15 @@ pub enum Action {
         target: Target,
         text: String,
     },
+    /// Replaces a field's content with the secret of this name.
+    TypeSecret {
+        target: Target,
+        name: String,
+    },
+    /// Opens a deep link in the app.
+    Open {
+        link: String,
+    },
     Back,
     /// Presses the Enter key in the field that has the focus.
     Enter,
@@ -87,6 +96,7 @@ impl Action {
             Self::LongTap { .. } => Self::LongTap { target },
             Self::Scroll { direction, .. } => Self::Scroll { target, direction },
             Self::Type { text, .. } => Self::Type { target, text },
+            Self::TypeSecret { name, .. } => Self::TypeSecret { target, name },
             other => other,
         }
     }
@@ -97,8 +107,14 @@ impl Action {
             Self::Tap { target }
             | Self::LongTap { target }
             | Self::Scroll { target, .. }
-            | Self::Type { target, .. } => Some(target),
-            Self::Launch | Self::Back | Self::Enter | Self::Home | Self::Rotate { .. } => None,
+            | Self::Type { target, .. }
+            | Self::TypeSecret { target, .. } => Some(target),
+            Self::Launch
+            | Self::Open { .. }
+            | Self::Back
+            | Self::Enter
+            | Self::Home
+            | Self::Rotate { .. } => None,
         }
     }
 }
@@ -146,6 +162,8 @@ impl fmt::Display for Action {
             }
             Self::Type { target, text } if text.is_empty() => write!(f, "Clear {target}"),
             Self::Type { target, text } => write!(f, "Type {} into {target}", quoted(text)),
+            Self::TypeSecret { target, name } => write!(f, "Type the secret {name} into {target}"),
+            Self::Open { link } => write!(f, "Open the link {link}"),
             Self::Back => f.write_str("Press Back"),
             Self::Enter => f.write_str("Press Enter"),
             Self::Home => f.write_str("Press Home, then return to the app"),

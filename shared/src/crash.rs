@@ -38,6 +38,11 @@ impl Crash {
         (failure.starts_with("Unable to") && failure.contains(" activity ")).then_some(class)
     }
 
+    /// The part of its stack trace from the last "Caused by" on, which has the app's own line.
+    pub fn root_cause(&self) -> &str {
+        self.stack.rfind("\nCaused by: ").map_or(&self.stack, |at| &self.stack[at + 1..])
+    }
+
     /// Whether the process is one of `package`'s.
     pub fn belongs_to(&self, package: &str) -> bool {
         self.process

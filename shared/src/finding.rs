@@ -202,6 +202,9 @@ pub struct Finding {
     /// The Intents that bring it on, if an `intents` campaign found it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub triggers: Vec<Trigger>,
+    /// The last lines that the app logged on the mutant.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub log: Vec<String>,
     /// In a report, the id of the finding whose mistake this one repeats.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repeat_of: Option<String>,

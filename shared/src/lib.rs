@@ -6,6 +6,7 @@ pub mod campaign;
 pub mod crash;
 pub mod device;
 pub mod finding;
+pub mod flow;
 pub mod gui_test;
 pub mod ids;
 pub mod kinds;

@@ -25,6 +25,15 @@ pub struct Lesson {
     pub body: String,
 }
 
+/// What an attempt is doing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum WorkPhase {
+    #[default]
+    Exploring,
+    Confirming,
+    Minimising,
+}
+
 /// One finished run. Its trace is stored under the attempt's key.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunSummary {
@@ -74,6 +83,12 @@ pub struct ShardResult {
     /// Fingerprints of the screens reached.
     pub screens: BTreeSet<String>,
     pub activities: BTreeSet<String>,
+    /// The activities of the app's manifest. Only a cell's first shard gives them.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub declared: BTreeSet<String>,
+    /// The app's version, as `NAME (CODE)`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
     /// What limits the result and what was recovered from, in plain words, such as a missing helper.
     pub warnings: BTreeSet<String>,
     /// What the app wanted and JVM devices lack.

@@ -45,7 +45,12 @@ pub fn read(source: impl Read, limit: usize) -> Result<String, TextError> {
 
 /// The same for the file at `path`.
 pub fn read_file(path: &Path, limit: usize) -> Result<String, TextError> {
-    read(File::open(path)?, limit)
+    let file = File::open(path)?;
+    // UTF-16 takes up to twice the room.
+    if file.metadata()?.len() / 2 > limit as u64 + 1 {
+        return Err(TextError::TooLarge(limit));
+    }
+    read(file, limit)
 }
 
 /// The same for what a device or another tool wrote, where a damaged character spoils only itself.

@@ -24,6 +24,9 @@ pub struct Work {
     pub never_tap: BTreeMap<String, NeverTapUse>,
     /// Ids of suspicions whose replays were spoilt, so that they are neither confirmed nor refuted.
     pub unchecked: BTreeSet<String>,
+    /// Ids of suspicions that the campaign's `time` left no room to check.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub out_of_time: BTreeSet<String>,
     pub failed_setup: Option<FailedSetup>,
 }
 
@@ -94,6 +97,7 @@ impl Work {
             self.never_tap.entry(entry).or_default().merge(used);
         }
         add_up_to(MAX_UNCHECKED, &mut self.unchecked, other.unchecked);
+        add_up_to(MAX_UNCHECKED, &mut self.out_of_time, other.out_of_time);
         let failures = self.failed_setup.take().into_iter().chain(other.failed_setup);
         self.failed_setup =
             failures.min_by_key(|it| (it.problem.clone(), it.frame.screen, it.frame.screenshot));

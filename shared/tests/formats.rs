@@ -40,6 +40,11 @@ fn traces_and_results_of_format_1_open_whole() {
 }
 
 #[test]
+fn a_flow_of_format_1_opens_whole() {
+    assert!(opens_whole::<tandem_shared::flow::Flow>(include_str!("golden/flow-1.json")).unwrap());
+}
+
+#[test]
 fn an_app_model_of_format_1_opens_whole() {
     assert!(opens_whole::<AppMap>(include_str!("golden/model-1.json")).unwrap());
 }

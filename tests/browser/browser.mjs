@@ -1,4 +1,4 @@
-// Usage: node browser.mjs dashboard URL TOKEN, or node browser.mjs report FILE.
+// Usage: node browser.mjs dashboard URL TOKEN, or node browser.mjs report|many FILE.
 // Drives the `chromium` on PATH as a user would, and fails on any error in its console.
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
@@ -15,7 +15,7 @@ assert(executablePath, "chromium is not on PATH");
 const browser = await chromium.launch({ executablePath, args: ["--disable-gpu"] });
 const page = await browser.newPage({ httpCredentials: token && { username: "me", password: token } });
 page.setDefaultTimeout(240_000);
-const home = scenario === "report" ? "file:" : address;
+const home = scenario === "dashboard" ? address : "file:";
 const errors = [];
 page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
 page.on("pageerror", (error) => errors.push(error.message));
@@ -67,6 +67,57 @@ const scenarios = {
     await page.getByText("Simulated devices").waitFor();
     await stepThroughTheFinding();
     await bothThemesDiffer();
+  },
+
+  // A real app's findings, repeated until there are 500.
+  async many() {
+    const url = pathToFileURL(address).href;
+    await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
+    await page.setViewportSize({ width: 1280, height: 800 });
+    await page.goto(`${url}#finding-000000000000`);
+    await page.getByText("The link names a finding that is not on this page").waitFor();
+    await page.getByRole("link", { name: /^Reached \d+ of \d+ activities$/ }).waitFor();
+    const rows = page.locator(".findings a:visible");
+    const finding = page.locator(".finding.shown");
+    const id = () => finding.getAttribute("id");
+    assert.equal(await rows.count(), 500);
+
+    const first = await id();
+    await page.keyboard.press("j");
+    const second = await id();
+    assert.notEqual(second, first);
+    await page.keyboard.press("j");
+    await page.goBack();
+    await page.reload();
+    assert.equal(await id(), second);
+    await finding.getByRole("button", { name: "Copy link" }).click();
+    assert.equal(await page.evaluate("navigator.clipboard.readText()"), `${url}#${second}`);
+    await finding.getByRole("button", { name: "Copy bug report" }).click();
+    assert.match(await page.evaluate("navigator.clipboard.readText()"), /^### .*Steps:.*Open the app/s);
+
+    const width = async () => (await finding.locator(".pair.shown img").first().boundingBox()).width;
+    await picturesLoad(".finding.shown .pair.shown img", 2);
+    const usual = await width();
+    await page.keyboard.press("z");
+    assert(usual > 260 && (await width()) > 550, `the pictures are ${usual} px wide`);
+    await page.keyboard.press("Escape");
+    await page.keyboard.press("p");
+    await finding.locator("output", { hasText: "After step 1 " }).waitFor();
+    await finding.locator("output", { hasText: "After step 2 " }).waitFor();
+
+    await page.keyboard.press("/");
+    await page.keyboard.type("COPY-499");
+    await page.keyboard.press("Enter");
+    assert.equal(await rows.count(), 1);
+    assert.match(await finding.locator("h2").textContent(), /copy-499/);
+    await page.getByLabel("Search").fill("");
+    await page.getByLabel("Setting").selectOption("dark_mode");
+    assert.equal(await rows.count(), 100);
+    await page.getByLabel("Sort").selectOption("seen");
+    assert.match(await rows.first().textContent(), /copy-495/);
+
+    await page.setViewportSize({ width: 400, height: 800 });
+    assert.equal(await page.evaluate("document.documentElement.scrollWidth"), 400);
   },
 
   // The campaign has no devices until this says that it is watching.

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The Compose file, the example CI job and the deployment's scripts are well formed.
+# The Compose file, the example CI jobs and the deployment's scripts are well formed.
 . "$(dirname "$0")/lib/common.sh"
 
 # Every option in the arguments on standard input is one that `tandem` has.
@@ -16,8 +16,12 @@ AGENT_TOKEN=one SUBMITTER_TOKEN=two compose config --format json >compose.json
 holds '.configs.tokens.content == "agent one\nsubmitter two\n"' <compose.json
 jq -r '.services[].command | join(" ")' compose.json | accepted
 
-actionlint "$root/examples/ci/github-actions.yml"
-grep -oP 'run: tandem \K.*' "$root/examples/ci/github-actions.yml" | accepted
+actionlint "$root"/examples/ci/github-*.yml
+is_gitlab_ci() { "$TANDEM_TEST_TOOLS/sarif/bin/check-jsonschema" --builtin-schema vendor.gitlab-ci "$1"; }
+is_gitlab_ci "$root/examples/ci/gitlab-ci.yml"
+sed 's/when: always/when: ever/' "$root/examples/ci/gitlab-ci.yml" >spoilt.yml
+refuses "ever" is_gitlab_ci spoilt.yml
+grep -ohP '(run:|-) tandem \K.*' "$root"/examples/ci/*.yml | accepted
 
 cd "$root"
 shellcheck scripts/{install-packages,release,try} examples/python/*.sh tests/checks/{,lib/}*.sh tests/kubernetes/{run,*.sh}

@@ -102,6 +102,7 @@ impl Lab {
                 lessons: lessons.clone(),
                 sink: sink.clone(),
                 cancel: Default::default(),
+                ends_at: None,
             };
             let outcome = run_shard(job).await;
             self.restore().await?;

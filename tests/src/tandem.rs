@@ -13,10 +13,11 @@ use serde_json::Value;
 /// A command for the binary that was built with these tests, or else the one in `$TANDEM_BIN`.
 ///
 /// It inherits only `PATH`, so it finds no credentials, helpers or servers but the test's own.
+/// Its campaigns have the seed 0.
 pub fn tandem() -> Command {
     let binary = binary();
     let mut command = Command::new(&binary);
-    command.env_clear().env("HOME", binary.with_file_name("test-home"));
+    command.env_clear().env("HOME", binary.with_file_name("test-home")).env("TANDEM_SEED", "0");
     command.envs(env::var_os("PATH").map(|path| ("PATH", path)));
     command
 }

@@ -165,6 +165,8 @@ impl Attempt {
     }
 
     async fn play(&self, group: &Group, queue: Queue) -> Result<Outcome, v1::AttemptFailure> {
+        let limit = self.assignment.time_limit.and_then(|limit| Duration::try_from(limit).ok());
+        let ends_at = limit.and_then(|limit| tokio::time::Instant::now().checked_add(limit));
         let campaign = read_campaign(&self.assignment)?;
         let cell = self.assignment.cell as usize;
         let fetched = self.brakes.stop.run_until_cancelled(self.fetch(&campaign, cell)).await;
@@ -186,6 +188,7 @@ impl Attempt {
             lessons: lessons.iter().cloned().map(Into::into).collect(),
             sink: sink.clone(),
             cancel: self.brakes.stop.clone(),
+            ends_at,
         };
         let played = exec::run_shard(job).await;
         if let Err(ExecError::Step(failed)) = &played {

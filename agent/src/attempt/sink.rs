@@ -9,7 +9,7 @@ use tandem_shared::{
     blob::BlobId,
     device::DeviceInfo,
     finding::Finding,
-    result::ShardResult,
+    result::{ShardResult, WorkPhase},
     store::Key,
     stored::Stored,
     trace::{Frame, Trace},
@@ -111,6 +111,10 @@ impl Sink for AttemptSink {
             self.workshop.metrics.steps.inc_by(steps.saturating_sub(progress.steps));
             progress.steps = steps;
         });
+    }
+
+    fn phase(&self, phase: WorkPhase) {
+        self.progress.change(|progress| progress.set_phase(phase.into()));
     }
 
     async fn confirmed(&self, finding: &Finding, so_far: &ShardResult) -> Result<(), SinkError> {

@@ -55,6 +55,16 @@ impl Device {
         self.start_app("", component).await
     }
 
+    /// Opens a deep link in the app. Gives the reason if Android will not.
+    pub(crate) async fn open_link(&self, package: &str, link: &str) -> Result<Option<String>> {
+        self.start(&format!(
+            "-a android.intent.action.VIEW -d {} -p {}",
+            quote(link),
+            quote(package)
+        ))
+        .await
+    }
+
     async fn start_app(&self, flags: &str, component: &str) -> Result<()> {
         let package = component.split('/').next().unwrap_or_default();
         lock(&self.launched).insert(package.to_owned(), component.to_owned());

@@ -13,6 +13,7 @@ use super::{
     link::{self, Call},
     parse,
 };
+use crate::adb::quote;
 
 pub(super) const FOREGROUND: &str = "dumpsys activity activities | grep ResumedActivity";
 /// A trace is written line by line, a tombstone over some tenths of a second.
@@ -133,6 +134,16 @@ impl Device {
         }
         let unsupported = cursor.note(&log.gaps);
         Ok(Glance { foreground, unsupported, crashes: cursor.advance(log, now) })
+    }
+
+    /// The last lines that a process has logged: the one with `pid`, or else that of `package`.
+    /// Other apps' lines are not read, since they may be a phone's owner's.
+    pub(crate) async fn log_of(&self, package: &str, pid: Option<u32>) -> Result<String> {
+        let pid = pid.map_or(format!("$(pidof -s {})", quote(package)), |pid| pid.to_string());
+        let command = format!(
+            "p={pid}; [ -z \"$p\" ] || logcat -d -b main -v threadtime --pid=$p | tail -n 40"
+        );
+        Ok(self.link.run(side_call("`logcat`").private(), &command).await?.text().into_owned())
     }
 
     /// What the looks since the last call have shown a JVM device to lack.

@@ -150,6 +150,8 @@ pub(super) enum Aborted {
     NoWidget(Box<Target>),
     #[error("{0} is blocked by `never_tap`")]
     Blocked(Box<Target>),
+    #[error("no screen of the app takes the link {0}")]
+    NoLink(String),
     #[error("the screens never stood still")]
     Restless,
     #[error("system dialogs keep coming")]

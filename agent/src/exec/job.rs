@@ -1,17 +1,19 @@
 //! What an executor is given and what it hands back.
 
-use std::{collections::BTreeMap, ops::Range, path::PathBuf, sync::Arc};
+use std::{collections::BTreeMap, ops::Range, path::PathBuf, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use bytes::Bytes;
 use tandem_shared::{
     blob::BlobId,
-    campaign::{Campaign, Cell, FileRef},
+    campaign::{Campaign, Cell, FileRef, Kind},
     finding::Finding,
+    flow::GivenTest,
     gui_test::Test,
-    result::{Lesson, ShardResult},
+    result::{Lesson, ShardResult, WorkPhase},
     trace::Trace,
 };
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::error::{ExecError, InputError, SinkError, unusable};
@@ -30,6 +32,11 @@ pub(super) fn read_test(file: &FileRef, files: &Files) -> Result<Test, ExecError
         .map_err(|error| unusable(format!("the test {}", file.0), error))
 }
 
+pub(super) fn read_given(file: &FileRef, files: &Files) -> Result<Arc<GivenTest>, ExecError> {
+    let test = GivenTest::open(&path_of(file, files)?).map(Arc::new);
+    test.map_err(|error| unusable(format!("the test {}", file.0), error))
+}
+
 /// One attempt at a shard.
 pub struct Job {
     /// Its files are named by hash.
@@ -45,9 +52,22 @@ pub struct Job {
     pub lessons: Vec<Lesson>,
     pub sink: Arc<dyn Sink>,
     pub cancel: CancellationToken,
+    /// When a `settings` or `explore` shard stops, and hands in what it has as a whole result.
+    pub ends_at: Option<Instant>,
 }
 
 impl Job {
+    pub(super) fn time_left(&self) -> Duration {
+        let cuts_runs = matches!(self.campaign.kind, Kind::Settings | Kind::Explore);
+        let end = self.ends_at.filter(|_| cuts_runs);
+        end.map_or(Duration::MAX, |end| end.saturating_duration_since(Instant::now()))
+    }
+
+    /// The outcome of `work`; none if the job's time runs out first, which drops it.
+    pub(super) async fn in_time<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        tokio::time::timeout(self.time_left(), work).await.ok()
+    }
+
     /// The cell that this is a shard of.
     pub(super) fn own_cell(&self) -> Result<Cell<'_>, ExecError> {
         Ok(self.campaign.cells().into_iter().nth(self.cell).ok_or(InputError::NoCell(self.cell))?)
@@ -57,7 +77,7 @@ impl Job {
 /// What an attempt produced.
 #[derive(Debug, Default)]
 pub struct Outcome {
-    /// It has fewer runs than the job, or a shorter last one, only if the job was cancelled.
+    /// It has fewer runs than the job, or a shorter last one, only if the job was cancelled or out of time.
     pub result: ShardResult,
     /// Only those that the job did not come with.
     pub lessons: Vec<Lesson>,
@@ -72,6 +92,7 @@ pub trait Sink: Send + Sync {
     async fn run_finished(&self, trace: Trace, so_far: &ShardResult) -> Result<(), SinkError>;
     /// A step was played. `steps` counts the attempt's fuzzing steps, so it stands still during replays.
     fn progress(&self, _steps: u64) {}
+    fn phase(&self, _phase: WorkPhase) {}
     /// A finding was confirmed and minimised. Its evidence has been queued. `so_far` is the
     /// attempt's result with it, which is all that is left of it if the attempt breaks.
     async fn confirmed(&self, _finding: &Finding, _so_far: &ShardResult) -> Result<(), SinkError> {

@@ -17,9 +17,11 @@ mod record;
 mod replay;
 mod session;
 mod triage;
+mod try_setup;
 
 pub use error::{ExecError, FailedStep, InputError, NotReady, SinkError};
 pub use job::{Discard, Files, Job, Outcome, Sink};
 pub use kinds::{Checked, check_test, replay_intents, run_shard};
 pub use replay::{ReplayOutcome, Script, play_script};
 pub use session::check_secrets;
+pub use try_setup::try_setup;

@@ -1,25 +1,31 @@
 //! Sorts an episode's differences: counts the known ones, and plays the confirmer's experiments on new ones.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Instant,
+};
 
 use tandem_analysis::{
     confirm::{
-        Conclusion, Context, Doubt, Experiment, Inquiry, Next, Purpose, RecentPlays, Routes,
+        Conclusion, Context, Doubt, Experiment, Inquiry, Next, Pace, Purpose, RecentPlays, Routes,
     },
     episode::{ObserveOptions, Playback, StepResult, topics},
     oracle::Difference,
 };
 use tandem_shared::{
     action::{Action, Step},
+    campaign::Kind,
     device::Operations,
     finding::{Site, Status},
+    result::WorkPhase,
     strategy::Strategy,
 };
 
 use super::{
     error::ExecError,
+    job::Job,
     pair::{DeviceGroup, ReplayOptions},
-    record::{ShardRecorder, finding},
+    record::{ShardRecorder, UNCHANGED, finding},
     session::Reset,
 };
 
@@ -53,6 +59,7 @@ pub struct Triage {
     unconfirmed: BTreeMap<Site, Unconfirmed>,
     routes: Routes,
     recent: RecentPlays,
+    pace: Pace,
 }
 
 impl Triage {
@@ -66,37 +73,42 @@ impl Triage {
         let (seen_at, script) = (recorder.operations(), episode.script());
         let mut handled = BTreeSet::new();
         self.routes.learn(&episode.steps);
-        for (position, result) in episode.steps.iter().enumerate() {
-            for difference in &result.differences {
-                if !handled.insert(&difference.site) {
-                    continue;
-                }
-                let explained =
-                    group.knowledge.explanation(&difference.site, &topics(&script[..=position]));
-                let given_up = self.unconfirmed.get(&difference.site).filter(|it| {
-                    it.inquiries >= MAX_INQUIRIES
-                        || (result.excused && it.excused_inquiries >= MAX_INQUIRIES)
-                });
-                let id = if explained.is_some() || given_up.is_some() {
-                    let known = explained
-                        .map(str::to_owned)
-                        .or(given_up.and_then(|it| it.suspicion.clone()));
-                    known.filter(|_| !result.excused).inspect(|id| recorder.count(id))
-                } else {
-                    let sighting = Sighting {
-                        difference,
-                        steps: &episode.steps[..=position],
-                        prompted: &episode.prompted,
-                        seen_at,
-                    };
-                    let (id, other) = self.investigate(sighting, group, recorder).await?;
-                    if let Some(other) = other {
-                        Box::pin(self.look_into_other(&other, group, recorder)).await?;
-                    }
-                    id
-                };
-                id.into_iter().for_each(|id| recorder.mark(position, id));
+        let steps = episode.steps.iter().enumerate();
+        let mut sightings: Vec<_> = steps
+            .flat_map(|(position, result)| {
+                result.differences.iter().map(move |it| (position, result, it))
+            })
+            .collect();
+        // The gravest come first, since time may run out.
+        sightings.sort_by_key(|(.., difference)| difference.site.symptom);
+        for (position, result, difference) in sightings {
+            if !handled.insert(&difference.site) {
+                continue;
             }
+            let explained =
+                group.knowledge.explanation(&difference.site, &topics(&script[..=position]));
+            let given_up = self.unconfirmed.get(&difference.site).filter(|it| {
+                it.inquiries >= MAX_INQUIRIES
+                    || (result.excused && it.excused_inquiries >= MAX_INQUIRIES)
+            });
+            let id = if explained.is_some() || given_up.is_some() {
+                let known =
+                    explained.map(str::to_owned).or(given_up.and_then(|it| it.suspicion.clone()));
+                known.filter(|_| !result.excused).inspect(|id| recorder.count(id))
+            } else {
+                let sighting = Sighting {
+                    difference,
+                    steps: &episode.steps[..=position],
+                    prompted: &episode.prompted,
+                    seen_at,
+                };
+                let (id, other) = self.investigate(sighting, group, recorder).await?;
+                if let Some(other) = other {
+                    Box::pin(self.look_into_other(&other, group, recorder)).await?;
+                }
+                id
+            };
+            id.into_iter().for_each(|id| recorder.mark(position, id));
         }
         Ok(())
     }
@@ -138,13 +150,24 @@ impl Triage {
         let is_on_jvm = group.busiest().info().jvm;
         let context = Context { prompted, usable: &self.usable, routes: &self.routes, is_on_jvm };
         let mut inquiry = Inquiry::new(difference, steps, &context);
-        let conclusion = Box::pin(experiment(&mut inquiry, group, &mut self.recent)).await?;
+        let (job, began) = (recorder.job, Instant::now());
+        let step = steps.last().map(|last| last.elapsed).unwrap_or_default();
+        let mut conclusion = None;
+        if self.pace.may_start(site.symptom, step, job.time_left()) {
+            let experiments = Box::pin(self.experiment(&mut inquiry, group, job));
+            conclusion = job.in_time(experiments).await.transpose()?;
+            self.pace.note_inquiry(began.elapsed());
+            job.sink.phase(WorkPhase::Exploring);
+        }
         let (evidence, other) = inquiry.finish();
 
         let state = self.unconfirmed.entry(site.clone()).or_default();
         let is_excused = steps.last().is_some_and(|last| last.excused);
         state.excused_inquiries +=
             u8::from(is_excused && steps.last().is_some_and(|it| !it.was_prompted));
+        let unfinished =
+            if is_excused { Conclusion::Harmless } else { Conclusion::Doubted(Doubt::OutOfTime) };
+        let conclusion = conclusion.unwrap_or(unfinished);
         let (steps, shown, doubt) = match &conclusion {
             Conclusion::Confirmed { site, .. } => (&evidence.steps[..], site, None),
             Conclusion::Unattributed { site } => {
@@ -164,13 +187,19 @@ impl Triage {
             steps.last().and_then(|last| last.differences.iter().find(|it| it.site == *shown));
         let Some(last) = last else { return Ok((None, None)) };
         let moments = recorder.archive.moments(steps, Some(shown)).await?;
-        let found = finding(
+        let mut found = finding(
             &recorder.result.package,
             group.busiest().info(),
             (steps, last),
             moments,
             doubt,
         );
+        if job.campaign.kind != Kind::Settings {
+            found.title = found.title.trim_end_matches(UNCHANGED).trim_end().to_owned();
+        }
+        if doubt.is_none() {
+            found.log.clone_from(&evidence.log);
+        }
         let id = found.id.clone();
         if let Conclusion::Confirmed { causes, .. } = &conclusion {
             group.knowledge.explain(shown.clone(), topics(&found.script()), id.clone());
@@ -188,38 +217,50 @@ impl Triage {
                 state.inquiries + 1
             };
             state.suspicion = Some(id.clone());
-            recorder.result.work.unchecked.remove(&id);
-            recorder
-                .result
-                .work
-                .unchecked
-                .extend((doubt == Some(Doubt::Unchecked)).then(|| id.clone()));
+            let work = &mut recorder.result.work;
+            for (ids, why) in
+                [(&mut work.unchecked, Doubt::Unchecked), (&mut work.out_of_time, Doubt::OutOfTime)]
+            {
+                ids.remove(&id);
+                ids.extend((doubt == Some(why)).then(|| id.clone()));
+            }
         }
         recorder.add_finding(found, seen_at).await?;
         Ok((Some(id), other.filter(|_| matches!(conclusion, Conclusion::Doubted(_)))))
     }
-}
 
-/// Plays each experiment that `inquiry` asks for, until it has a conclusion.
-async fn experiment(
-    inquiry: &mut Inquiry,
-    group: &mut DeviceGroup,
-    recent: &mut RecentPlays,
-) -> Result<Conclusion, ExecError> {
-    loop {
-        let experiment = match inquiry.advance(&group.knowledge) {
-            Next::Run(experiment) => experiment,
-            Next::Done(conclusion) => return Ok(conclusion),
-        };
-        let played = match recent.reuse(&experiment) {
-            Some(played) => played,
-            None => {
-                let played = play(&experiment, inquiry.witness(), group).await?;
-                recent.keep(&experiment, &played);
-                played
-            }
-        };
-        inquiry.record(&experiment, played, &mut group.knowledge);
+    /// Plays each experiment that `inquiry` asks for, until it has a conclusion.
+    async fn experiment(
+        &mut self,
+        inquiry: &mut Inquiry,
+        group: &mut DeviceGroup,
+        job: &Job,
+    ) -> Result<Conclusion, ExecError> {
+        loop {
+            let experiment = match inquiry.advance(&group.knowledge) {
+                Next::Run(experiment) if self.pace.must_skip(&experiment, job.time_left()) => {
+                    inquiry.skip();
+                    continue;
+                }
+                Next::Run(experiment) => experiment,
+                Next::Done(conclusion) => return Ok(conclusion),
+            };
+            job.sink.phase(match experiment.purpose {
+                Purpose::Shorter | Purpose::Variant => WorkPhase::Minimising,
+                _ => WorkPhase::Confirming,
+            });
+            let played = match self.recent.reuse(&experiment) {
+                Some(played) => played,
+                None => {
+                    let began = Instant::now();
+                    let played = play(&experiment, inquiry.witness(), group).await?;
+                    self.pace.note_play(began.elapsed());
+                    self.recent.keep(&experiment, &played);
+                    played
+                }
+            };
+            inquiry.record(&experiment, played, &mut group.knowledge);
+        }
     }
 }
 
@@ -242,10 +283,14 @@ async fn play(
             options.reset = Reset::KeepingData;
         }
     }
-    let played = match purpose {
+    let mut played = match purpose {
         Purpose::Control => group.control(script, witness, site).await?,
         _ => group.replay(script, options).await?.0,
     };
+    if *purpose == Purpose::Evidence && group.app().config.keeps_log() {
+        let crash = played.steps.last().and_then(|last| last.crash.as_ref());
+        played.log = group.second.as_ref().unwrap_or(&group.first).recent_log(crash).await?;
+    }
     let steps = script.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ");
     tracing::trace!(
         ?purpose,

@@ -48,6 +48,8 @@ pub enum Doubt {
     Unattributed,
     #[error("Its steps could not be played again undisturbed.")]
     Unchecked,
+    #[error("The campaign's time ran out before it could be checked.")]
+    OutOfTime,
 }
 
 /// What a difference turned out to be.

@@ -81,6 +81,11 @@ impl Inquiry {
         }
     }
 
+    /// Takes the try at shorter steps that [`Self::advance`] gave to have failed.
+    pub fn skip(&mut self) {
+        self.confirmer.record(Outcome::default());
+    }
+
     /// The latest step that showed the difference.
     pub fn witness(&self) -> Option<&StepResult> {
         self.shown.steps.last()

@@ -3,6 +3,7 @@
 //! The `confirmer` names one experiment at a time and is told its outcome. An [`Inquiry`] reads
 //! that outcome from the screens. Neither touches a device.
 
+mod budget;
 mod confirmer;
 mod experiment;
 mod foresight;
@@ -14,6 +15,7 @@ mod routes;
 mod tests;
 mod variants;
 
+pub use budget::Pace;
 pub use confirmer::{Conclusion, Doubt, Next};
 pub use experiment::{Experiment, Purpose};
 pub use inquiry::{Context, Inquiry};

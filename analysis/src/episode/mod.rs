@@ -9,7 +9,7 @@ mod timer;
 
 pub use conditions::Conditions;
 pub use knowledge::Knowledge;
-pub use prompts::{Answer, PromptAnswers, has_only_reference_moved, is_excused};
+pub use prompts::{Answer, PromptAnswers, is_excused, is_menu_to_blame};
 pub use settle::{Extras, Look, ObserveOptions, Screenshots, Settled, Settler, Watch};
 pub use step::{ObservationPair, Playback, Seen, StepResult, topics};
 pub use timer::Limits;

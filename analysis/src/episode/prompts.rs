@@ -1,8 +1,10 @@
 //! Decides what a user would do when the app asks for a setting: put it back, and try again.
 
 use tandem_shared::{
+    finding::Site,
     finding::Symptom,
     ids::OutlineId,
+    strategy::Timing,
     strategy::{Strategy, Topic},
 };
 
@@ -12,6 +14,7 @@ use super::{
     settle::Settled,
     step::{ObservationPair, StepResult},
 };
+use crate::oracle::Difference;
 
 /// How often an app may prompt within one step.
 const MAX_ROUNDS: usize = 3;
@@ -108,13 +111,17 @@ pub fn is_excused(result: &StepResult, conditions: &Conditions, knowledge: &Know
     })
 }
 
-/// Tandem sends the reference to the home screen whenever the mutant must go there. If only the
-/// reference loses a menu by that, the mutant has done nothing wrong. `before` is its earlier screen.
-pub fn has_only_reference_moved(result: &StepResult, before: Option<OutlineId>) -> bool {
-    let is_unmoved = |pair: &ObservationPair| {
-        Some(pair.mutant.view.outline()) == before && pair.mutant.view.spinners().next().is_none()
+/// Whether only a menu differs after an injection, with no fault of the app's. Tandem sends the
+/// reference to the home screen whenever the mutant must go there, which may close its menu, and no
+/// menu need outlive its process. `before` is the mutant's earlier screen.
+pub fn is_menu_to_blame(result: &StepResult, before: Option<OutlineId>) -> bool {
+    let Some((strategy, pair)) = result.step.injected().zip(result.differing_pair()) else {
+        return false;
     };
-    result.step.injected().is_some()
-        && result.differences.iter().all(|it| it.site.symptom == Symptom::WrongScreen)
-        && result.differing_pair().is_some_and(is_unmoved)
+    let is_unmoved =
+        Some(pair.mutant.view.outline()) == before && pair.mutant.view.spinners().next().is_none();
+    result.differences.iter().all(|Difference { site, .. }| {
+        (is_unmoved && site.symptom == Symptom::WrongScreen)
+            || (strategy.timing() == Timing::Kill && site.widget == Site::POPUP)
+    })
 }

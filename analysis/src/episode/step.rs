@@ -189,6 +189,8 @@ pub struct Playback {
     pub steps: Vec<StepResult>,
     /// The strategies whose settings the app asked to have put back.
     pub prompted: Vec<Strategy>,
+    /// The last lines that the app logged on the mutant, if they were read.
+    pub log: Vec<String>,
 }
 
 impl Playback {

@@ -21,7 +21,11 @@ impl Comparison<'_> {
     pub fn arrangement(&self) -> Vec<Difference> {
         let mut all = rearranged([self.reference, self.mutant], self.pairing);
         all.retain(|found| {
+            // From sideways, a rotation passes through a display on which all of the list may fit.
+            let had_room =
+                found.symptom == Symptom::LostScroll && self.reference.screen().rotation % 2 == 1;
             !self.allowed.reflowed
+                && !had_room
                 && !self.noise.hides_arrangement(self.reference, found.list)
                 && !self.is_ignored(self.reference, found.list)
         });

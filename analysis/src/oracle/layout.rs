@@ -193,20 +193,12 @@ fn list_around(view: &View, widget: usize) -> Option<usize> {
     })
 }
 
-/// A dump lists what an open drawer hides, since both are in one window.
-fn is_under_drawer(view: &View, widget: usize) -> bool {
-    let screen = view.screen();
-    let mut drawers =
-        screen.ancestors(widget).filter(|&it| view.node(it).class.ends_with("DrawerLayout"));
-    drawers.any(|layout| screen.children(layout).any(|panel| panel > widget))
-}
-
 /// Whether nothing of it lies behind a smaller window, under the keyboard or past the end of a list.
 fn is_in_full_view(view: &View, widget: usize) -> bool {
     let bounds = view.node(widget).bounds;
     let is_clipped = |list: Rect| bounds.top <= list.top || bounds.bottom >= list.bottom;
     !is_progress_bar(view.node(widget))
-        && !is_under_drawer(view, widget)
+        && !view.is_under_drawer(widget)
         && view.covers(widget).all(|cover| cover.intersection(&bounds).area() == 0)
         && view.keyboard().is_none_or(|keys| bounds.bottom <= keys.top)
         && !view

@@ -109,7 +109,8 @@ impl Comparison<'_> {
     fn is_ignored(&self, view: &View, widget: usize) -> bool {
         let mut around = std::iter::once(widget).chain(view.screen().ancestors(widget));
         let label = view.node(widget).label();
-        self.ignore.strings.iter().any(|pattern| wildcard_match(pattern, label))
+        (self.allowed.times_differ && view.is_in_time_picker(widget))
+            || self.ignore.strings.iter().any(|pattern| wildcard_match(pattern, label))
             || (!self.ignore.widgets.is_empty()
                 && around
                     .any(|node| self.ignore.widgets.iter().any(|p| p.matches(view.node(node)))))

@@ -46,7 +46,7 @@ impl Pairing {
         }
         pairing.missing.sort_unstable();
         pairing.extra.sort_unstable();
-        pairing.pair_moved(views);
+        pairing.pair_moved(views, reflowed);
         for pair in pairing.pairs.iter_mut().filter(|_| reflowed) {
             let is_cut =
                 viewports.is_sliver(0, pair.reference) || viewports.is_sliver(1, pair.mutant);
@@ -60,7 +60,8 @@ impl Pairing {
     }
 
     /// Pairs what is left over and differs only in its parents, as in another layout of one screen.
-    fn pair_moved(&mut self, views: [&View; 2]) {
+    /// At another size, a label may have another role there, as when a tab becomes a heading.
+    fn pair_moved(&mut self, views: [&View; 2], reflowed: bool) {
         let name = |side: usize, widget: usize| {
             let node = views[side].node(widget);
             (&node.class, &node.resource_id, views[side].caption(widget))
@@ -74,7 +75,7 @@ impl Pairing {
         let mut taken = FnvHashSet::default();
         self.missing.retain(|&reference| {
             let mutant = by_name.get_mut(&name(0, reference)).and_then(VecDeque::pop_front);
-            self.pairs.extend(mutant.map(|mutant| Pair { reference, mutant, sure: true }));
+            self.pairs.extend(mutant.map(|mutant| Pair { reference, mutant, sure: !reflowed }));
             taken.extend(mutant);
             mutant.is_none()
         });

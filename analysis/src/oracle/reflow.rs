@@ -7,11 +7,14 @@ impl Comparison<'_> {
     /// Takes out of `delta` what an app that adapts well would also cause.
     pub(super) fn allow_reflow(&self, delta: &mut Delta) {
         let (reference, mutant) = (self.reference, self.mutant);
+        let has_time_picker = reference.widgets.iter().any(|&it| reference.is_in_time_picker(it));
         let counts = |view: &View, other: &View, widget: usize| {
             let (node, caption) = (view.node(widget), view.caption(widget));
             let is_decoration =
                 caption.is_empty() && node.class.ends_with("ImageView") && !node.clickable;
             !is_decoration
+                && !has_time_picker
+                && !view.is_under_drawer(widget)
                 && !is_in_app_bar(view, widget)
                 && !has_label_elsewhere(view, other, widget)
         };
@@ -50,8 +53,10 @@ fn is_in_app_bar(view: &View, widget: usize) -> bool {
 fn has_label_elsewhere(view: &View, other: &View, widget: usize) -> bool {
     let caption = view.caption(widget);
     let times = |view: &View| {
-        let labels = view.widgets.iter().map(|&it| view.node(it));
-        labels.filter(|node| node.label().eq_ignore_ascii_case(caption)).count()
+        let nodes = || view.widgets.iter().map(|&it| view.node(it));
+        let texts = nodes().filter(|node| node.text.eq_ignore_ascii_case(caption)).count();
+        // A tab repeats its text as the description of what lies around it.
+        texts.max(nodes().filter(|node| node.description.eq_ignore_ascii_case(caption)).count())
     };
     let shown = times(other);
     shown > 0 && !caption.is_empty() && shown >= times(view)

@@ -17,7 +17,9 @@ enum Resource {
     Absent,
     /// It is a resource that reads differently in that language.
     Translated,
-    /// It is a resource that has no version in that language.
+    /// It is a resource that lacks that language, and reads differently in another.
+    Missed,
+    /// It is a resource that reads the same in every language that it has, as a name does.
     Untranslated,
     /// It is what that language says too.
     Same,
@@ -26,7 +28,16 @@ enum Resource {
 impl Resource {
     fn of(text: &str, tag: &str, strings: &Strings) -> Self {
         let verdicts = strings.showing(text).map(|resource| match resource.translation(tag) {
-            None => Self::Untranslated,
+            None => {
+                let differs = |tag: &String| {
+                    resource.translation(tag).is_some_and(|it| Some(it) != resource.text("en-US"))
+                };
+                if strings.languages().iter().any(differs) {
+                    Self::Missed
+                } else {
+                    Self::Untranslated
+                }
+            }
             Some(translation) if Some(translation) == resource.text("en-US") => Self::Same,
             Some(_) => Self::Translated,
         });
@@ -182,7 +193,11 @@ fn needs_translation(
     match (resource, role) {
         (Some(Resource::Same), _) => false,
         (Some(Resource::Translated), role) => role != Role::Row,
-        (Some(Resource::Untranslated), _) => is_plain || (is_phrase && known > 0),
+        // A translator leaves out a word that is the same in a language of the same script.
+        (Some(Resource::Missed), _) if other_script || all.len() > 1 => true,
+        (Some(Resource::Missed | Resource::Untranslated), _) => {
+            is_plain || (is_phrase && known > 0)
+        }
         (_, Role::Control) => is_short && (is_plain || (is_phrase && known * 2 >= all.len())),
         // A single word may be anything that the user saved.
         (None, Role::Label) => {
@@ -223,6 +238,7 @@ mod tests {
         let needs = |text, resource| needs_translation(text, Role::Label, Some(resource), true);
         assert!(needs("Humidity", Resource::Translated));
         assert!(needs("Chance of rain", Resource::Untranslated));
+        assert!(needs("Dew Point", Resource::Missed));
         assert!(!needs("Forecastle", Resource::Untranslated));
         assert!(!needs("Download", Resource::Same));
         assert!(!needs("My notes", Resource::Absent));

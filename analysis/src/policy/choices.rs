@@ -7,6 +7,7 @@ use tandem_shared::{
     campaign::Weights,
     kinds::explore::map::ActionCandidate,
     setting::Setting,
+    strategy::Strategy,
 };
 
 use super::{api::Situation, input};
@@ -103,7 +104,12 @@ pub(super) fn all(
             || node.checkable
             || node.is_editable();
         // A picker is turned by scrolling, and each of its values would count as a new control.
-        if !reacts || !node.enabled || view.is_in_picker(index) || !(situation.is_usable)(index) {
+        if !reacts
+            || !node.enabled
+            || view.is_in_picker(index)
+            || view.is_under_drawer(index)
+            || !(situation.is_usable)(index)
+        {
             continue;
         }
         let caption = view.caption(index);
@@ -164,6 +170,7 @@ pub(super) fn all(
     add(Gesture::Launch, 1, mix(0, "launch"), 0.1);
     let (weight, prior) =
         if situation.rotated { (weights.upright, 0.5) } else { (weights.sideways, 0.05) };
+    let weight = if situation.in_force.iter().any(Strategy::resizes) { 0 } else { weight };
     add(Gesture::Rotate, weight, join(mix(screen, "rotate"), situation.rotated.into()), prior);
     choices
 }

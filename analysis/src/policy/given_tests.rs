@@ -1,10 +1,12 @@
 //! Plays given tests in place of chosen events, each time under one strategy.
 
+use std::sync::Arc;
+
 use rand::{Rng, SeedableRng, seq::SliceRandom};
 use rand_chacha::ChaCha8Rng;
 use tandem_shared::{
     action::{Action, Step},
-    gui_test::{Event, Test},
+    flow::GivenTest,
     strategy::Combination,
     work::TestUse,
 };
@@ -13,7 +15,7 @@ use super::{
     api::{Ending, Policy, RunPlan, Situation, Wait},
     plan,
 };
-use crate::screen::{Cue, TestFailure, TestPlayer, View};
+use crate::screen::{Cue, GivenPlayer, TestFailure, View};
 
 /// One play of one test.
 #[derive(Clone, Default)]
@@ -25,9 +27,8 @@ struct Turn {
 }
 
 /// How far the turn in hand has come.
-#[derive(Default)]
 struct Progress {
-    player: TestPlayer,
+    player: GivenPlayer,
     /// The strategy has been injected since the last action.
     has_injected: bool,
     wait: Option<Wait>,
@@ -38,7 +39,7 @@ struct Progress {
 
 /// Plays the user's tests again and again, each time under another strategy.
 pub struct GivenTests {
-    tests: Vec<Test>,
+    tests: Vec<Arc<GivenTest>>,
     strategies: Vec<Combination>,
     rng: ChaCha8Rng,
     /// What is left of the round, in which each test meets each strategy once.
@@ -74,7 +75,13 @@ impl Policy for GivenTests {
             self.turn.strategy.iter().filter(|one| plan::is_held(one) && self.turn.from == 0);
         let parts = at_once.flat_map(Combination::parts);
         let mut steps: Vec<_> = parts.map(|part| Step::Inject { strategy: part.clone() }).collect();
-        self.progress = Some(Progress { has_injected: !steps.is_empty(), ..Progress::default() });
+        self.progress = self.tests.get(self.turn.test).map(|test| Progress {
+            player: GivenPlayer::new(test.clone()),
+            has_injected: !steps.is_empty(),
+            wait: None,
+            has_waited: false,
+            has_failed: false,
+        });
         steps.push(Step::Event(Action::Launch));
         steps
     }
@@ -86,11 +93,9 @@ impl Policy for GivenTests {
         if !injection.is_empty() {
             return injection;
         }
-        while let Some((progress, test)) =
-            self.progress.as_mut().zip(self.tests.get(self.turn.test))
-        {
+        while let Some(progress) = &mut self.progress {
             let has_waited = std::mem::take(&mut progress.has_waited);
-            match progress.player.next(&test.events, situation.view, has_keyboard) {
+            match progress.player.next(situation.view, has_keyboard) {
                 Cue::CloseKeyboard => return vec![Step::Event(Action::Back)],
                 Cue::Play { actions, .. } if !actions.is_empty() => {
                     progress.has_injected = false;
@@ -105,16 +110,14 @@ impl Policy for GivenTests {
                     (progress.wait, progress.has_waited) = (Some(Wait::UntilReady(timeout)), true);
                     break;
                 }
-                Cue::Wait(_) => match progress.player.give_up(&test.events) {
+                Cue::Wait(_) => match progress.player.give_up() {
+                    None => {}
                     // The steps after a failed oracle can still be compared.
                     Some(failure @ TestFailure::Oracle { .. }) => {
                         self.fail(&format!("did not hold with no setting changed: {failure}"))
                     }
-                    failure => {
-                        self.fail(&format!(
-                            "could not be played: {}",
-                            failure.map(|it| it.to_string()).unwrap_or_default()
-                        ));
+                    Some(failure) => {
+                        self.fail(&format!("could not be played: {failure}"));
                         self.progress = None;
                     }
                 },
@@ -139,7 +142,7 @@ impl Policy for GivenTests {
     }
 
     fn is_ready(&self, view: &View) -> bool {
-        self.progress.as_ref().is_none_or(|progress| progress.player.is_ready(self.events(), view))
+        self.progress.as_ref().is_none_or(|progress| progress.player.is_ready(view))
     }
 
     fn end_episode(&mut self, ending: Ending<'_>) {
@@ -151,8 +154,8 @@ impl Policy for GivenTests {
             && let Some(progress) = self.progress.take()
         {
             // The rest of the test still has to meet the strategy.
-            let played = progress.player.played().len();
-            if played >= self.turn.from && played + 1 < self.events().len() {
+            let played = progress.player.position();
+            if played >= self.turn.from && played + 1 < self.tests[self.turn.test].steps() {
                 self.turns.insert(0, Turn { from: played + 1, ..self.turn.clone() });
             }
         }
@@ -164,7 +167,7 @@ impl Policy for GivenTests {
 }
 
 impl GivenTests {
-    pub fn new(tests: Vec<Test>, strategies: Vec<Combination>) -> Self {
+    pub fn new(tests: Vec<Arc<GivenTest>>, strategies: Vec<Combination>) -> Self {
         Self {
             uses: vec![TestUse::default(); tests.len()],
             tests,
@@ -177,16 +180,12 @@ impl GivenTests {
         }
     }
 
-    fn events(&self) -> &[Event] {
-        self.tests.get(self.turn.test).map_or(&[], |test| &test.events)
-    }
-
     /// In the first round each strategy acts from the start; in later ones, from some step on.
     fn plan_round(&mut self) {
-        for (test, Test { events }) in self.tests.iter().enumerate() {
+        for (test, given) in self.tests.iter().enumerate() {
             for strategy in &self.strategies {
                 let is_from_start = self.rounds == 0 || restarts_app(strategy);
-                let from = if is_from_start { 0 } else { self.rng.random_range(0..=events.len()) };
+                let from = if is_from_start { 0 } else { self.rng.random_range(0..=given.steps()) };
                 self.turns.push(Turn { test, strategy: Some(strategy.clone()), from });
             }
         }
@@ -197,7 +196,7 @@ impl GivenTests {
     /// The last event has failed. The first failure of a turn is the one that explains it.
     fn fail(&mut self, how: &str) {
         let Some(progress) = &mut self.progress else { return };
-        let number = progress.player.played().len();
+        let number = progress.player.position();
         if !std::mem::replace(&mut progress.has_failed, true) && number > 0 {
             self.uses[self.turn.test].problem = Some(format!("step {number} {how}"));
         }
@@ -208,7 +207,7 @@ impl GivenTests {
         else {
             return Vec::new();
         };
-        let is_due = progress.player.played().len() >= self.turn.from
+        let is_due = progress.player.position() >= self.turn.from
             && !restarts_app(strategy)
             && plan::fits(strategy, situation.in_force);
         match is_due && !std::mem::replace(&mut progress.has_injected, true) {

@@ -12,7 +12,7 @@ use tandem_shared::{
     kinds::explore::map::{ActionCandidate, MapScreen, Way},
     result::Lesson,
     setting::Setting,
-    strategy::{Combination, Timing, Topic},
+    strategy::{Appearance, Combination, Strategy, Timing, Topic},
 };
 
 use super::{
@@ -36,6 +36,8 @@ const DEAD_END: u16 = 6;
 pub struct Guided {
     weights: Weights,
     strategies: Vec<Combination>,
+    /// Deep links from which some episodes start.
+    links: Vec<String>,
     rng: ChaCha8Rng,
     plan: Plan,
     tracker: ModelTracker,
@@ -93,7 +95,8 @@ impl Policy for Guided {
         (self.raised, self.tried, self.walked, self.walked_to_time, self.retrace) =
             Default::default();
         self.forms.start_episode();
-        let steps = self.plan.start(&self.strategies, &mut self.tracker.model, &mut self.rng);
+        let mut steps = self.plan.start(&self.strategies, &mut self.tracker.model, &mut self.rng);
+        steps.extend(self.entry_link().map(|link| Step::Event(Action::Open { link })));
         self.given = steps.len();
         steps
     }
@@ -166,6 +169,7 @@ impl Guided {
         Self {
             weights,
             strategies,
+            links: Vec::new(),
             rng: ChaCha8Rng::seed_from_u64(0),
             plan: Plan::default(),
             journal: Journal::knowing(&map),
@@ -184,6 +188,24 @@ impl Guided {
             walked_to_time: 0,
             retrace: VecDeque::new(),
         }
+    }
+
+    /// Lets episodes start from these deep links too.
+    pub fn with_links(self, links: Vec<String>) -> Self {
+        Self { links, ..self }
+    }
+
+    /// The link to open first, if any. Every second episode gets one until all have been tried, and
+    /// then every fourth.
+    fn entry_link(&mut self) -> Option<String> {
+        let (model, episodes) = (&mut self.tracker.model, mix(2, ""));
+        let link = self.links.iter().min_by_key(|link| model.tries(mix(2, link)))?;
+        model.raise(episodes, 1);
+        let period = if model.tries(mix(2, link)) == 0 { 2 } else { 4 };
+        model.tries(episodes).is_multiple_of(period).then(|| {
+            model.raise(mix(2, link), 1);
+            link.clone()
+        })
     }
 
     fn choose(&mut self, situation: &Situation<'_>) -> Vec<Step> {
@@ -210,11 +232,15 @@ impl Guided {
         if forms::shows_time(situation.view) {
             self.walked_to_time = self.walked.len();
         }
-        let due = self.plan.due(situation.in_force, &mut self.rng);
+        let mut due = self.plan.due(situation.in_force, &mut self.rng);
         if matches!(due[..], [Step::Restore { .. }, .., Step::Event(Action::Launch)]) {
             self.walked.truncate(self.walked_to_time);
             self.retrace = std::mem::take(&mut self.walked).into();
             self.plan.extend(self.retrace.len() as u32);
+        }
+        // With less room, a display that lies sideways is lower than layouts are made for.
+        if situation.rotated && due.iter().filter_map(Step::injected).any(Strategy::resizes) {
+            due.insert(0, Step::Event(Action::Rotate { rotated: false }));
         }
         if !due.is_empty() {
             return due;
@@ -302,6 +328,12 @@ impl Guided {
         };
         let has_rotation =
             self.strategies.iter().any(|one| one.parts()[0].changes() == [Setting::Rotated(true)]);
+        // Under another language or time, some values are not compared, so a try there counts apart.
+        let is_lenient = situation.in_force.iter().any(|held| {
+            use Appearance::{Hours24, TimesShifted, Translated};
+            matches!(held.timing(), Timing::Held(Translated | TimesShifted | Hours24))
+        });
+        let circumstance = u64::from(loading) | u64::from(is_lenient) << 1;
         let free = self
             .strategies
             .iter()
@@ -321,7 +353,7 @@ impl Guided {
                     _ if first.timing() == Timing::Kill => 0.35,
                     _ => 0.25,
                 };
-                let counter = |place| join(join(place, anywhere), loading.into());
+                let counter = |place| join(join(place, anywhere), circumstance);
                 let site =
                     counter(if is_rotation || !has_rotation { spot.site } else { spot.screen });
                 let (here, prior) =

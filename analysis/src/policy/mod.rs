@@ -11,6 +11,7 @@ mod guided;
 mod input;
 pub(crate) mod journal;
 pub(crate) mod lessons;
+pub mod links;
 mod model;
 mod navigate;
 mod plan;

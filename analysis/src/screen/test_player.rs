@@ -34,6 +34,8 @@ pub enum TestFailure {
     NoWidget { widget: String },
     #[error("{selector} did not {} within {} s", if *present { "appear" } else { "go" }, timeout.as_secs_f32())]
     Oracle { selector: String, present: bool, timeout: Duration },
+    #[error("the loop at {place} never ends")]
+    Endless { place: String },
 }
 
 /// A position in a test.

@@ -189,6 +189,18 @@ impl View {
                 && widgets().any(|node| SIGN_IN.is_in(node.label())))
     }
 
+    /// A dump lists what an open drawer hides, since both are in one window.
+    pub(crate) fn is_under_drawer(&self, node: usize) -> bool {
+        let is_layout = |&above: &usize| self.node(above).class.ends_with("DrawerLayout");
+        let mut layouts = self.screen.ancestors(node).filter(is_layout);
+        layouts.any(|layout| self.screen.children(layout).any(|panel| panel > node))
+    }
+
+    /// Whether it is part of Android's own picker of a time, which Android lays out by the settings.
+    pub(crate) fn is_in_time_picker(&self, node: usize) -> bool {
+        self.screen.ancestors(node).any(|above| self.node(above).short_class() == "TimePicker")
+    }
+
     /// Whether it is part of a wheel of numbers, dates or times.
     pub(crate) fn is_in_picker(&self, node: usize) -> bool {
         self.node(node).parent.is_some_and(|parent| is_picker(self.node(parent)))

@@ -16,7 +16,8 @@ use tandem_shared::{
 
 use super::{Client, campaigns::service};
 use crate::{
-    failure::{OrBadInput, bad_input, describe},
+    failure::{OrBadInput, describe},
+    judgement::{Judgement, JudgementArgs},
     output,
 };
 
@@ -30,22 +31,13 @@ pub struct ReportArgs {
     /// The folder to write the report in
     #[arg(long, env = "TANDEM_OUT", value_name = "DIR", default_value = DEFAULT_OUT)]
     pub out: PathBuf,
-    /// An earlier report; only findings that it does not have fail this one
-    #[arg(long, env = "TANDEM_BASELINE", value_name = "DIR")]
-    baseline: Option<PathBuf>,
+    #[command(flatten)]
+    judgement: JudgementArgs,
 }
 
 impl ReportArgs {
-    pub fn read_baseline(&self) -> anyhow::Result<Option<Report>> {
-        let Some(path) = &self.baseline else { return Ok(None) };
-        let [baseline, out] = [path, &self.out].map(|path| path.canonicalize().ok());
-        let replaced = out.iter().flat_map(|out| [out.clone(), out.join("report.json")]);
-        if replaced.into_iter().any(|path| Some(path) == baseline) {
-            return Err(bad_input(
-                "the baseline is the report that --out would replace, so a second try would pass with the same findings; copy it elsewhere, or give another --out",
-            ));
-        }
-        Report::read(path).map(Some).or_bad_input()
+    pub fn judgement(&self) -> anyhow::Result<Judgement> {
+        self.judgement.read(Some(&self.out))
     }
 }
 
@@ -101,7 +93,11 @@ impl Client {
             }
             page_token = page.next_page_token;
             if page_token.is_empty() {
-                return Ok(fold.finish(ending(&campaign), elapsed(&campaign)));
+                let mut report = fold.finish(ending(&campaign), elapsed(&campaign));
+                let time = campaign.submit_time.map(|time| time.to_string());
+                report.campaign.date =
+                    time.and_then(|time| Some(time.split_once('T')?.0.to_owned()));
+                return Ok(report);
             }
         }
     }
@@ -111,12 +107,10 @@ impl Client {
         &self,
         id: &str,
         destination: &Destination,
-        baseline: Option<&Report>,
+        judge: impl FnOnce(&mut Report),
     ) -> anyhow::Result<Written> {
         let mut report = self.fold(id).await?;
-        if let Some(baseline) = baseline {
-            report.compare_with(baseline);
-        }
+        judge(&mut report);
         let out = &destination.place_for(&report);
         let mut folder = Folder::create(out).or_bad_input()?;
         let id = &report.campaign.id;

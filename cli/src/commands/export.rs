@@ -37,6 +37,9 @@ pub struct Args {
     /// Which rows, for csv and jsonl
     #[arg(long, env = "TANDEM_TABLE", default_value = "findings")]
     table: Rows,
+    /// Which finding, for maestro and markdown
+    #[arg(long, value_name = "ID", required_if_eq_any = [("format", "maestro"), ("format", "markdown")])]
+    finding: Option<String>,
     /// The file to write, or for setdroid and vet the folder [default: standard output]
     #[arg(long, value_name = "PATH")]
     out: Option<PathBuf>,
@@ -54,6 +57,10 @@ enum Format {
     Setdroid,
     /// VET's traces, an archive for each run
     Vet,
+    /// One finding as a Maestro flow that fails while the defect is there
+    Maestro,
+    /// One finding as a bug report
+    Markdown,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -65,6 +72,22 @@ enum Rows {
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let report = Report::read(&args.report).or_bad_input()?;
+    if matches!(args.format, Format::Maestro | Format::Markdown) {
+        let id = args.finding.as_deref().unwrap_or_default().trim();
+        let finding =
+            report.finding(id).ok_or_else(|| super::replay::unknown(&report, id, &args.report))?;
+        let text = match args.format {
+            Format::Maestro => super::export_findings::flow(&report, finding, &args.report)?,
+            _ => tandem_report::markdown::finding(&report, finding),
+        };
+        match &args.out {
+            Some(path) => std::fs::write(path, text)
+                .with_context(|| format!("cannot write {}", path.display()))
+                .or_bad_input()?,
+            None => output::line(text.trim_end())?,
+        }
+        return Ok(Exit::Clean);
+    }
     if matches!(args.format, Format::Setdroid | Format::Vet) {
         let root = args.out.ok_or_else(|| bad_input("give the folder to write with --out"))?;
         if args.format == Format::Vet {

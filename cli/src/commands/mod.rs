@@ -2,6 +2,7 @@
 
 mod agent;
 mod cancel;
+mod check_setup;
 mod clues;
 mod completions;
 mod coordinator;
@@ -11,6 +12,7 @@ mod devices;
 mod doctor;
 mod drain;
 mod export;
+mod export_findings;
 mod init;
 mod inspect;
 mod inspect_apk;
@@ -29,6 +31,7 @@ mod strategies;
 mod submit;
 mod tarpits;
 mod transfer;
+mod triage;
 mod watch;
 
 use tandem_shared::outcome::Exit;
@@ -39,8 +42,12 @@ pub enum Command {
     Demo(demo::Args),
     /// Run a campaign on the devices of an adb server, and write a report
     Run(run::Args),
-    /// Play a finding's steps or a whole run again, and say whether the defect recurs
-    Replay(replay::Args),
+    /// Play only an app's set-up, and show where it ends
+    CheckSetup(check_setup::Args),
+    /// Record a decision about a finding, or list the decisions
+    Triage(triage::Args),
+    /// Play a finding, all findings or a whole run again, and say whether the defect recurs
+    Replay(Box<replay::Args>),
     /// Fetch the two on-device helpers
     Setup(setup::Args),
     /// Check the host and the devices, and say which strategies work on each
@@ -55,7 +62,7 @@ pub enum Command {
     Transfer(transfer::Args),
     /// Show what Tandem reads from a file
     Inspect(inspect::Args),
-    /// Write a report as CSV, as JSON Lines or in SetDroid's layout
+    /// Write a report as a table or in another tool's layout, or a finding as a flow or as Markdown
     Export(export::Args),
     /// Take SetDroid's command line and write its output
     Setdroid(setdroid::Args),
@@ -109,9 +116,11 @@ impl Command {
             Self::Schema(args) => schema::run(args).await,
             Self::Sim(args) => sim::run(args).await,
             Self::Demo(args) => demo::run(args).await,
+            Self::CheckSetup(args) => check_setup::run(args).await,
+            Self::Triage(args) => triage::run(args).await,
             Self::Run(args) => run::run(args).await,
             Self::Coordinator(args) => coordinator::run(args).await,
-            Self::Replay(args) => replay::run(args).await,
+            Self::Replay(args) => replay::run(*args).await,
             Self::Agent(args) => agent::run(args).await,
             Self::Submit(args) => submit::run(args).await,
             Self::Watch(args) => watch::run(args).await,

@@ -19,9 +19,10 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let written = reporting_to(&args.report.out, async |destination| {
-        let baseline = args.report.read_baseline()?;
+        let judgement = args.report.judgement()?;
         let client = args.client.connect()?;
-        let written = client.write_report(&args.id, destination, baseline.as_ref()).await?;
+        let written =
+            client.write_report(&args.id, destination, |report| judgement.apply(report)).await?;
         if args.traces {
             client.download_traces(&written.report, &written.folder).await?;
         }

@@ -26,8 +26,7 @@ pub async fn run(mut args: Args) -> anyhow::Result<Exit> {
     let written = reporting_to(&args.report.out, async |destination| {
         let campaign = args.campaign.load()?;
         args.devices.follow(&campaign);
-        local::run(campaign, &args.devices, destination, args.report.read_baseline()?.as_ref())
-            .await
+        local::run(campaign, &args.devices, destination, &args.report.judgement()?).await
     })
     .await?;
     written.print(args.json)?;

@@ -90,11 +90,12 @@ fn finding(finding: v1::Finding) -> Finding {
 }
 
 fn pulse(progress: v1::AttemptProgress) -> Result<Pulse, Status> {
-    let v1::AttemptProgress { attempt, steps, runs_finished, activity, screenshots } = progress;
+    let phase = progress.phase().into();
+    let v1::AttemptProgress { attempt, steps, runs_finished, activity, screenshots, .. } = progress;
     let screenshots = screenshots.into_iter();
     Ok(Pulse {
         attempt: attempt_id(attempt)?,
-        counters: Counters { steps, runs_finished, activity },
+        counters: Counters { steps, runs_finished, activity, phase },
         screenshots: screenshots
             .filter_map(|(serial, hex)| Some((serial, hex.parse().ok()?)))
             .collect(),

@@ -58,6 +58,9 @@ pub fn campaign(view: CampaignView) -> v1::Campaign {
             steps_running: view.steps_running,
             findings: tally.findings,
             attempts_broken: tally.broken_attempts,
+            shards_confirming: view.shards_confirming,
+            shards_minimising: view.shards_minimising,
+            seconds_left: view.time_left.map(|left| left.as_secs()),
         }),
         submit_time: Some(timestamp(header.submitted)),
         start_time: view.started.map(timestamp),
@@ -177,5 +180,6 @@ pub fn assignment(assignment: Assignment) -> v1::Assignment {
         serials: assignment.serials,
         lessons: assignment.lessons.iter().cloned().map(Into::into).collect(),
         traceparent: assignment.traceparent,
+        time_limit: assignment.time_limit.and_then(|limit| limit.try_into().ok()),
     }
 }

@@ -100,6 +100,8 @@ impl Api {
         {
             return Ok((self.view(&id).await?, false));
         }
+        // Chosen here, so that a submission that is repeated has the same digest.
+        campaign.seed.get_or_insert_with(|| rand::random_range(1..1_000_000));
         for app in campaign.all_apps_mut() {
             self.fill_in_package(app).await?;
         }

@@ -66,7 +66,7 @@ pub(super) async fn findings(State(api): State<Api>, Path(id): Path<String>) -> 
         remote_campaign: Some(&id),
     };
     let part = html! {
-        (viewer(&[Group { title: "Confirmed", findings }], &links))
+        (viewer(&[Group { title: "Confirmed", findings }], &links, None))
         @if !awaited.is_empty() {
             div.card.awaited {
                 p.quiet { "Confirmed in a run that has not been stored. The steps follow when it is, or are in the report." }

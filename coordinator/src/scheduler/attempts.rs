@@ -83,11 +83,13 @@ impl Scheduler {
         runs_finished: u32,
         now: Time,
     ) -> Option<(OpenShard, Name, Vec<String>)> {
-        let running = self.live.get_mut(&id.campaign)?.running.remove(&id.shard)?;
+        let live = self.live.get_mut(&id.campaign)?;
+        let running = live.running.remove(&id.shard)?;
         let mut open = running.open;
         let attempt = open.shard.attempts.last_mut()?;
         attempt.runs_finished = match state {
-            AttemptState::Accepted => open.shard.runs,
+            // A campaign's time can end a shard before its last run.
+            AttemptState::Accepted if live.plan.time.is_none() => open.shard.runs,
             _ => runs_finished.max(running.counters.runs_finished).min(open.shard.runs),
         };
         (attempt.state, attempt.problem, attempt.ended) = (state, problem.clone(), Some(now));

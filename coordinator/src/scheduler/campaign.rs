@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
+    time::Duration,
 };
 
 use tandem_shared::result::Lesson;
@@ -24,6 +25,13 @@ const MAX_LESSON_BYTES_PER_SHARD: usize = 128 << 10;
 /// A cell with this many shards waiting to be retried makes no new ones, so that a cell whose
 /// every attempt fails at once does not race through its budget.
 const MAX_RETRYING_PER_CELL: u32 = 16;
+
+/// Kept back from a campaign's `time`, to restore the devices and store the results.
+const WINDING_UP: Duration = Duration::from_secs(3);
+/// With less of its `time` left, a campaign starts no shard in a cell that has had one.
+const TOO_LATE: Duration = Duration::from_secs(6);
+/// A cell's first shard gets this long however late it is, since an untested cell must not pass.
+const FIRST_SHARD: Duration = Duration::from_secs(10);
 
 pub struct Live {
     pub header: Header,
@@ -145,11 +153,25 @@ impl Live {
         AttemptId { campaign: self.header.id.clone(), shard: shard.index, number: shard.latest() }
     }
 
+    /// What is left of its `time`, once it has started.
+    pub(crate) fn time_left(&self, now: Time) -> Option<Duration> {
+        let end = self.progress.started? + self.plan.time?;
+        Some(Duration::from_millis(end.0.saturating_sub(now.0)))
+    }
+
+    /// How long an attempt at `shard` may play. It leaves a share for each cell that is still untested.
+    pub(crate) fn time_limit(&self, shard: &Shard, now: Time) -> Option<Duration> {
+        let left = self.time_left(now)?.saturating_sub(WINDING_UP.min(self.plan.time? / 20));
+        let untested = self.progress.cells.iter().filter(|it| it.next_run == 0 && !it.abandoned);
+        let share = left / (untested.count() as u32 + 1);
+        Some(if shard.first_run == 0 { share.max(FIRST_SHARD) } else { share })
+    }
+
     /// How many runs of a cell may still be put into new shards. [`u64::MAX`] if only time limits them.
     pub(crate) fn runs_left(&self, cell: usize, now: Time) -> u64 {
         let progress = self.progress.cells[cell];
-        let time_is_up = (self.plan.time.zip(self.progress.started))
-            .is_some_and(|(time, started)| now >= started + time);
+        let time_is_up = (self.time_left(now).zip(self.plan.time))
+            .is_some_and(|(left, time)| left <= TOO_LATE.min(time / 10));
         // A cell that was never tested must not pass, so each gets one shard however late it is.
         if !self.is_active() || progress.abandoned || (time_is_up && progress.next_run > 0) {
             return 0;

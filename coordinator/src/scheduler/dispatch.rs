@@ -88,6 +88,7 @@ impl Scheduler {
         });
         let assignment = Assignment {
             attempt: live.attempt_id(&open.shard),
+            time_limit: live.time_limit(&open.shard, now),
             document: live.document.json.clone(),
             cell: open.shard.cell,
             first_run: open.shard.first_run,

@@ -1,8 +1,12 @@
 //! What the scheduler is told, and what it asks for.
 
-use std::{collections::BTreeMap, fmt, sync::Arc};
+use std::{collections::BTreeMap, fmt, sync::Arc, time::Duration};
 
-use tandem_shared::{blob::BlobId, device::DeviceInfo, result::Lesson};
+use tandem_shared::{
+    blob::BlobId,
+    device::DeviceInfo,
+    result::{Lesson, WorkPhase},
+};
 
 use super::record::{AttemptState, Change, Ending, Finding, Name};
 
@@ -66,6 +70,7 @@ pub struct Counters {
     pub steps: u64,
     pub runs_finished: u32,
     pub activity: u64,
+    pub phase: WorkPhase,
 }
 
 /// What the scheduler needs to know of a stored result.
@@ -123,6 +128,7 @@ pub enum ToAgent {
 /// An attempt to run.
 #[derive(Clone, Debug)]
 pub struct Assignment {
+    pub time_limit: Option<Duration>,
     pub attempt: AttemptId,
     pub document: Arc<str>,
     pub cell: usize,

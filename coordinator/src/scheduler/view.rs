@@ -1,8 +1,11 @@
 //! Answers to questions about the farm.
 
-use std::ops::{Bound, Range};
+use std::{
+    ops::{Bound, Range},
+    time::Duration,
+};
 
-use tandem_shared::{blob::BlobId, device::DeviceInfo};
+use tandem_shared::{blob::BlobId, device::DeviceInfo, result::WorkPhase};
 
 use super::{
     Scheduler,
@@ -24,7 +27,10 @@ pub struct CampaignView {
     pub shards_made: u64,
     pub shards_running: u64,
     pub shards_retrying: u64,
+    pub shards_confirming: u64,
+    pub shards_minimising: u64,
     pub steps_running: u64,
+    pub time_left: Option<Duration>,
     pub waiting: Option<Waiting>,
 }
 
@@ -98,7 +104,11 @@ impl Scheduler {
         let (header, progress) = self.records(id)?;
         let live = self.live.get(id);
         let running = live.iter().flat_map(|live| live.running.values());
+        let doing = |phase| running.clone().filter(|it| it.counters.phase == phase).count() as u64;
         Ok(CampaignView {
+            shards_confirming: doing(WorkPhase::Confirming),
+            shards_minimising: doing(WorkPhase::Minimising),
+            time_left: live.and_then(|live| live.time_left(now)),
             header: header.clone(),
             phase: progress.phase,
             started: progress.started,

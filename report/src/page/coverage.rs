@@ -3,6 +3,7 @@
 use maud::{Markup, html};
 use tandem_shared::strategy::Combination;
 
+use super::viewer::prose;
 use crate::{
     Coverage, Report, ShardOutcome,
     summary::{counted, grouped},
@@ -15,7 +16,7 @@ pub(super) fn sections(report: &Report) -> Markup {
         @if !report.warnings.is_empty() {
             section #warnings {
                 h2 { "Warnings" }
-                ul.notice { @for warning in &report.warnings { li { (warning) } } }
+                ul.notice { @for warning in &report.warnings { li { (prose(warning)) } } }
             }
         }
         @if report.apps.values().any(|app| !app.limits.is_empty()) {
@@ -32,8 +33,8 @@ pub(super) fn sections(report: &Report) -> Markup {
         @if let Some(baseline) = report.baseline.as_ref().filter(|old| !old.not_seen.is_empty()) {
             section {
                 h2 { "In the baseline, and not seen this time" }
-                p.quiet { "Each is fixed or was not reached. Replay it from the baseline to know which." }
-                ul.card { @for (id, title) in &baseline.not_seen { li { code { (id) } " " (title) } } }
+                p.quiet { "Each is fixed or was not reached, and stays known. Replay it from the report that found it to know which." }
+                ul.card { @for (id, title) in &baseline.not_seen { li { code { (id) } " " (title) @if let Some(seen) = report.first_seen.get(id) { span.quiet { ". " (seen) } } } } }
             }
         }
         section #coverage hidden[!report.counts_steps()] {
@@ -52,6 +53,7 @@ fn app(report: &Report, package: &str, app: &Coverage) -> Markup {
         details.card.app open[report.apps.len() == 1] {
             summary {
                 b { (package) }
+                @if let Some(version) = &app.version { span { (version) " " } }
                 span.quiet {
                     (counted(app.runs, "run")) ", " (counted(app.steps, "step")) ", " (counted(app.screens, "screen"))
                     @if !app.strategies.is_empty() { ", " (injected) " of " (app.strategies.len()) " strategies injected" }
@@ -60,6 +62,12 @@ fn app(report: &Report, package: &str, app: &Coverage) -> Markup {
             details {
                 summary { "Activities reached: " (grouped(app.activities.len())) }
                 ul.columns { @for activity in &app.activities { li { code { (activity) } } } }
+            }
+            @if !app.unreached.is_empty() {
+                details.unreached open[app.unreached.len() <= 20] {
+                    summary { "Activities not reached: " (grouped(app.unreached.len())) }
+                    ul.columns { @for activity in &app.unreached { li { code { (activity) } } } }
+                }
             }
             div.scroll hidden[app.strategies.is_empty()] { table {
                 thead { tr {
@@ -107,7 +115,7 @@ fn farm(report: &Report) -> Markup {
             p.quiet {
                 (grouped(completed.count())) " of " (counted(report.shards.len(), "shard")) " completed. "
                 (counted(report.campaign.replayed_steps, "step")) " replayed to confirm and minimise. "
-                "Seed " (report.campaign.definition.seed) "."
+                @if let Some(seed) = report.campaign.definition.seed { "Seed " (seed) "." }
             }
             @if broken > 0 {
                 details {

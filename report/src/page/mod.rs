@@ -42,10 +42,11 @@ pub(crate) fn index(report: &Report, links: &Links<'_>) -> Markup {
     let groups = [
         Group { title: if report.baseline.is_some() { "New" } else { "Confirmed" }, findings: new },
         Group { title: "Already in the baseline", findings: known },
-        Group { title: "Ignored", findings: report.ignored.iter().collect() },
+        Group { title: "Muted or ignored", findings: report.ignored.iter().collect() },
         Group { title: "Suspicions, not confirmed", findings: report.suspicions.iter().collect() },
     ];
     let bar = html! {
+        @for package in &packages { @let build = report.build(package); @if packages.len() == 1 && !build.is_empty() { span.build { (build) } } }
         code.quiet { (report.campaign.id) }
         @if report.campaign.simulated { span.badge.warn title="No real Android ran the app" { "Simulated devices" } }
         @if report.campaign.jvm { span.badge title="The app ran on Android's framework in a JVM" { "JVM devices" } }
@@ -54,12 +55,13 @@ pub(crate) fn index(report: &Report, links: &Links<'_>) -> Markup {
             a href="#farm" { "Devices" }
             a href="report.json" { "JSON" }
             a href="junit.xml" { "JUnit" }
+            a href="report.md" { "Markdown" }
         }
     };
     let content = html! {
         (verdict(report))
         (failed_setups(report, links))
-        (viewer(&groups, links))
+        (viewer(&groups, links, Some(report)))
         @if let Some(section) = report.sections.get() { (section.page(report, links)) }
         (coverage::sections(report))
         script { (PreEscaped(SCRIPT)) }
@@ -134,6 +136,7 @@ fn verdict(report: &Report) -> Markup {
     html! {
         section.verdict {
             h1 class=(tone) { (report.headline()) }
+            @if let Some(reach) = report.reach() { a.badge.warn href="#coverage" { "Reached " (reach) } }
             @if !report.warnings.is_empty() {
                 a.badge.warn href="#warnings" { (counted(report.warnings.len(), "warning")) }
             }
@@ -142,7 +145,7 @@ fn verdict(report: &Report) -> Markup {
         @if !report.incomplete.is_empty() {
             section.notice role="alert" {
                 b { "Work was left undone, so this is not a pass." }
-                ul { @for reason in &report.incomplete { li { (reason) } } }
+                ul { @for reason in &report.incomplete { li { (viewer::prose(reason)) } } }
             }
         }
     }

@@ -43,7 +43,7 @@ fn only_findings_that_the_baseline_did_not_confirm_fail() {
     baseline.suspicions.push(finding("cc", Suspicion));
     for (ids, exit) in [(&["aa"][..], Exit::Clean), (&["aa", "cc"], Exit::Findings)] {
         let mut report = confirming(ids);
-        report.compare_with(&baseline);
+        report.compare_with(std::slice::from_ref(&baseline));
         assert_eq!(report.exit(), exit);
         assert_eq!(report.baseline.unwrap().not_seen.keys().collect::<Vec<_>>(), ["bb"]);
     }
@@ -147,6 +147,6 @@ fn a_mistake_that_is_repeated_counts_once_and_a_new_place_of_it_still_fails() {
     );
 
     whole.findings.drain(..2);
-    whole.compare_with(&report("", [result(labels[..1].to_vec())]));
+    whole.compare_with(&[report("", [result(labels[..1].to_vec())])]);
     assert_eq!(whole.exit(), Exit::Findings);
 }

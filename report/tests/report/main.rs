@@ -2,6 +2,7 @@
 
 mod files;
 mod fold;
+mod life;
 mod limits;
 mod samples;
 mod setdroid;

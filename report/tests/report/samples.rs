@@ -90,6 +90,7 @@ pub fn finding(id: &str, status: Status) -> Finding {
         steps: steps.map(moment).to_vec(),
         device: device("b"),
         triggers: Vec::new(),
+        log: Vec::new(),
         repeat_of: None,
     }
 }
@@ -114,6 +115,7 @@ pub fn completed(index: u64) -> Shard {
 
 /// The report on `results`, for a campaign file that starts with `toml`.
 pub fn report(toml: &str, results: impl IntoIterator<Item = ShardResult>) -> Report {
+    let toml = format!("seed = 0\n{toml}");
     let campaign = Campaign::from_toml(&format!("{toml}\n[app]\npackage = '{PACKAGE}'"));
     let mut fold = Fold::new("c1", campaign.expect("a campaign"));
     for (index, result) in (0..).zip(results) {

@@ -1,6 +1,10 @@
 //! The app under test, and how it is made ready.
 
-use std::{fmt, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+    path::Path,
+};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -38,7 +42,7 @@ impl From<BlobId> for FileRef {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct App {
-    /// The APK to install; the base APK of a split app.
+    /// The APK to install, the base APK of a split app, an `.apks` archive or an `.aab` bundle.
     pub apk: Option<FileRef>,
     /// The split APKs that go with `apk`.
     pub splits: Vec<FileRef>,
@@ -52,10 +56,23 @@ pub struct App {
     pub push: Vec<PushedFile>,
     /// What to do after each reset before testing begins, such as logging in.
     pub setup: Option<Setup>,
-    /// Tests in CraftDroid's format. A `settings` campaign plays these, and no events of its own.
+    /// Maestro flows, or tests in CraftDroid's format. A `settings` campaign plays these, and no events of its own.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tests: Vec<FileRef>,
-    /// Widgets that must never be touched, such as Pay or Delete account. Where an entry matches
+    /// Values for the variables of its flows. They are stored with the campaign.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub env: BTreeMap<String, String>,
+    /// The names of the secrets that its flows type. Tandem fills this in.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub secrets: BTreeSet<String>,
+    /// Deep links from which a `settings` campaign also explores, beside those of the manifest.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub links: Vec<String>,
+    /// Keep the app's last log lines with each finding. Left out: only if the app has no secrets and
+    /// no `keep_data`, since a log may hold an account's tokens.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub keep_log: Option<bool>,
+    /// Widgets and links that must never be touched, such as Pay or Delete account. Where an entry matches
     /// nothing on a screen, the widgets that are close to it are not touched either.
     pub never_tap: Vec<WidgetPattern>,
     /// For the kind `benchmark`: its known bug. Left out: the one whose files lie beside `apk`.
@@ -79,8 +96,10 @@ pub struct PushedFile {
 pub struct Setup {
     /// Played in order, unless `until` is already on the screen.
     pub steps: Vec<SetupStep>,
-    /// A widget that shows that the steps worked.
-    pub until: WidgetPattern,
+    /// A widget that shows that the steps worked. It may be left out if the last step is a flow,
+    /// whose last assertion then takes its place.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub until: Option<WidgetPattern>,
 }
 
 /// One set-up step. Each waits for its widget to appear.
@@ -102,6 +121,29 @@ pub enum SetupStep {
     Press(Key),
     /// Play a test in CraftDroid's format, with its oracles.
     Test(FileRef),
+    /// Play a Maestro flow.
+    Flow(FileRef),
+    /// Open a deep link.
+    Open(String),
+}
+
+/// An instruction that a person could follow.
+impl fmt::Display for SetupStep {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Tap(widget) => write!(f, "Tap \"{}\"", widget.0),
+            Self::TapIfShown(widget) => write!(f, "Tap \"{}\" if it is shown", widget.0),
+            Self::Type { into, text } => write!(f, "Type \"{text}\" into \"{}\"", into.0),
+            Self::TypeSecret { into, name } => {
+                write!(f, "Type the secret {name} into \"{}\"", into.0)
+            }
+            Self::WaitFor(widget) => write!(f, "Wait for \"{}\"", widget.0),
+            Self::Press(key) => write!(f, "Press {key:?}"),
+            Self::Test(_) => f.write_str("Play the campaign's set-up test"),
+            Self::Flow(_) => f.write_str("Play the campaign's set-up flow"),
+            Self::Open(link) => write!(f, "Open the link {link}"),
+        }
+    }
 }
 
 /// A key of the device.
@@ -172,17 +214,28 @@ pub fn folded(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-impl Setup {
-    /// Whether it types a secret, as a login does.
-    pub(crate) fn has_secrets(&self) -> bool {
-        self.steps.iter().any(|step| matches!(step, SetupStep::TypeSecret { .. }))
-    }
-}
-
 impl App {
     /// Whether its set-up types a secret.
     pub fn signs_in(&self) -> bool {
-        self.setup.as_ref().is_some_and(Setup::has_secrets)
+        self.setup.iter().flat_map(|setup| &setup.steps).any(|step| match step {
+            SetupStep::TypeSecret { .. } => true,
+            SetupStep::Flow(_) => !self.secrets.is_empty(),
+            _ => false,
+        })
+    }
+
+    /// The names of all the secrets that it needs.
+    pub fn secret_names(&self) -> impl Iterator<Item = &String> {
+        let steps = self.setup.iter().flat_map(|setup| &setup.steps);
+        self.secrets.iter().chain(steps.filter_map(|step| match step {
+            SetupStep::TypeSecret { name, .. } => Some(name),
+            _ => None,
+        }))
+    }
+
+    /// Whether findings get the app's last log lines.
+    pub fn keeps_log(&self) -> bool {
+        self.keep_log.unwrap_or(!self.keep_data && self.secret_names().next().is_none())
     }
 
     /// Every file that it refers to.
@@ -196,17 +249,18 @@ impl App {
     pub fn test_files(&self) -> impl Iterator<Item = &FileRef> {
         let steps = self.setup.iter().flat_map(|setup| &setup.steps);
         self.tests.iter().chain(steps.filter_map(|step| match step {
-            SetupStep::Test(file) => Some(file),
+            SetupStep::Test(file) | SetupStep::Flow(file) => Some(file),
             _ => None,
         }))
     }
 
-    pub(super) fn files_mut(&mut self) -> impl Iterator<Item = &mut FileRef> {
+    /// Every file that it refers to, so that paths can be replaced.
+    pub fn files_mut(&mut self) -> impl Iterator<Item = &mut FileRef> {
         let pushed = self.push.iter_mut().map(|pushed| &mut pushed.file);
         let of_bug = self.bug.iter_mut().flat_map(BugRef::files_mut);
         let steps = self.setup.iter_mut().flat_map(|setup| &mut setup.steps);
         let tests = self.tests.iter_mut().chain(steps.filter_map(|step| match step {
-            SetupStep::Test(file) => Some(file),
+            SetupStep::Test(file) | SetupStep::Flow(file) => Some(file),
             _ => None,
         }));
         self.apk.iter_mut().chain(&mut self.splits).chain(pushed).chain(tests).chain(of_bug)

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, ops::RangeInclusive, time::Duration};
 
-use super::{App, Campaign, Kind, Scheduling, SetupStep};
+use super::{App, Campaign, Kind, Scheduling, Setup, SetupStep};
 use crate::text::TextError;
 use crate::{kinds::is_default, suggest};
 
@@ -102,6 +102,9 @@ impl Campaign {
         if self.kind != Kind::Settings && self.all_apps().any(|app| !app.tests.is_empty()) {
             return wrong("app.tests", format!("has no meaning for the kind `{}`", self.kind));
         }
+        if self.kind != Kind::Settings && self.all_apps().any(|app| !app.links.is_empty()) {
+            return wrong("app.links", format!("has no meaning for the kind `{}`", self.kind));
+        }
         let tables = [
             ("benchmark", Kind::Benchmark, is_default(&self.benchmark)),
             ("explore", Kind::Explore, is_default(&self.explore)),
@@ -184,6 +187,16 @@ pub(crate) fn is_java_name(name: &str) -> bool {
     !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "._$".contains(c))
 }
 
+/// Whether it has a scheme, and fits on one line.
+pub fn is_link(text: &str) -> bool {
+    let is_scheme = |scheme: &str| {
+        scheme.starts_with(char::is_alphabetic)
+            && scheme.chars().all(|c| c.is_alphanumeric() || "+-._".contains(c))
+    };
+    text.split_once(':').is_some_and(|(scheme, _)| is_scheme(scheme))
+        && !text.contains(char::is_control)
+}
+
 fn check_app(app: &App) -> Result<(), CampaignError> {
     if app.apk.is_none() && app.package.is_none() {
         return wrong("app", "needs `apk`, or `package` for an app that is installed already");
@@ -208,14 +221,30 @@ fn check_app(app: &App) -> Result<(), CampaignError> {
             );
         }
     }
-    for step in app.setup.iter().flat_map(|setup| &setup.steps) {
-        if let SetupStep::TypeSecret { name, .. } = step
-            && (name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
-        {
-            return wrong(
-                "app.setup.steps",
-                format!("has the secret `{name}`; use letters, digits and `_`"),
-            );
+    let is_name = |name: &&String| {
+        !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    };
+    if let Some(name) = app.secret_names().find(|name| !is_name(name)) {
+        return wrong(
+            "app.setup.steps",
+            format!("has the secret `{name}`; use letters, digits and `_`"),
+        );
+    }
+    if let Some(Setup { steps, until: None }) = &app.setup
+        && !matches!(steps.last(), Some(SetupStep::Flow(_)))
+    {
+        return wrong(
+            "app.setup.until",
+            "is missing; name a widget that shows that the steps worked",
+        );
+    }
+    let opened = app.setup.iter().flat_map(|setup| &setup.steps).filter_map(|step| match step {
+        SetupStep::Open(link) => Some(("app.setup.steps", link)),
+        _ => None,
+    });
+    for (key, link) in opened.chain(app.links.iter().map(|link| ("app.links", link))) {
+        if !is_link(link) {
+            return wrong(key, format!("has `{link}`; expected a link such as `shop://cart`"));
         }
     }
     Ok(())

@@ -17,7 +17,7 @@ use crate::{
     strategy::{Combination, Strategy},
 };
 pub use app::*;
-pub use check::{CampaignError, MAX_BYTES};
+pub use check::{CampaignError, MAX_BYTES, is_link};
 
 /// A Tandem campaign.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -27,6 +27,12 @@ pub struct Campaign {
     pub format: u32,
     /// A name for lists and reports.
     pub name: String,
+    /// The commit that the app was built from, for reports.
+    #[serde(skip_serializing_if = "is_default")]
+    pub commit: Option<String>,
+    /// Further words that name the build in reports, such as a branch.
+    #[serde(skip_serializing_if = "is_default")]
+    pub tags: Vec<String>,
     /// The kind of testing.
     pub kind: Kind,
     /// The app to test.
@@ -48,15 +54,17 @@ pub struct Campaign {
     pub single_device: bool,
     /// Runs for each app and selector. Left out: 10, or no limit if there is a `time`.
     pub runs: Option<u64>,
-    /// Start no more runs once the campaign has run this long, such as `2h`.
+    /// How long the campaign takes by the clock, such as `2h`. The kinds `benchmark`, `intents` and
+    /// `transfer` still finish the runs that are under way.
     #[serde(with = "humantime_serde")]
     #[schemars(with = "Option<String>")]
     pub time: Option<Duration>,
     /// Events in each run.
     pub events: u32,
     /// Fixes every random choice. Events also depend on what the screen shows, so two campaigns with
-    /// one seed can differ on other devices than simulated ones.
-    pub seed: u64,
+    /// one seed can differ on other devices than simulated ones. Left out: a new one each time.
+    #[serde(skip_serializing_if = "is_default")]
+    pub seed: Option<u64>,
     /// How events are chosen.
     pub policy: PolicyName,
     /// The relative weight of each kind of event.
@@ -209,6 +217,8 @@ impl Default for Campaign {
         Self {
             format: 1,
             name: String::new(),
+            commit: None,
+            tags: Vec::new(),
             kind: Kind::default(),
             app: None,
             apps: Vec::new(),
@@ -220,7 +230,7 @@ impl Default for Campaign {
             runs: None,
             time: None,
             events: 100,
-            seed: 0,
+            seed: None,
             policy: PolicyName::default(),
             weights: Weights::default(),
             screenshots: Screenshots::default(),

@@ -20,6 +20,8 @@ const EMPTY: &str = "EMPTY_EVENT";
 pub enum TestError {
     #[error(transparent)]
     Read(#[from] crate::text::TextError),
+    #[error(transparent)]
+    Flow(#[from] crate::stored::FormatError),
     #[error("it is not a JSON array of events: {0}")]
     Syntax(serde_json::Error),
     #[error("it has {0} events; a test has from 1 to {MAX_EVENTS}")]

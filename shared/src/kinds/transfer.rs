@@ -166,6 +166,9 @@ pub struct Row {
     pub false_without: Option<usize>,
     /// The screen on which the step was played in the replay, with its widget marked.
     pub frame: Option<Frame>,
+    /// What picks out that widget for Maestro.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub selector: Option<crate::flow::Selector>,
 }
 
 impl TransferResult {

@@ -136,6 +136,11 @@ impl Strategy {
         self.stays() && !self.changes().contains(&Setting::SplitScreen(true))
     }
 
+    /// Whether it leaves the app less room for as long as it is in force.
+    pub fn resizes(&self) -> bool {
+        self.timing() == Timing::Held(Appearance::Resized)
+    }
+
     /// Whether Android's requests for permissions are declined while it is in force.
     pub fn declines(&self) -> bool {
         self.timing() == Timing::Held(Appearance::Declined)

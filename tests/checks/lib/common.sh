@@ -46,3 +46,4 @@ refuses() {
   if said=$("${@:2}" 2>&1); then fail "this was accepted: ${*:2}"; fi
   [[ $said == *"$1"* ]] || fail "expected '$1' from ${*:2}, not: $said"
 }
+export TANDEM_SEED=0

@@ -114,7 +114,7 @@ impl Sink for Witness {
 /// Runs the campaign with another seed, and starts it from the model that this leaves.
 async fn inherit(trial: &mut Trial) -> anyhow::Result<tempfile::NamedTempFile> {
     let mut earlier = trial.campaign.clone();
-    earlier.seed = !earlier.seed;
+    earlier.seed = earlier.seed.map(|seed| !seed);
     let mut results = trial.lab.run(&earlier).await?;
     let explored = results.pop().and_then(|result| result.explore).context("no model")?;
     let file = tempfile::NamedTempFile::new()?;

@@ -123,7 +123,7 @@ impl Trial {
         let mut lab = Lab::start(&app, config, devices).await?;
         let mut campaign = Campaign::from_toml(include_str!("../../../examples/explore.toml"))?;
         lab.app.setup = campaign.app.take().and_then(|app| app.setup);
-        (campaign.app, campaign.seed) = (Some(lab.app.clone()), seed.into());
+        (campaign.app, campaign.seed) = (Some(lab.app.clone()), Some(seed.into()));
         let set_up_steps = lab.app.setup.as_ref().map_or(0, |setup| setup.steps.len());
         let walks = Arc::new(Walks { set_up_steps, verbose: args.verbose, ..Walks::default() });
         Ok(Self { app, lab, campaign, walks })

@@ -81,6 +81,7 @@ pub async fn run(args: &Args) -> anyhow::Result<()> {
 
 fn job(trial: &Trial, device: u64, runs: Range<u64>, lessons: Vec<Lesson>) -> Job {
     Job {
+        ends_at: None,
         campaign: trial.campaign.clone(),
         cell: 0,
         runs,

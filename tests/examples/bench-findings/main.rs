@@ -92,7 +92,13 @@ fn strategies() -> Vec<Combination> {
 /// The same campaign for every app: the defaults, but for the budget, the shards and the languages.
 fn campaign(seed: u64, runs: u64) -> Campaign {
     let scheduling = Scheduling { runs_per_shard: 20, ..Scheduling::default() };
-    Campaign { seed, runs: Some(runs), strategies: strategies(), scheduling, ..Campaign::default() }
+    Campaign {
+        seed: Some(seed),
+        runs: Some(runs),
+        strategies: strategies(),
+        scheduling,
+        ..Campaign::default()
+    }
 }
 
 #[tokio::main(flavor = "current_thread")]

@@ -61,6 +61,7 @@ fn finding(defect: u64) -> Finding {
         steps: vec![moment; 4],
         device: device(),
         triggers: Vec::new(),
+        log: Vec::new(),
         repeat_of: None,
     }
 }

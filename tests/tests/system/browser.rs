@@ -2,7 +2,8 @@
 
 use std::{fs, process::Command};
 
-use tandem_tests::{Process, Sim, free_port, repository, tandem, tools};
+use tandem_report::{Folder, Report};
+use tandem_tests::{Process, Sim, files_in, free_port, repository, tandem, tandem_with_jvm, tools};
 
 const TOKEN: &str = "a-token-for-this-test-only";
 const CAMPAIGN: &str = r#"
@@ -52,4 +53,37 @@ fn a_browser_follows_a_campaign_to_a_finding_whose_markup_stays_text() -> anyhow
     let page = dir.path().join("report/index.html");
     Process::run(&mut browser(&["report", &page.to_string_lossy()]))?.expect_code(0)?;
     Ok(())
+}
+
+#[test]
+fn five_hundred_findings_of_a_real_app_can_be_searched_sorted_played_and_linked()
+-> anyhow::Result<()> {
+    let dir = tempfile::tempdir()?;
+    let flow = "appId: a\n---\n- tapOn: App\n- tapOn: Menu\n- tapOn: Inflate from XML\n- tapOn: More options\n";
+    fs::write(dir.path().join("menu.yaml"), flow)?;
+    let mut run = tandem_with_jvm()?;
+    run.args(
+        "run --jvm --test menu.yaml --strategy rotate --runs 1 --events 6 --out real --apk"
+            .split(' '),
+    );
+    Process::run(run.arg(tools().join("apks/ApiDemos-debug.apk")).current_dir(&dir))?
+        .expect_code(1)?;
+
+    let mut report = Report::read(&dir.path().join("real"))?;
+    let real = std::mem::take(&mut report.findings);
+    for (number, mut finding) in (0..500).zip(real.into_iter().cycle()) {
+        (finding.id, finding.repeat_of) = (format!("{:012x}", number + 1), None);
+        (finding.title, finding.occurrences) = (format!("{} copy-{number}", finding.title), number);
+        if number % 5 == 0 {
+            finding.strategies = vec!["dark_mode".parse()?];
+        }
+        report.findings.push(finding);
+    }
+    let mut folder = Folder::create(dir.path().join("many"))?;
+    for file in files_in(&dir.path().join("real/evidence"))? {
+        let bytes = fs::read(file)?;
+        folder.add_evidence(tandem_shared::blob::BlobId::of(&bytes), &bytes)?;
+    }
+    let page = folder.finish(&report)?;
+    Process::run(&mut browser(&["many", &page.to_string_lossy()]))?.expect_code(0).map(drop)
 }

@@ -24,7 +24,7 @@ fn app(defects: &[&str]) -> anyhow::Result<App> {
 
 fn campaign(strategies: &[&str], seed: u64) -> anyhow::Result<Campaign> {
     let strategies = strategies.iter().map(|name| name.parse()).collect::<Result<_, _>>()?;
-    Ok(Campaign { strategies, runs: Some(1), events: 30, seed, ..Campaign::default() })
+    Ok(Campaign { strategies, runs: Some(1), events: 30, seed: Some(seed), ..Campaign::default() })
 }
 
 fn words(finding: &Finding) -> Vec<&str> {

@@ -49,8 +49,10 @@ fn a_typo_leaves_the_last_report_as_it_was() -> Result<()> {
     desk.call(&devices, "run --package org.tandem.taly", 2)?;
     let after = files()?;
     before.retain(|path, content| after.get(path) != Some(content));
-    let junit = after[&desk.path("out/junit.xml.previous")];
-    assert_eq!(before, [(desk.path("out/junit.xml"), junit)].into());
+    let set_aside = ["junit.xml", "report.md", "findings.sarif"].map(|name| {
+        (desk.path(&format!("out/{name}")), after[&desk.path(&format!("out/{name}.previous"))])
+    });
+    assert_eq!(before, set_aside.into());
     Ok(())
 }
 

@@ -115,3 +115,30 @@ fn the_demo_finds_nothing_in_the_repaired_apps() -> Result<()> {
     assert_eq!(confirmed_ids(&short_demo(&["--fixed", "--events", "12"])?), [].into());
     Ok(())
 }
+
+#[test]
+fn time_cuts_the_run_in_hand_and_each_campaign_gets_its_own_seed() -> Result<()> {
+    let (desk, devices) = (Desk::new()?, Devices::changed(2, |device| device.fixed = true)?);
+    let mut seeds = Vec::new();
+    for _ in 0..2 {
+        let mut command = desk.bare_command(&devices.address());
+        command.args([
+            "--package",
+            TALLY,
+            "--strategy",
+            "rotate",
+            "--time",
+            "4s",
+            "--events",
+            "100000",
+        ]);
+        Process::run(command.env_remove("TANDEM_SEED"))?.expect_code(0)?;
+        let report = desk.report()?;
+        let steps = report["campaign"]["steps"].as_u64();
+        assert!(steps.is_some_and(|steps| (1..100_000).contains(&steps)), "{steps:?}");
+        seeds.extend(report["campaign"]["definition"]["seed"].as_u64());
+        devices.check_restored()?;
+    }
+    assert!(seeds.len() == 2 && seeds[0] != seeds[1], "{seeds:?}");
+    Ok(())
+}

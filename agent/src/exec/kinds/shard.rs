@@ -43,7 +43,7 @@ pub async fn play_runs<E: Executor>(
         return Ok(Outcome::default());
     };
     for run in job.runs.clone() {
-        if job.cancel.is_cancelled() {
+        if job.cancel.is_cancelled() || job.time_left().is_zero() {
             break;
         }
         let playing = executor.play_run(run).instrument(tracing::debug_span!("run", run));
@@ -72,6 +72,11 @@ impl<'a> Shard<'a> {
         let mut recorder = ShardRecorder::new(job);
         let app = Arc::new(InstalledApp::install(app, &job.files, &job.devices).await?);
         recorder.result.package.clone_from(&app.package);
+        recorder.result.version = Some(app.version.clone());
+        recorder
+            .result
+            .declared
+            .extend(app.activities.iter().filter(|_| job.runs.start == 0).cloned());
         let knowledge = Knowledge::new(&job.lessons, job.campaign.ignore.clone());
         let group = DeviceGroup::new(app, &job.devices, mode, knowledge).await?;
         Ok(Self {

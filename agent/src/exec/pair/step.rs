@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use tandem_analysis::{
     episode::{
         Answer, Knowledge, ObservationPair, ObserveOptions, PromptAnswers, Settled, StepResult,
-        has_only_reference_moved, is_excused,
+        is_excused, is_menu_to_blame,
     },
     oracle::Difference,
     screen::Observation,
@@ -326,7 +326,7 @@ impl<'a> PairSession<'a> {
         for difference in result.differences.iter_mut().filter(|_| is_stalled) {
             "the app does not go on once it has the permission".clone_into(&mut difference.summary);
         }
-        result.excused = has_only_reference_moved(result, before)
+        result.excused = is_menu_to_blame(result, before)
             || (!is_stalled && is_excused(result, &watcher.conditions, watcher.knowledge));
         result.notes.dedup();
         Ok(())

@@ -13,6 +13,9 @@ use tandem_shared::{
     trace::Moment,
 };
 
+/// How a title ends if no setting is needed.
+pub const UNCHANGED: &str = "with no setting changed";
+
 /// The finding for a difference at the last of `steps`. `doubt` makes it a suspicion.
 pub fn finding(
     package: &str,
@@ -52,6 +55,7 @@ pub fn finding(
         steps,
         device: device.clone(),
         triggers: Vec::new(),
+        log: Vec::new(),
         repeat_of: None,
     }
 }
@@ -67,7 +71,7 @@ fn circumstances(strategies: &[Strategy], script: &[Step]) -> String {
         words if words.is_empty() && script.iter().any(is_turn) => {
             "after the device is turned".to_owned()
         }
-        words if words.is_empty() => "with no setting changed".to_owned(),
+        words if words.is_empty() => UNCHANGED.to_owned(),
         words => words,
     }
 }

@@ -5,5 +5,5 @@ mod finding;
 mod recorder;
 
 pub use archive::Archive;
-pub use finding::finding;
+pub use finding::{UNCHANGED, finding};
 pub use recorder::ShardRecorder;

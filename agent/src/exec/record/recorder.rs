@@ -62,7 +62,9 @@ impl<'a> ShardRecorder<'a> {
     /// Begins a run, and gives its seed.
     pub fn begin_run(&mut self, run: u64) -> u64 {
         let BlobId(hash) = BlobId::of(
-            &[self.job.campaign.seed, self.job.cell as u64, run].map(u64::to_le_bytes).concat(),
+            &[self.job.campaign.seed.unwrap_or(0), self.job.cell as u64, run]
+                .map(u64::to_le_bytes)
+                .concat(),
         );
         // Below 2^53, so that every reader of JSON gets it right.
         let seed = hash[..6].iter().fold(0, |seed, &byte| seed << 8 | u64::from(byte));

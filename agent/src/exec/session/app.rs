@@ -3,10 +3,11 @@
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use futures::future::try_join_all;
+use tandem_analysis::policy::links;
 use tandem_apk::{Apk, Strings};
 use tandem_shared::{
-    campaign::{App, SetupStep},
-    gui_test::Test,
+    campaign::{App, SetupStep, wildcard_match},
+    flow::GivenTest,
     strategy::{Need, Strategy},
 };
 
@@ -14,7 +15,7 @@ use crate::{
     device::{Device, Package},
     exec::{
         error::{ExecError, FailedStep, InputError, NotReady, SinkError, blame, unusable},
-        job::{Files, path_of, read_test},
+        job::{Files, path_of, read_given},
     },
 };
 
@@ -30,9 +31,13 @@ pub struct InstalledApp {
     /// The app's strings, if its APK was given.
     pub strings: Option<Arc<Strings>>,
     /// The tests among the set-up steps, by file.
-    pub setup_tests: BTreeMap<String, Test>,
+    pub setup_tests: BTreeMap<String, Arc<GivenTest>>,
     /// The activities of the app's manifest, if its APK was given.
     pub activities: Vec<String>,
+    /// The deep links from which it may be explored.
+    pub links: Vec<String>,
+    /// As `NAME (CODE)`.
+    pub version: String,
     /// How the first login on any of its devices went.
     pub first_login: tokio::sync::Mutex<Option<Result<(), Arc<FailedStep>>>>,
 }
@@ -47,8 +52,8 @@ impl InstalledApp {
         let path = |file| path_of(file, files);
         let mut setup_tests = BTreeMap::new();
         for step in app.setup.iter().flat_map(|setup| &setup.steps) {
-            if let SetupStep::Test(file) = step {
-                setup_tests.insert(file.0.clone(), read_test(file, files)?);
+            if let SetupStep::Test(file) | SetupStep::Flow(file) = step {
+                setup_tests.insert(file.0.clone(), read_given(file, files)?);
             }
         }
         let apks = app.apk.iter().chain(&app.splits).map(path).collect::<Result<Vec<_>, _>>()?;
@@ -97,8 +102,17 @@ impl InstalledApp {
         let component = named
             .or(facts.launcher.clone())
             .ok_or_else(|| InputError::NoLauncher(package.clone()))?;
+        let mut links = app.links.clone();
+        let declared = apk.iter().flat_map(|apk| links::of_manifest(&apk.activities));
+        links.extend(declared.filter(|link| !app.links.contains(link)));
+        links.retain(|link| !app.never_tap.iter().any(|entry| wildcard_match(&entry.0, link)));
         Ok(Self {
             config: app.clone(),
+            links,
+            version: match facts.version_name.as_str() {
+                "" | "null" => facts.version_code.to_string(),
+                name => format!("{name} ({})", facts.version_code),
+            },
             component,
             runtime_permissions: facts.runtime.keys().cloned().collect(),
             requested_permissions: facts.requested.clone(),

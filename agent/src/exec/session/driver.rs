@@ -3,7 +3,9 @@
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use tandem_analysis::screen::View;
-use tandem_shared::{action::Action, campaign::Key, setting::Setting, strategy::Strategy};
+use tandem_shared::{
+    action::Action, campaign::Key, crash::Crash, setting::Setting, strategy::Strategy,
+};
 
 use super::{
     app::InstalledApp,
@@ -31,6 +33,9 @@ pub enum Input {
     LongTap((i32, i32)),
     Swipe([(i32, i32); 2]),
     Type(Arc<View>, usize, String),
+    /// Types the secret of this name.
+    Secret(Arc<View>, usize, String),
+    Open(String),
     Rotate(bool),
 }
 
@@ -42,6 +47,7 @@ impl Input {
     pub fn without_widget(action: &Action) -> Option<Self> {
         match action {
             Action::Launch => Some(Self::Launch),
+            Action::Open { link } => Some(Self::Open(link.clone())),
             Action::Back => Some(Self::Back),
             Action::Enter => Some(Self::Enter),
             Action::Home => Some(Self::Home),
@@ -49,7 +55,8 @@ impl Input {
             Action::Tap { .. }
             | Action::LongTap { .. }
             | Action::Scroll { .. }
-            | Action::Type { .. } => None,
+            | Action::Type { .. }
+            | Action::TypeSecret { .. } => None,
         }
     }
 
@@ -59,6 +66,7 @@ impl Input {
             Action::LongTap { .. } => view.touch_point(node).map(Self::LongTap),
             Action::Scroll { direction, .. } => view.swipe(node, *direction).map(Self::Swipe),
             Action::Type { text, .. } => Some(Self::Type(view.clone(), node, text.clone())),
+            Action::TypeSecret { name, .. } => Some(Self::Secret(view.clone(), node, name.clone())),
             _ => view.touch_point(node).map(Self::Tap),
         }
     }
@@ -79,6 +87,7 @@ pub struct AppDriver {
     pub observer: Observer,
     /// How often the set-up's steps have been played.
     pub set_ups: u64,
+    pub secrets_typed: u64,
     /// The activities that the set-up went through.
     pub set_up_activities: BTreeSet<String>,
     /// The strategies whose settings are not at their normal values.
@@ -98,6 +107,7 @@ impl AppDriver {
             app,
             observer,
             set_ups: 0,
+            secrets_typed: 0,
             set_up_activities: BTreeSet::new(),
             changed: Vec::new(),
             rotated: false,
@@ -215,6 +225,16 @@ impl AppDriver {
                     typed => typed.map(drop),
                 }
             }
+            Input::Secret(view, node, name) => {
+                return match self.type_secret(&view, node, &name).await? {
+                    Typed::Failed(reason) => Err(Transient::Typing(reason).into()),
+                    _ => Ok(()),
+                };
+            }
+            Input::Open(link) => match device.open_link(&app.package, &link).await {
+                Ok(Some(_)) => return Err(Aborted::NoLink(link).into()),
+                opened => opened.map(drop),
+            },
             Input::Rotate(rotated) => {
                 let applied = self.set(&Setting::Rotated(rotated)).await?;
                 self.rotated = device.is_turned();
@@ -225,6 +245,30 @@ impl AppDriver {
             }
         };
         Ok(done.map_err(blame(&device))?)
+    }
+
+    pub async fn type_secret(
+        &mut self,
+        view: &View,
+        field: usize,
+        name: &str,
+    ) -> Result<Typed, ExecError> {
+        let (device, fault) = (&self.device, blame(&self.device));
+        if !self.app.config.keep_data {
+            device.note_sign_in(&self.app.package).map_err(&fault)?;
+        }
+        self.secrets_typed += 1;
+        let secret = self.observer.secrets.get(name, device.serial())?;
+        device.set_secret(view.screen(), field, secret).await.map_err(fault)
+    }
+
+    /// The last lines that the app has logged, without secrets. `crash` names its process if that has died.
+    pub async fn recent_log(&self, crash: Option<&Crash>) -> Result<Vec<String>, ExecError> {
+        const LONGEST_LINE: usize = 300;
+        let log = self.device.log_of(&self.app.package, crash.and_then(|crash| crash.pid)).await;
+        let log = self.observer.secrets.blank_text(&log.map_err(blame(&self.device))?);
+        let lines = log.lines().filter(|line| !line.starts_with("---"));
+        Ok(lines.map(|line| line.chars().take(LONGEST_LINE).collect()).collect())
     }
 
     /// `action`, with `x` for each character that this device cannot type.

@@ -11,7 +11,7 @@ use bytes::Bytes;
 use image::{ImageFormat, Rgb};
 use regex::bytes::{Regex, RegexBuilder};
 use tandem_shared::{
-    campaign::{App, SECRET_PREFIX, SetupStep},
+    campaign::{App, SECRET_PREFIX},
     screen::Screen,
 };
 
@@ -31,14 +31,10 @@ pub struct Secrets {
     spellings: Option<Regex>,
 }
 
-/// Fails if the set-up of `app` names a secret that the device `serial` has no value for.
+/// Fails if `app` names a secret that the device `serial` has no value for.
 pub fn check_secrets(app: &App, serial: &str) -> Result<(), ExecError> {
     let secrets = Secrets::all()?;
-    let mut steps = app.setup.iter().flat_map(|setup| &setup.steps);
-    steps.try_for_each(|step| match step {
-        SetupStep::TypeSecret { name, .. } => secrets.get(name, serial).map(drop),
-        _ => Ok(()),
-    })
+    app.secret_names().try_for_each(|name| secrets.get(name, serial).map(drop))
 }
 
 /// A pattern for `secret` in any letter case, with any of its characters URL-encoded.

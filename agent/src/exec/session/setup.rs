@@ -4,15 +4,16 @@ use std::{sync::Arc, time::Duration};
 
 use tandem_analysis::{
     episode::{Extras, Look},
-    screen::{Cue, TestPlayer, View},
+    screen::{Cue, GivenPlayer, View},
 };
 use tandem_shared::{
     action::quoted,
     campaign::{Setup, SetupStep, WidgetPattern},
-    gui_test::Test,
+    flow::{Command, GivenTest, Instruction, Selector},
 };
 
 use super::{
+    app::InstalledApp,
     driver::{AppDriver, Input, Reset},
     wait::{Source, until_found},
 };
@@ -59,7 +60,9 @@ pub async fn act(driver: &mut AppDriver, input: Input) -> Result<(), Stop> {
     let (app, restarts) = (driver.app.clone(), matches!(input, Input::Launch));
     driver.act(input).await?;
     let Some(setup) = app.config.setup.as_ref().filter(|_| restarts) else { return Ok(()) };
-    if Box::pin(is_set_up(driver, setup, BRIEFLY)).await? != Some(false) {
+    // With no goal to look for, only a login is known to be needed again when its first screen shows.
+    let can_tell = Goal::of(setup, &app).is_some() || app.config.signs_in();
+    if !can_tell || Box::pin(is_set_up(driver, setup, BRIEFLY)).await? != Some(false) {
         return Ok(());
     }
     Box::pin(set_up(driver)).await.map_err(|error| match error {
@@ -72,22 +75,63 @@ pub async fn act(driver: &mut AppDriver, input: Input) -> Result<(), Stop> {
 async fn set_up(driver: &mut AppDriver) -> Result<(), ExecError> {
     let app = driver.app.clone();
     let Some(setup) = &app.config.setup else { return Ok(()) };
-    if is_set_up(driver, setup, PATIENCE).await? == Some(true) {
-        return Ok(());
+    let goal = Goal::of(setup, &app);
+    match is_set_up(driver, setup, PATIENCE).await? {
+        Some(true) => return Ok(()),
+        // The data of an earlier play has taken the app past the first screen of the flow.
+        None if goal.is_none() && driver.set_ups > 0 => return Ok(()),
+        _ => driver.set_ups += 1,
     }
-    driver.set_ups += 1;
-    let mut is_login = false;
+    let typed = driver.secrets_typed;
     for (step, number) in setup.steps.iter().zip(1..) {
         if let Err(problem) = play(driver, step).await? {
+            let is_login = driver.secrets_typed > typed;
             return Err(failure(driver, format!("step {number}: {problem}"), is_login).await?);
         }
-        is_login |= matches!(step, SetupStep::TypeSecret { .. });
     }
-    if wait_for(driver, |view| view.find(&setup.until), PATIENCE).await?.is_some() {
+    let Some(until) = &setup.until else { return Ok(()) };
+    if wait_for(driver, |view| view.find(until), PATIENCE).await?.is_some() {
         return Ok(());
     }
-    Err(failure(driver, format!("{} did not appear after the last step", setup.until), is_login)
-        .await?)
+    let is_login = driver.secrets_typed > typed;
+    Err(failure(driver, format!("{until} did not appear after the last step"), is_login).await?)
+}
+
+/// What shows that a set-up has worked.
+enum Goal<'a> {
+    Widget(&'a WidgetPattern),
+    /// The assertion with which its last flow ends.
+    Assertion(&'a Selector),
+}
+
+impl<'a> Goal<'a> {
+    fn of(setup: &'a Setup, app: &'a InstalledApp) -> Option<Self> {
+        setup.until.as_ref().map(Self::Widget).or_else(|| {
+            let GivenTest::Flow(flow) = &**test_of(setup.steps.last()?, app)? else { return None };
+            match flow.instructions.last()? {
+                Instruction {
+                    command: Command::Check { selector, shown: true, .. },
+                    on_failure: None,
+                    ..
+                } => Some(Self::Assertion(selector)),
+                _ => None,
+            }
+        })
+    }
+
+    fn find(&self, view: &View) -> Option<usize> {
+        match self {
+            Self::Widget(pattern) => view.find(pattern),
+            Self::Assertion(selector) => view.select(selector),
+        }
+    }
+}
+
+fn test_of<'a>(step: &SetupStep, app: &'a InstalledApp) -> Option<&'a Arc<GivenTest>> {
+    match step {
+        SetupStep::Test(file) | SetupStep::Flow(file) => app.setup_tests.get(&file.0),
+        _ => None,
+    }
 }
 
 /// Whether the app shows the goal or the start of its set-up; none if it shows neither.
@@ -96,28 +140,29 @@ async fn is_set_up(
     setup: &Setup,
     patience: Duration,
 ) -> Result<Option<bool>, ExecError> {
-    let mut patterns = vec![&setup.until];
-    for step in &setup.steps {
-        patterns.extend(widget(step));
-        if !matches!(step, SetupStep::TapIfShown(_)) {
-            break;
-        }
-    }
     let app = driver.app.clone();
-    let first_event = match setup.steps.first() {
-        Some(SetupStep::Test(file)) => app.setup_tests.get(&file.0).and_then(|test| {
-            test.events
-                .iter()
-                .find(|event| event.action.as_ref().is_some_and(|act| !act.is_system()))
-        }),
-        _ => None,
+    let optional =
+        setup.steps.iter().take_while(|it| matches!(it, SetupStep::TapIfShown(_))).count();
+    let first = || setup.steps.iter().take(optional + 1);
+    let start = |view: &View| {
+        first().find_map(|step| match (step, test_of(step, &app)) {
+            (SetupStep::Open(_), _) => view.screen().roots().next().filter(|_| view.in_app()),
+            (_, Some(test)) => view.start_of(test),
+            _ => view.find(widget(step)?),
+        })
     };
-    let patience = if patterns.len() > 1 || first_event.is_some() { patience } else { BRIEFLY };
-    let find = |view: &View| {
-        let found = patterns.iter().find_map(|pattern| view.find(pattern));
-        found.or_else(|| view.locate(first_event?))
+    let goal = Goal::of(setup, &app);
+    // A flow's last assertion may hold on its first screen too, such as the app's name.
+    let is_done = |view: &View| {
+        goal.as_ref()?.find(view).filter(|_| setup.until.is_some() || start(view).is_none())
     };
-    Ok(wait_for(driver, find, patience).await?.map(|(view, _)| view.find(&setup.until).is_some()))
+    let has_start = first().any(|step| !matches!(step, SetupStep::Press(_)));
+    let found = wait_for(
+        driver,
+        |view| is_done(view).or(start(view)),
+        if has_start { patience } else { BRIEFLY },
+    );
+    Ok(found.await?.map(|(view, _)| is_done(&view).is_some()))
 }
 
 /// Plays one step. The inner error says why it failed, in the words of the report.
@@ -125,11 +170,13 @@ async fn play(driver: &mut AppDriver, step: &SetupStep) -> Result<Result<(), Str
     let device = driver.device.clone();
     let fault = blame(&device);
     let app = driver.app.clone();
-    if let SetupStep::Test(file) = step
-        && let Some(test) = app.setup_tests.get(&file.0)
-    {
-        return Ok(Stop::of(Box::pin(play_test(driver, test)).await)?
-            .map_or(Ok(()), |stop| Err(stop.to_string())));
+    let played = match (step, test_of(step, &app)) {
+        (SetupStep::Open(link), _) => Some(driver.act(Input::Open(link.clone())).await),
+        (_, Some(test)) => Some(Box::pin(play_test(driver, test.clone())).await),
+        _ => None,
+    };
+    if let Some(played) = played {
+        return Ok(Stop::of(played)?.map_or(Ok(()), |stop| Err(stop.to_string())));
     }
     let Some(pattern) = widget(step) else {
         if let SetupStep::Press(key) = step {
@@ -147,19 +194,7 @@ async fn play(driver: &mut AppDriver, step: &SetupStep) -> Result<Result<(), Str
     let field = || view.field_for(node).unwrap_or(node);
     let typed = match step {
         SetupStep::Type { text, .. } => device.set_text(view.screen(), field(), text).await,
-        SetupStep::TypeSecret { name, .. } => {
-            if !app.config.keep_data {
-                device.note_sign_in(&app.package).map_err(&fault)?;
-            }
-            device
-                .set_secret(
-                    view.screen(),
-                    field(),
-                    driver.observer.secrets.get(name, device.serial())?,
-                )
-                .await
-        }
-        SetupStep::WaitFor(_) | SetupStep::Press(_) | SetupStep::Test(_) => Ok(Typed::Done),
+        SetupStep::TypeSecret { name, .. } => Ok(driver.type_secret(&view, field(), name).await?),
         SetupStep::Tap(_) | SetupStep::TapIfShown(_) => match view.touch_point(node) {
             Some(point) => device.tap(point).await.map(|()| Typed::Done),
             None => {
@@ -168,6 +203,7 @@ async fn play(driver: &mut AppDriver, step: &SetupStep) -> Result<Result<(), Str
                 )));
             }
         },
+        _ => Ok(Typed::Done),
     };
     Ok(match typed.map_err(fault)? {
         Typed::Failed(reason) => Err(format!("cannot type into {pattern}: {reason}")),
@@ -224,24 +260,22 @@ async fn failure(
     })))
 }
 
-async fn play_test(driver: &mut AppDriver, Test { events }: &Test) -> Result<(), Stop> {
+async fn play_test(driver: &mut AppDriver, test: Arc<GivenTest>) -> Result<(), Stop> {
     // An oracle and a system event have no widget to stand still, so the window does.
     let window = |view: &View| view.screen().roots().next();
-    let mut player = TestPlayer::default();
+    let mut player = GivenPlayer::new(test);
     loop {
-        let widget = |view: &View| {
-            events.get(player.played().len()).and_then(|it| view.locate(it)).or(window(view))
-        };
+        let widget = |view: &View| player.widget(view).or(window(view));
         let (view, _) = wait_for(driver, widget, PATIENCE).await?.ok_or(Aborted::Restless)?;
-        match player.next(events, &view, driver.has_keyboard(&view).await?) {
+        match player.next(&view, driver.has_keyboard(&view).await?) {
             Cue::Done => return Ok(()),
             Cue::CloseKeyboard => driver.act(Input::Back).await?,
             Cue::Wait(timeout) => {
-                let ready = |view: &View| window(view).filter(|_| player.is_ready(events, view));
-                if wait_for(driver, ready, timeout).await?.is_none() {
-                    return player
-                        .give_up(events)
-                        .map_or(Ok(()), |failure| Err(Aborted::Test(failure).into()));
+                let ready = |view: &View| window(view).filter(|_| player.is_ready(view));
+                if wait_for(driver, ready, timeout).await?.is_none()
+                    && let Some(failure) = player.give_up()
+                {
+                    return Err(Aborted::Test(failure).into());
                 }
             }
             Cue::Play { sleep, actions } => {
@@ -281,6 +315,6 @@ fn widget(step: &SetupStep) -> Option<&WidgetPattern> {
             Some(pattern)
         }
         SetupStep::Type { into, .. } | SetupStep::TypeSecret { into, .. } => Some(into),
-        SetupStep::Press(_) | SetupStep::Test(_) => None,
+        SetupStep::Press(_) | SetupStep::Test(_) | SetupStep::Flow(_) | SetupStep::Open(_) => None,
     }
 }

@@ -89,7 +89,7 @@ impl Guard {
             warnings: Vec::new(),
             watch: Watch::Never,
             is_open: false,
-            sign_in: setup.map(|setup| (first_screen(setup), setup.until.clone())),
+            sign_in: setup.and_then(|setup| Some((first_screen(setup), setup.until.clone()?))),
             innocent: FnvHashSet::default(),
             suspect: None,
             against_last: None,
@@ -246,7 +246,9 @@ fn first_screen(setup: &Setup) -> Vec<WidgetPattern> {
             SetupStep::TapIfShown(_)
             | SetupStep::WaitFor(_)
             | SetupStep::Press(_)
-            | SetupStep::Test(_) => {}
+            | SetupStep::Test(_)
+            | SetupStep::Flow(_)
+            | SetupStep::Open(_) => {}
         }
     }
     widgets

@@ -156,6 +156,15 @@ impl Search<'_> {
         }
         let score = score.map(|score| score as f32);
         let note = if is_weak { Some(WEAK.to_owned()) } else { link.note.clone() };
-        Row { source, target, score, note, false_before: None, false_without: None, frame: None }
+        Row {
+            source,
+            target,
+            score,
+            note,
+            false_before: None,
+            false_without: None,
+            frame: None,
+            selector: None,
+        }
     }
 }

@@ -42,6 +42,10 @@ fn a_list_must_keep_its_order_and_its_position_unless_those_vary_anyway() {
         }
         assert_eq!(case.summaries(), NONE);
     }
+    let [ours, theirs] = [100, 0].map(|offset| {
+        screen(&list(&rows, offset), "").replace(r#"rotation="0""#, r#"rotation="1""#)
+    });
+    assert_eq!(Case::of(APP, &ours, &theirs).summaries(), NONE);
     assert_eq!(Case::new(&list(&rows, 60), &list(&rows, 20)).summaries(), NONE);
 }
 
@@ -226,4 +230,14 @@ fn a_page_about_permissions_may_offer_to_ask_for_them() {
         case.judge(|it| it.prompt(&[tandem_shared::strategy::Topic::Permission])).is_some()
     };
     assert!(prompt("Your permissions") && !prompt("Your profile"));
+}
+
+#[test]
+fn androids_time_picker_may_follow_the_hour_format() {
+    let picker = |content: String| group("android.widget.TimePicker", "", &content);
+    let twelve = picker(label("hours", "9", 0) + &widget("RadioButton", "am", "AM", 50, ""));
+    let mut case = Case::new(&twelve, &picker(label("hours", "09", 0)));
+    assert_ne!(case.summaries(), NONE);
+    case.allowed.times_differ = true;
+    assert_eq!(case.summaries(), NONE);
 }

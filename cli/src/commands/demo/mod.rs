@@ -57,9 +57,10 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let adb_server = simulator.adb_server().context("the simulator has no adb server")?;
     let devices = DeviceArgs::named(adb_server.to_string(), Vec::new()).private_to(scratch.path());
     output::note(format_args!("{doing}, on {} simulated devices", simulator.devices().len()));
-    let written =
-        reporting_to(&args.out, async |out| local::run(campaign, &devices, out, None).await)
-            .await?;
+    let written = reporting_to(&args.out, async |out| {
+        local::run(Campaign { seed: Some(0), ..campaign }, &devices, out, &Default::default()).await
+    })
+    .await?;
     written.print(args.json)?;
     // Finding the planted defects is the demo's success.
     Ok(match written.report.exit() {

@@ -1,5 +1,6 @@
 //! `tandem replay`
 
+mod suite;
 mod whole_run;
 
 use std::{
@@ -8,12 +9,16 @@ use std::{
     sync::Arc,
 };
 
+use anyhow::Context;
 use serde::Serialize;
-use tandem_agent::exec::{Discard, ExecError, ReplayOutcome, Script, play_script, replay_intents};
+use tandem_agent::{
+    device::Device,
+    exec::{Discard, ExecError, ReplayOutcome, Script, play_script, replay_intents},
+};
 use tandem_report::Report;
 use tandem_shared::{
     blob::BlobId,
-    campaign::{App, FileRef},
+    campaign::{App, Campaign, FileRef},
     device::DeviceSelector,
     finding::Finding,
     outcome::Exit,
@@ -23,7 +28,8 @@ use tandem_shared::{
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    campaign::package_in,
+    bundles,
+    campaign::{self, package_in},
     client::ARTIFACTS,
     devices::DeviceArgs,
     failure::{OrBadInput, bad_input},
@@ -35,8 +41,23 @@ pub struct Args {
     /// A report's folder
     dir: PathBuf,
     /// The id of one of its findings or suspicions
-    #[arg(required_unless_present = "run")]
+    #[arg(required_unless_present_any = ["run", "all"])]
     finding_id: Option<String>,
+    /// Play every confirmed finding, as a regression suite
+    #[arg(long, conflicts_with_all = ["finding_id", "run"])]
+    all: bool,
+    /// With --all: write the results to this file as JUnit
+    #[arg(long, value_name = "FILE", requires = "all")]
+    junit: Option<PathBuf>,
+    /// With --all: the file of `tandem triage`, whose muted findings may recur [default: tandem-triage.toml, if it is there]
+    #[arg(long, env = "TANDEM_TRIAGE", value_name = "FILE")]
+    triage: Option<PathBuf>,
+    /// Take the app and its set-up from this campaign file, and not from the report's folder
+    #[arg(long, value_name = "FILE")]
+    campaign: Option<PathBuf>,
+    /// That file, once it is read.
+    #[arg(skip)]
+    current: Option<Campaign>,
     /// Play this whole run from its trace, in place of a finding
     #[arg(long, value_name = "N", conflicts_with = "finding_id")]
     run: Option<u64>,
@@ -65,34 +86,31 @@ struct Replay<'a> {
     other_differences: Vec<&'a str>,
 }
 
-pub async fn run(args: Args) -> anyhow::Result<Exit> {
-    let report = Report::read(&args.dir).or_bad_input()?;
+pub async fn run(mut args: Args) -> anyhow::Result<Exit> {
+    suite::mark_unfinished(&args)?;
+    let (report, scratch) = (Report::read(&args.dir).or_bad_input()?, tempfile::tempdir()?);
+    let apks = args.apk.iter().map(|path| bundles::apks_of(path, scratch.path()));
+    args.apk = apks.collect::<anyhow::Result<Vec<_>>>().or_bad_input()?.concat();
+    let read = |path: &PathBuf| campaign::read(path).with_context(|| path.display().to_string());
+    args.current = args.campaign.as_ref().map(read).transpose().or_bad_input()?;
+    if let Some((app, apk)) =
+        args.current.as_mut().and_then(|it| it.app.as_mut()).zip(args.apk.first())
+    {
+        (app.apk, app.splits) = (Some(FileRef(apk.to_string_lossy().into_owned())), Vec::new());
+    }
+    let _files = args.current.as_mut().map(campaign::prepare).transpose()?;
     if let Some(number) = args.run {
         return whole_run::run(&report, number, &args).await;
+    } else if args.all {
+        return suite::run(&report, &args).await;
     }
     let id = args.finding_id.as_deref().unwrap_or_default().trim();
-    let finding = report.finding(id).ok_or_else(|| unknown(&report, id, &args))?;
-    let (app, files) = app_of(&report, &finding.package, &args)?;
+    let finding = report.finding(id).ok_or_else(|| unknown(&report, id, &args.dir))?;
+    let app = app_of(&report, &finding.package, &args)?;
     let alike = DeviceSelector { api: Some(finding.device.api), ..DeviceSelector::default() };
     let outcome = (args.devices)
         .lend(&alike, async |devices, cancel| {
-            let script = Script {
-                app,
-                ignore: report.campaign.definition.ignore.clone(),
-                files,
-                devices,
-                steps: finding.script(),
-                sought: Some(finding.site.clone()),
-                sink: Arc::new(Discard),
-            };
-            let wait = report.campaign.definition.intents.wait;
-            let play = async {
-                match finding.triggers.is_empty() {
-                    true => play_script(script).await,
-                    false => replay_intents(script, finding, wait).await,
-                }
-            };
-            finished(play, &cancel).await
+            finished(play(&report, finding, app, devices), &cancel).await
         })
         .await?;
     let replay = judge(finding, &outcome);
@@ -109,6 +127,32 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         _ if !replay.other_differences.is_empty() => Exit::Findings,
         _ => Exit::Clean,
     })
+}
+
+/// An app, and where its files are.
+type Build = (App, BTreeMap<BlobId, PathBuf>);
+
+async fn play(
+    report: &Report,
+    finding: &Finding,
+    (app, files): Build,
+    devices: Vec<Arc<Device>>,
+) -> Result<ReplayOutcome, ExecError> {
+    let script = Script {
+        app,
+        ignore: report.campaign.definition.ignore.clone(),
+        files,
+        devices,
+        steps: finding.script(),
+        sought: Some(finding.site.clone()),
+        sink: Arc::new(Discard),
+    };
+    match finding.triggers.is_empty() {
+        true => Box::pin(play_script(script)).await,
+        false => {
+            Box::pin(replay_intents(script, finding, report.campaign.definition.intents.wait)).await
+        }
+    }
 }
 
 async fn finished(
@@ -158,7 +202,8 @@ fn print(finding: &Finding, outcome: &ReplayOutcome, replay: &Replay<'_>) -> any
     }
 }
 
-fn unknown(report: &Report, id: &str, args: &Args) -> anyhow::Error {
+/// The error for an id that the report at `path` does not have.
+pub fn unknown(report: &Report, id: &str, path: &Path) -> anyhow::Error {
     let ids = || report.everything_seen().map(|finding| finding.id.as_str());
     let hint = match (suggest::closest(id, ids()), ids().count()) {
         (_, 0) => "it has none".to_owned(),
@@ -166,21 +211,26 @@ fn unknown(report: &Report, id: &str, args: &Args) -> anyhow::Error {
         (None, _) => "the ids are in its index.html and report.json".to_owned(),
     };
     let id = output::plain(id);
-    bad_input(format!("{} has no finding {id}; {hint}", args.dir.display()))
+    bad_input(format!("{} has no finding {id}; {hint}", path.display()))
 }
 
-/// The campaign's app of `package`, and where its files are.
-fn app_of(
-    report: &Report,
-    package: &str,
-    args: &Args,
-) -> anyhow::Result<(App, BTreeMap<BlobId, PathBuf>)> {
-    let campaign = &report.campaign.definition;
-    let folder =
-        if args.dir.is_dir() { &args.dir } else { args.dir.parent().unwrap_or(Path::new(".")) };
-    let stored = |id| (id, folder.join(ARTIFACTS).join(Key::file(id).to_string()));
+/// `path` is a report's folder or its `report.json`.
+pub fn folder_of(path: &Path) -> &Path {
+    if path.is_dir() { path } else { path.parent().unwrap_or(Path::new(".")) }
+}
+
+/// Where a report's folder has a file of the campaign's.
+pub fn stored_file(folder: &Path, id: BlobId) -> PathBuf {
+    folder.join(ARTIFACTS).join(Key::file(id).to_string())
+}
+
+/// The campaign's app of `package`.
+fn app_of(report: &Report, package: &str, args: &Args) -> anyhow::Result<Build> {
+    let mut campaign = args.current.as_ref().unwrap_or(&report.campaign.definition).clone();
+    let stored = campaign.files().filter_map(FileRef::blob);
     let mut files: BTreeMap<_, _> =
-        campaign.files().filter_map(FileRef::blob).map(stored).collect();
+        stored.map(|id| (id, stored_file(folder_of(&args.dir), id))).collect();
+    files.extend(campaign.all_apps_mut().flat_map(campaign::local_files));
     let package_of = |app: &App| {
         let from_apk = || package_in(files.get(&app.apk.as_ref()?.blob()?)?).ok();
         app.package.clone().or_else(from_apk)
@@ -209,11 +259,12 @@ fn app_of(
             _ => app.splits.push(id.into()),
         }
     }
-    let needed =
-        app.apk.iter().chain(&app.splits).chain(app.push.iter().map(|pushed| &pushed.file));
-    match needed.filter_map(|file| files.get(&file.blob()?)).find(|path| !path.is_file()) {
+    (app.tests, app.bug) = (Vec::new(), None);
+    let needed = app.files();
+    let missing = needed.filter_map(|file| files.get(&file.blob()?)).find(|path| !path.is_file());
+    match missing {
         Some(path) => Err(bad_input(format!(
-            "{} is missing; copy the report's whole folder, or give --apk",
+            "{} is missing; copy the report's whole folder, or give --apk or --campaign",
             path.display()
         ))),
         None => Ok((app, files)),

@@ -186,7 +186,7 @@ impl Flags {
                 .filter(|seconds| *seconds > 0)
                 .map(Duration::from_secs),
             events: self.event_num,
-            seed: self.seed.unwrap_or(self.start_testcase),
+            seed: Some(self.seed.unwrap_or(self.start_testcase)),
             policy: if self.policy_name == "random" {
                 PolicyName::Random
             } else {

@@ -40,7 +40,7 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
 async fn fuzz(flags: &Flags, folder: &Path) -> anyhow::Result<Exit> {
     let out = folder.join(REPORT);
     let written = crate::client::reporting_to(&out, async |out| {
-        local::run(flags.campaign().or_bad_input()?, &flags.devices, out, None).await
+        local::run(flags.campaign().or_bad_input()?, &flags.devices, out, &Default::default()).await
     })
     .await?;
     export::write_layout(&written.report, &out, &flags.root_path, flags.start_testcase).await?;

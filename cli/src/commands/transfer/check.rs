@@ -1,12 +1,11 @@
 //! `tandem transfer check`
 
-use std::{collections::BTreeMap, fs, path::PathBuf};
+use std::{fs, path::PathBuf};
 
 use anyhow::Context;
 use serde_json::json;
 use tandem_agent::exec::{Checked, ExecError, check_test};
 use tandem_shared::{
-    blob::BlobId,
     campaign::{App, Campaign, FileRef},
     device::DeviceSelector,
     gui_test::{EventType, Test},
@@ -54,12 +53,11 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     if package.is_none() && apk.is_none() {
         return Err(bad_input("the test names no package; give --package NAME or --apk FILE"));
     }
-    let mut app = App { apk, package, keep_data: args.keep_data, ..App::default() };
-    campaign::prepare(&mut Campaign { app: Some(app.clone()), ..Campaign::default() })?;
-    // The executor knows a file by a name that only has to be unlike the others.
-    let id = BlobId::of(b"apk");
-    let files: BTreeMap<_, _> = app.apk.take().map(|apk| (id, apk.0.into())).into_iter().collect();
-    app.apk = files.keys().next().map(|&id| id.into());
+    let app = App { apk, package, keep_data: args.keep_data, ..App::default() };
+    let mut prepared = Campaign { app: Some(app), ..Campaign::default() };
+    let _files = campaign::prepare(&mut prepared)?;
+    let mut app = prepared.app.unwrap_or_default();
+    let files = campaign::local_files(&mut app);
     let checked = (args.devices)
         .lend(&DeviceSelector::default(), async |devices, cancel| {
             let device = devices.first().context("there is no device")?;

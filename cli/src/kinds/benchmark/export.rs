@@ -22,7 +22,8 @@ const RUNS: &str = "runs";
 /// is replaced, since the earlier one says which folders to remove.
 pub async fn export(client: &Client, report: &Report, out: &Path) -> anyhow::Result<()> {
     let Some(section) = &report.sections.benchmark else { return Ok(()) };
-    section.batch.write_details(out)?;
+    let simulated = report.campaign.simulated.then_some("Simulated devices");
+    section.batch.write_details(out, report.campaign.jvm.then_some("JVM devices").or(simulated))?;
     let runs = out.join(RUNS);
     let cannot_write = |path: &Path| format!("cannot write {}", path.display());
     fs::create_dir_all(&runs).with_context(|| cannot_write(&runs))?;

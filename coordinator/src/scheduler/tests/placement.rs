@@ -238,3 +238,12 @@ fn a_request_key_names_one_campaign_until_it_is_deleted() {
     let listed = rig.scheduler.campaigns(u64::MAX, rig.now).map(|view| view.header.id);
     assert_eq!(listed.collect::<BTreeSet<_>>(), ["other".into()].into());
 }
+
+#[test]
+fn a_shard_leaves_time_for_each_cell_that_is_still_untested() {
+    let mut rig = Rig::new();
+    rig.submit("c", "time = '303s'\napps = [{package = 'a'}, {package = 'b'}, {package = 'c'}]");
+    rig.join("a", &[30; 2]);
+    let limits: Vec<_> = rig.work(3).iter().filter_map(|job| job.time_limit).collect();
+    assert_eq!(limits.iter().map(|limit| limit.as_secs()).collect::<Vec<_>>(), [100, 150, 300]);
+}

@@ -98,7 +98,7 @@ impl Batch {
         let is_ours = || root.join("clues.json").exists();
         let _lock =
             crate::destination::take(root, is_ours, &["index.html", "clues.csv", RUN_PAGES])?;
-        self.write_details(root)?;
+        self.write_details(root, None)?;
         let path = root.join("clues.json");
         let json = self.encode();
         write(&path, json.map_err(|source| FolderError::Format { path: path.clone(), source })?)?;
@@ -112,15 +112,15 @@ impl Batch {
     }
 
     /// Writes `clues.csv` and the page of each run, in place of those of an earlier report.
-    pub fn write_details(&self, root: &Path) -> Result<(), FolderError> {
+    /// `devices` says what they were, if they were no real Android.
+    pub fn write_details(&self, root: &Path, devices: Option<&str>) -> Result<(), FolderError> {
         create_dir(&root.join(RUN_PAGES))?;
         let (path, mut csv) = (root.join("clues.csv"), Vec::new());
         let written = self.table().write_csv(&mut csv);
         written.map_err(|source| FolderError::Write { path: path.clone(), source })?;
         write(&path, csv)?;
 
-        let back =
-            maud::html! { nav aria-label="Report" { a href="../index.html" { "All runs" } } };
+        let back = maud::html! { @if let Some(devices) = devices { span.badge.warn { (devices) } } nav aria-label="Report" { a href="../index.html" { "All runs" } } };
         let mut pages = BTreeSet::new();
         for (bug, run) in self.runs.iter().filter_map(|run| Some((self.bug_of(run)?, run))) {
             let path = root.join(page_of(run));

@@ -83,7 +83,9 @@ fn tools(batch: &Batch) -> Markup {
 }
 
 fn figures(standing: &Standing) -> Markup {
-    html! { @for figure in standing.figures() { span { (figure) } " " } }
+    let [events, pairs, _] = standing.figures();
+    let to_go = standing.min_distance.map_or("-".to_owned(), |events| format!("{events} to go"));
+    html! { @for figure in [events, pairs, to_go] { span { (figure) } " " } }
 }
 
 fn matrix(batch: &Batch) -> Markup {
@@ -111,7 +113,7 @@ fn matrix(batch: &Batch) -> Markup {
             h2 { "Runs" }
             p.quiet.matrix-key {
                 "Each run shows its event coverage, its event-pair coverage, and the events that were still "
-                "needed at its closest, out of those needed at the start. ✓ marks a run that found the bug. "
+                "needed when it came closest to the bug. ✓ marks a run that found the bug. "
                 "Open a run for its clues."
             }
             div.card.scroll { table.matrix {

@@ -60,6 +60,20 @@ pub struct Growth {
     pub activities: u64,
 }
 
+/// The id in the page of the screen on which the last step of `finding` crashed the app.
+pub(crate) fn place_of(
+    report: &Report,
+    finding: &tandem_shared::finding::Finding,
+) -> Option<String> {
+    let screens = &report.sections.explore.as_ref()?.apps.get(&finding.package)?.screens;
+    let [.., before, last] = &finding.steps[..] else { return None };
+    let activity = &before.reference.as_ref()?.activity;
+    let is_it = |place: &Place| {
+        place.activity == *activity && place.crashes.contains(&last.step.to_string())
+    };
+    Some(page::anchor(&finding.package, screens.iter().take(page::MAX_SCREENS).position(is_it)?))
+}
+
 impl Exploration {
     fn add(&mut self, shard: &ExploreResult) {
         for avoidance in &shard.rules {

@@ -22,6 +22,7 @@ const HEIGHT: f64 = 190.0;
 pub(super) fn sections(report: &ExploreReport, links: &Links<'_>) -> Markup {
     html! {
         style { (PreEscaped(include_str!("page.css"))) }
+        script { (PreEscaped(include_str!("map.js"))) }
         @for (package, app) in &report.apps {
             section.explored {
                 h2 { "Exploration of " (package) }
@@ -37,7 +38,7 @@ pub(super) fn sections(report: &ExploreReport, links: &Links<'_>) -> Markup {
                         }
                     }
                 }
-                div.card { h3 { "Map" } (map(&app.screens, links)) }
+                div.card { h3 { "Map" } (map(package, &app.screens, links)) }
             }
         }
     }
@@ -107,7 +108,12 @@ fn name(place: &Place) -> &str {
     if place.title.is_empty() { class } else { &place.title }
 }
 
-fn map(all: &[Place], links: &Links<'_>) -> Markup {
+/// The id in the page of the screen at `position`.
+pub(super) fn anchor(package: &str, position: usize) -> String {
+    format!("screen-{package}-{position}")
+}
+
+fn map(package: &str, all: &[Place], links: &Links<'_>) -> Markup {
     let places = &all[..all.len().min(MAX_SCREENS)];
     let mut children = vec![Vec::new(); places.len()];
     let mut roots = Vec::new();
@@ -115,13 +121,18 @@ fn map(all: &[Place], links: &Links<'_>) -> Markup {
         let parent = place.parent.filter(|&parent| parent < position);
         parent.map_or(&mut roots, |parent| &mut children[parent]).push(position);
     }
-    let tree = Tree { all, children, links };
+    let tree = Tree { package, all, children, links };
     html! {
         p.quiet {
             "Each screen hangs from the one before it on a shortest way from the launch. "
             span.bad { "Red" } " ones crashed the app."
             @if places.len() < all.len() { " The first " (grouped(places.len())) " are drawn; report.json has all." }
         }
+        @let crashed = places.iter().enumerate().filter(|(_, place)| !place.crashes.is_empty());
+        p.crashes { @for (position, place) in crashed {
+            a.badge.bad href={ "#" (anchor(package, position)) } { (name(place)) } " "
+        } }
+        label.find { "Find a screen " input type="search"; " " output.quiet aria-live="polite" {} }
         div.atlas {
             div.tree { (tree.branches(&roots, 0)) }
             p.hint.quiet { "Point at a screen, or select it, to see it here." }
@@ -130,6 +141,7 @@ fn map(all: &[Place], links: &Links<'_>) -> Markup {
 }
 
 struct Tree<'a> {
+    package: &'a str,
     all: &'a [Place],
     children: Vec<Vec<usize>>,
     links: &'a Links<'a>,
@@ -141,15 +153,16 @@ impl Tree<'_> {
             @if depth == MAX_DEPTH && !positions.is_empty() { span.quiet { "… in report.json" } }
             @else if !positions.is_empty() {
                 ul { @for &position in positions {
-                    li { (self.node(&self.all[position])) (self.branches(&self.children[position], depth + 1)) }
+                    li { (self.node(position)) (self.branches(&self.children[position], depth + 1)) }
                 } }
             }
         }
     }
 
-    fn node(&self, place: &Place) -> Markup {
+    fn node(&self, position: usize) -> Markup {
+        let place = &self.all[position];
         html! {
-            div.node.crashed[!place.crashes.is_empty()].untitled[place.title.is_empty()] tabindex="0" {
+            div.node.crashed[!place.crashes.is_empty()].untitled[place.title.is_empty()] tabindex="0" id=(anchor(self.package, position)) {
                 span { (name(place)) }
                 div.peek {
                     b { (name(place)) } code.quiet { (place.activity) }

@@ -45,7 +45,7 @@ pub(super) fn activities(report: &IntentsReport) -> Markup {
             @for (package, activities) in &report.apps {
                 div.card.scroll { table {
                     thead { tr {
-                        th { (package) } th { "Export" } th { "Strength" } th.number { "Rows" }
+                        th { (package) } th { "Should it be exported?" } th { "Inputs combined" } th.number { "Rows" }
                         @for (_, name, meaning) in OUTCOMES { th.number title=(meaning) { (name) } }
                         th.number title="Further rows, for combinations that a crash had hidden" { "Repeated" }
                     } }
@@ -55,6 +55,10 @@ pub(super) fn activities(report: &IntentsReport) -> Markup {
                 } }
             }
             p.quiet { (report.totals()) }
+            p.quiet {
+                "\"2, 3 on paths\" means that the Intents hold every combination of values of any 2 inputs, "
+                "and of any 3 that one path through the activity's code reads."
+            }
         }
     }
 }
@@ -72,7 +76,13 @@ fn row(class: &str, activity: &ActivityResult) -> Markup {
                 @for what in &plan.unvaried { div.obstacle { "Not varied: " (what) } }
                 @for why in obstacles(activity) { div.obstacle { "Not sent: " (why) } }
             }
-            td { (plan.exposure.as_deref().unwrap_or_default()) }
+            td { (match plan.exposure.as_deref() {
+                Some("mustEA") => "Yes",
+                Some("mayEA") => "Probably",
+                Some("mayIA") => "Probably not",
+                Some("mustIA") => "No",
+                _ => "",
+            }) }
             td.warn[plan.lowered.is_some()] { @if activity.plan.is_some() { (plan.strengths()) } }
             td.number { (count(planned(activity))) }
             @for (outcome, ..) in OUTCOMES {

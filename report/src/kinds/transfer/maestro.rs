@@ -1,52 +1,51 @@
 //! A test as a flow for Maestro.
 
 use serde_json::{Value, json};
-use tandem_shared::gui_test::{Act, AfterTyping, Event, Selector, Test};
+use tandem_shared::{
+    flow::write::{FlowWriter, literal},
+    gui_test::{Act, AfterTyping, Event, Selector},
+    kinds::transfer::Row,
+};
 
-use crate::summary::one_line;
-
-/// Every command is written as JSON, which is YAML too and quotes any text.
-pub(super) fn flow(package: &str, test: &Test) -> String {
-    let mut flow =
-        format!("appId: {}\n---\n- launchApp: {}\n", json!(package), json!({"clearState": true}));
-    for (position, event) in test.events.iter().enumerate() {
-        flow += &format!("# {}\n", one_line(&event.to_string()));
-        for (name, argument) in commands(event, &test.events[..position]) {
-            flow += &match argument {
-                Value::Null => format!("- {name}\n"),
-                argument => format!("- {name}: {argument}\n"),
-            };
-        }
+pub(super) fn flow(package: &str, rows: &[Row]) -> String {
+    let mut flow = FlowWriter::new(package);
+    flow.command("launchApp", json!({"clearState": true}));
+    for Row { target, selector, .. } in rows {
+        flow.comment(&target.to_string());
+        add(
+            &mut flow,
+            target,
+            selector.as_ref().map_or_else(|| by_keys(target), |it| it.to_value()),
+        );
     }
-    flow
+    flow.finish()
 }
 
-fn commands(event: &Event, earlier: &[Event]) -> Vec<(&'static str, Value)> {
-    let (widget, plain) = (widget(event, earlier), |name| (name, Value::Null));
+fn add(flow: &mut FlowWriter, event: &Event, widget: Value) {
     match &event.action {
-        Some(Act::Click) => vec![("tapOn", widget)],
-        Some(Act::LongPress) => vec![("longPressOn", widget)],
-        Some(Act::SwipeRight) => vec![("swipe", json!({"from": widget, "direction": "RIGHT"}))],
-        Some(Act::SwipeUp) => vec![plain("scroll")],
+        Some(Act::Click) => flow.command("tapOn", widget),
+        Some(Act::LongPress) => flow.command("longPressOn", widget),
+        Some(Act::SwipeRight) => flow.command("swipe", json!({"from": widget, "direction": "RIGHT"})),
+        Some(Act::SwipeUp) => flow.command("scroll", Value::Null),
         Some(Act::Type { text, clear, then }) => {
-            let mut commands = vec![("tapOn", widget)];
-            commands.extend(
-                clear.then(|| ("eraseText", json!(event.get("text").chars().count().max(50)))),
-            );
-            // Maestro would run `${…}` as JavaScript.
-            commands.push(("inputText", json!(text.replace("${", "\\${"))));
-            commands.push(if *then == AfterTyping::Enter {
-                ("pressKey", json!("Enter"))
+            if *clear {
+                flow.replace_text(widget, event.get("text").chars().count(), text);
             } else {
-                plain("hideKeyboard")
-            });
-            commands
+                flow.command("tapOn", widget);
+                flow.command("inputText", json!(text));
+            }
+            match then {
+                AfterTyping::Enter => flow.command("pressKey", json!("Enter")),
+                _ => flow.hide_keyboard(),
+            }
         }
-        Some(Act::Back) => vec![plain("back")],
-        Some(Act::Sleep(time)) => {
-            vec![("waitForAnimationToEnd", json!({"timeout": time.as_millis()}))]
-        }
-        Some(Act::RestartApp) => vec![("launchApp", json!({"stopApp": false}))],
+        Some(Act::Back) => flow.command("back", Value::Null),
+        // Maestro has no command that only sleeps.
+        Some(Act::Sleep(time)) => flow.command(
+            "extendedWaitUntil",
+            json!({"visible": {"id": "never_shown"}, "timeout": time.as_millis(), "optional": true}),
+        ),
+        Some(Act::RestartApp) => flow.command("launchApp", json!({"stopApp": false})),
         Some(Act::Wait(oracle)) => {
             let selector = match &oracle.selector {
                 Selector::Id(id) => json!({"id": literal(id)}),
@@ -58,42 +57,28 @@ fn commands(event: &Event, earlier: &[Event]) -> Vec<(&'static str, Value)> {
                 }
             };
             let state = if oracle.present { "visible" } else { "notVisible" };
-            vec![(
-                "extendedWaitUntil",
-                json!({state: selector, "timeout": oracle.timeout.as_millis()}),
-            )]
+            flow.command("extendedWaitUntil", json!({state: selector, "timeout": oracle.timeout.as_millis()}));
         }
-        _ => Vec::new(),
+        None => {}
     }
 }
 
-/// Maestro's `text` is also matched against a widget's description and hint.
-fn widget(event: &Event, earlier: &[Event]) -> Value {
-    let (id, nearby) = (event.resource_id(), event.get("nearby"));
+/// For a step that was not played, or whose widget has neither an id nor a label.
+fn by_keys(event: &Event) -> Value {
+    let id = event.resource_id();
     let keys: &[_] = match event.typed() {
         Some(_) if !id.is_empty() => &[],
         Some(_) => &["hint", "content-desc", "text"],
         None => &["text", "content-desc"],
     };
     let label = keys.iter().map(|key| event.get(key)).find(|label| !label.is_empty());
-    let is_in_row =
-        earlier.iter().filter_map(Event::typed).any(|typed| typed == nearby && !typed.is_empty());
     let parts = [
         (!id.is_empty()).then(|| ("id", json!(literal(&id)))),
         label.map(|label| ("text", json!(literal(label)))),
-        (is_in_row && event.typed().is_none())
-            .then(|| ("rightOf", json!({"text": literal(nearby)}))),
-        (id.is_empty() && label.is_none() && !is_in_row)
-            .then(|| ("below", json!({"text": literal(nearby)}))),
-        event.keys.get("instance").map(|instance| ("index", instance.clone())),
+        (id.is_empty() && label.is_none())
+            .then(|| ("below", json!({"text": literal(event.get("nearby"))}))),
     ];
     parts.into_iter().flatten().collect()
-}
-
-/// The regular expression for exactly `text`.
-fn literal(text: &str) -> String {
-    let escaped = |c| "\\^$.|?*+()[]{}".contains(c).then_some('\\').into_iter().chain([c]);
-    text.chars().flat_map(escaped).collect()
 }
 
 #[cfg(test)]
@@ -108,7 +93,11 @@ mod tests {
             {"event_type": "gui", "resource-id": "bin", "nearby": "a: ${b}\n- c", "action": ["click"]},
             {"event_type": "oracle", "action": ["wait_until_text_invisible", 10, "text", "6.5"]},
         ]);
-        let flow = flow("org.app", &Test::read(events.to_string().as_bytes()).unwrap());
+        let test = tandem_shared::gui_test::Test::read(events.to_string().as_bytes()).unwrap();
+        let row = |target| serde_json::from_value(json!({"target": target})).unwrap();
+        let mut rows: Vec<Row> = test.events.iter().map(row).collect();
+        rows[2].selector = serde_json::from_value(json!({"id": "bin", "index": 2})).unwrap();
+        let flow = flow("org.app", &rows);
         let expected = r#"appId: "org.app"
 ---
 - launchApp: {"clearState":true}
@@ -119,7 +108,7 @@ mod tests {
 - pressKey: "Enter"
 # No counterpart
 # Tap the widget `bin`
-- tapOn: {"id":"bin","rightOf":{"text":"a: \\$\\{b\\}\n- c"}}
+- tapOn: {"id":"bin","index":2}
 # Check that "6.5" is gone
 - extendedWaitUntil: {"notVisible":{"text":".*6\\.5.*"},"timeout":10000}
 "#;

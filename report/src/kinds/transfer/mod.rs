@@ -116,7 +116,7 @@ impl Section for TransferReport {
             let test = transfer.result.test();
             [
                 (transfer.file.clone(), test.to_json()),
-                (transfer.flow(), maestro::flow(&transfer.result.package, &test)),
+                (transfer.flow(), maestro::flow(&transfer.result.package, &transfer.result.rows)),
             ]
         };
         self.transfers.iter().flat_map(files).collect()

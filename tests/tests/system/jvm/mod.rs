@@ -4,6 +4,7 @@
 mod commands;
 mod framework;
 mod settings;
+mod team;
 mod trust;
 
 use anyhow::Result;

@@ -45,8 +45,11 @@ impl Executor for Exploration<'_> {
             is_last_of_shard: run + 1 == job.runs.end,
         });
         while let events @ 1.. = self.shard.recorder.events_left() {
-            let episode = self.walk.episode(&mut self.shard, events).await?;
-            self.shard.look_into(&episode).await?;
+            let Some(episode) = job.in_time(self.walk.episode(&mut self.shard, events)).await
+            else {
+                break;
+            };
+            self.shard.look_into(&episode?).await?;
         }
         Ok(())
     }

@@ -107,6 +107,7 @@ pub(super) fn describe(
         steps: vec![moment(command.clone(), Vec::new(), 0)],
         device: device.clone(),
         triggers: vec![Trigger { intent, combination: None, incidental: Vec::new(), command }],
+        log: Vec::new(),
         repeat_of: None,
     }
 }

@@ -35,7 +35,7 @@ pub use sender::replay_intents;
 
 async fn plans(job: &Job) -> Result<Vec<Plan>, ExecError> {
     let cell = job.own_cell()?;
-    let (settings, seed) = (job.campaign.intents.clone(), job.campaign.seed);
+    let (settings, seed) = (job.campaign.intents.clone(), job.campaign.seed.unwrap_or(0));
     // Not this device's level: every shard of the cell must make the same rows.
     let api = cell.selector.api.max(cell.selector.min_api).unwrap_or(0);
     let apk =

@@ -14,7 +14,7 @@ use tandem_shared::{
 use super::strategies::UsableStrategies;
 use crate::exec::{
     error::{ExecError, Stop},
-    job::{Job, Outcome, read_test},
+    job::{Job, Outcome, read_given},
     kinds::shard::{Executor, Shard},
     pair::{DeviceGroup, Mode, PairSession, ReplayOptions},
     session::{Player, Reset, Session},
@@ -36,8 +36,12 @@ impl Executor for Fuzzer<'_> {
             events: job.campaign.events,
             is_last_of_shard: run + 1 == job.runs.end,
         });
-        while self.shard.recorder.events_left() > 0 {
-            let stop = Stop::of(Box::pin(self.play_episode()).await)?;
+        while self.shard.recorder.events_left() > 0 && !job.time_left().is_zero() {
+            let Some(ended) = job.in_time(Box::pin(self.play_episode())).await else {
+                let episode = self.record_episode().await?;
+                return self.shard.look_into(&episode).await;
+            };
+            let stop = Stop::of(ended)?;
             let reason = stop.as_ref().map(Stop::to_string).unwrap_or_default();
             self.policy.end_episode(match &stop {
                 Some(Stop::Unsupported(strategy, _)) => {
@@ -84,12 +88,13 @@ impl<'a> Fuzzer<'a> {
         let languages = if is_guided { usize::MAX } else { 3 };
         let strategies =
             UsableStrategies::probe(&cell.strategies, &mut shard.group, languages).await?;
-        let tests = cell.app.tests.iter().map(|file| read_test(file, &job.files));
+        let tests = cell.app.tests.iter().map(|file| read_given(file, &job.files));
         let (tests, usable) = (tests.collect::<Result<Vec<_>, _>>()?, strategies.usable().to_vec());
         let policy: Box<dyn Policy> = match campaign.policy {
             _ if !tests.is_empty() => Box::new(GivenTests::new(tests, usable)),
             PolicyName::Guided => {
-                Box::new(Guided::new(campaign.weights, usable, &job.lessons, job.cell))
+                let guided = Guided::new(campaign.weights, usable, &job.lessons, job.cell);
+                Box::new(guided.with_links(shard.group.app().links.clone()))
             }
             PolicyName::Random => Box::new(Random::new(campaign.weights, usable)),
         };

@@ -133,6 +133,7 @@ impl<'a> Transfer<'a> {
                 let node =
                     seen.view.locate(&row.target).filter(|_| !row.target.get("class").is_empty());
                 let acted_on = node.map(|node| seen.view.node(node).bounds);
+                row.selector = node.and_then(|node| seen.view.selector_for(node));
                 row.frame =
                     Some(Frame { acted_on, ..self.shard.recorder.archive.frame(0, seen).await? });
             }

@@ -1,6 +1,7 @@
 //! Exports that look like mistakes, as SARIF 2.1.0 for code scanning.
 
 use serde_json::{Value, json};
+use tandem_shared::blob::fingerprint;
 
 use super::{ActivitySummary, Exposure, Summary, Verdict};
 
@@ -67,7 +68,11 @@ impl Summary {
                 "physicalLocation": { "artifactLocation": { "uri": uri }, "region": { "startLine": 1 } },
                 "logicalLocations": [{ "fullyQualifiedName": name, "kind": "type" }],
             }],
-            "partialFingerprints": { "activity/v1": format!("{}/{name}", self.package) },
+            "partialFingerprints": {
+                "activity/v1": format!("{}/{name}", self.package),
+                // GitHub tells results apart by this key alone.
+                "primaryLocationLineHash": format!("{}:1", fingerprint([&*self.package, name])),
+            },
             "properties": { "class": class },
         }))
     }

@@ -8,7 +8,6 @@ on:
 
 permissions:
   contents: read
-  checks: write
 
 jobs:
   tandem:
@@ -54,8 +53,13 @@ jobs:
       - name: Publish the JUnit file
         if: ${{ !cancelled() }}
         uses: mikepenz/action-junit-report@v5
-        with: { report_paths: tandem-report/junit.xml }
+        # A pull request from a fork may not create a check.
+        with: { report_paths: tandem-report/junit.xml, annotate_only: true }
       - name: Publish the report
         if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v4
-        with: { name: tandem-report, path: tandem-report }
+        with:
+          name: tandem-report
+          path: |
+            tandem-report
+            !tandem-report/artifacts
