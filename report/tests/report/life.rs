@@ -100,3 +100,15 @@ fn an_apps_text_makes_no_mention_link_or_markup_in_markdown_or_sarif()
     }
     Ok(())
 }
+
+#[test]
+fn a_bug_report_has_the_set_up_but_not_what_that_types() -> Result<(), Box<dyn std::error::Error>> {
+    let mut report = night(1, &["aa"], &[]);
+    let setup = r#"{"steps": [{"type": {"into": "PIN", "text": "hunter2"}}], "until": "Home"}"#;
+    for app in report.campaign.definition.all_apps_mut() {
+        app.setup = Some(serde_json::from_str(setup)?);
+    }
+    let text = tandem_report::markdown::finding(&report, &report.findings[0]);
+    assert!(text.contains("into \"PIN\"") && !text.contains("hunter2"), "{text}");
+    Ok(())
+}

@@ -133,7 +133,8 @@ impl fmt::Display for SetupStep {
         match self {
             Self::Tap(widget) => write!(f, "Tap \"{}\"", widget.0),
             Self::TapIfShown(widget) => write!(f, "Tap \"{}\" if it is shown", widget.0),
-            Self::Type { into, text } => write!(f, "Type \"{text}\" into \"{}\"", into.0),
+            // The text may be a password, and these words go into comments and trackers.
+            Self::Type { into, .. } => write!(f, "Type the campaign's text into \"{}\"", into.0),
             Self::TypeSecret { into, name } => {
                 write!(f, "Type the secret {name} into \"{}\"", into.0)
             }
