@@ -2,12 +2,18 @@
 
 use std::sync::Arc;
 
-use axum::{Router, http::header::CONTENT_TYPE, routing::get};
+use axum::{
+    Router,
+    http::{StatusCode, header::CONTENT_TYPE},
+    routing::get,
+};
 use prometheus_client::{
     encoding::text::encode,
     metrics::{counter::Counter, family::Family, gauge::Gauge},
     registry::Registry,
 };
+
+use tokio::sync::watch;
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -22,12 +28,15 @@ pub struct Metrics {
     pub steps: Counter,
     pub spool_bytes: Gauge,
     pub uploaded_bytes: Counter,
+    pub downloaded_bytes: Counter,
     pub store_retries: Counter,
     pub cache_bytes: Gauge,
+    /// None until it is known whether the agent is ready. Then why it is not, if it is not.
+    pub readiness: watch::Sender<Option<Result<(), String>>>,
 }
 
 impl Metrics {
-    /// Serves `/metrics` and `/healthz`.
+    /// Serves `/metrics`, `/healthz` and `/readyz`.
     pub fn router(&self) -> Router {
         let this = self.clone();
         let mut registry = Registry::with_prefix("tandem_agent");
@@ -37,6 +46,7 @@ impl Metrics {
         registry.register("steps", "Fuzzing steps played", this.steps);
         registry.register("spool_bytes", "Artifacts waiting to be stored", this.spool_bytes);
         registry.register("uploaded_bytes", "Artifacts stored", this.uploaded_bytes);
+        registry.register("downloaded_bytes", "Uploaded files fetched", this.downloaded_bytes);
         registry.register("store_retries", "Failed calls to the store", this.store_retries);
         registry.register("cache_bytes", "Size of the app cache", this.cache_bytes);
         let registry = Arc::new(registry);
@@ -46,6 +56,14 @@ impl Metrics {
             let _ = encode(&mut text, &registry);
             ([(CONTENT_TYPE, OPEN_METRICS)], text)
         };
-        Router::new().route("/metrics", get(metrics)).route("/healthz", get(async || "ok\n"))
+        let ready = async move || match this.readiness.borrow().clone() {
+            Some(Ok(())) => (StatusCode::OK, "ok\n".to_owned()),
+            Some(Err(reason)) => (StatusCode::SERVICE_UNAVAILABLE, reason + "\n"),
+            None => (StatusCode::SERVICE_UNAVAILABLE, "the agent is starting\n".to_owned()),
+        };
+        Router::new()
+            .route("/metrics", get(metrics))
+            .route("/healthz", get(async || "ok\n"))
+            .route("/readyz", get(ready))
     }
 }

@@ -139,7 +139,9 @@ impl DeviceArgs {
         if are_named || !self.uses_jvm() {
             return Ok(None);
         }
-        let start = || self.jvm_options.start(self.jvm_devices.unwrap_or(2).into());
+        let start = async || {
+            self.jvm_options.start(self.jvm_devices.unwrap_or(2).into(), &self.data_dir()?).await
+        };
         self.jvm_farm.get_or_try_init(start).await.map(Some)
     }
 

@@ -37,6 +37,13 @@ pub fn describe(error: &anyhow::Error) -> String {
     text
 }
 
+/// The error of this type behind one that was marked as bad input.
+pub fn bad_input_cause<E: std::error::Error + Send + Sync + 'static>(
+    error: &anyhow::Error,
+) -> Option<&E> {
+    error.downcast_ref::<BadInput>()?.0.downcast_ref()
+}
+
 /// Prints the error, and says how the command ends.
 pub fn explain(error: &anyhow::Error) -> Exit {
     crate::output::note(format_args!("error: {}", describe(error)));

@@ -1,17 +1,26 @@
 //! JVM devices, for the commands that set them up or start them.
 
-use std::{env, path::PathBuf, sync::Arc};
+use std::{
+    env,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use anyhow::Context;
-use tandem_agent::doctor::{Check, Status};
+use tandem_agent::{
+    Scratch,
+    doctor::{Check, Status},
+};
 use tandem_sim::{
     DeviceConfig, Farm, FarmConfig,
-    jvm::{JvmError, Policy, Runtime},
+    jvm::{Folders, JvmError, Policy, Runtime},
 };
-use tempfile::TempDir;
 use tokio::sync::oneshot;
 
-use crate::{failure::bad_input, output};
+use crate::{
+    failure::{OrBadInput, bad_input},
+    output,
+};
 
 /// What only the operator of a machine may decide.
 #[derive(Clone, Default, clap::Args)]
@@ -23,6 +32,9 @@ pub struct JvmArgs {
     /// If no sandbox can be made, run apps with your own rights
     #[arg(long, env = "TANDEM_TRUST_APK")]
     trust_apk: bool,
+    /// Keeps translated apps, for a --jvm-dir that cannot be written [default: in --jvm-dir]
+    #[arg(long, env = "TANDEM_JVM_APPS_DIR", value_name = "DIR")]
+    jvm_apps_dir: Option<PathBuf>,
     #[command(flatten)]
     cache: CacheArgs,
 }
@@ -39,8 +51,8 @@ pub struct JvmFarm {
     _farm: Farm,
     pub adb_server: String,
     pub runtime: Arc<Runtime>,
-    /// For their journals and locks, which mean nothing once they are gone.
-    pub scratch: TempDir,
+    /// For their apps, journals and locks, which mean nothing once they are gone.
+    pub scratch: Scratch,
 }
 
 impl CacheArgs {
@@ -70,22 +82,27 @@ async fn detached<T: Send + 'static>(
 
 impl JvmArgs {
     /// The runtime, which is set up at its first use.
-    pub async fn runtime(&self) -> anyhow::Result<Arc<Runtime>> {
+    pub async fn runtime(&self, scratch: &Path) -> anyhow::Result<Arc<Runtime>> {
         let policy = Policy { allow_network: self.allow_network, trust_apk: self.trust_apk };
-        let dir = self.cache.dir()?;
-        let prepared = detached(move || Runtime::prepare(&dir, policy, &|step| output::note(step)));
-        prepared.await?.map_err(|error| match error.is_bad_input() {
-            true => bad_input(error.to_string()),
-            false => error.into(),
-        })
+        let apps = self.jvm_apps_dir.as_ref().map(std::path::absolute).transpose()?;
+        let folders =
+            Folders { cache: self.cache.dir()?, apps, scratch: std::path::absolute(scratch)? };
+        match detached(move || Runtime::prepare(folders, policy, &|step| output::note(step)))
+            .await?
+        {
+            Err(error) if error.is_bad_input() => Err(error).or_bad_input(),
+            prepared => Ok(prepared?),
+        }
     }
 
-    pub async fn start(&self, devices: usize) -> anyhow::Result<JvmFarm> {
-        let runtime = self.runtime().await?;
+    /// What a killed process leaves in `data_dir` is swept away by the next.
+    pub async fn start(&self, devices: usize, data_dir: &Path) -> anyhow::Result<JvmFarm> {
+        let scratch = Scratch::new(data_dir).context("cannot use the data folder")?;
+        let runtime = self.runtime(scratch.path()).await?;
         let config = FarmConfig::new(vec![DeviceConfig::jvm(runtime.clone()); devices]);
         let farm = Farm::start(config).await?;
         let adb_server = farm.adb_server().context("there is no adb server")?.to_string();
-        Ok(JvmFarm { _farm: farm, adb_server, runtime, scratch: tempfile::tempdir()? })
+        Ok(JvmFarm { _farm: farm, adb_server, runtime, scratch })
     }
 }
 

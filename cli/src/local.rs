@@ -10,7 +10,10 @@ use std::{
 
 use anyhow::{Context, anyhow};
 use tandem_agent::{Agent, Scratch, Shutdown, exec::check_secrets};
-use tandem_coordinator::{Coordinator, config::Secret};
+use tandem_coordinator::{
+    Coordinator,
+    config::{Secret, Source},
+};
 use tandem_proto::connect::{Connection, Credentials};
 use tandem_report::{Destination, Report};
 use tandem_shared::{
@@ -57,7 +60,7 @@ pub async fn run(
         // Starting the devices counts, but a first use that downloads must still leave time to test.
         campaign.time = time.map(|time| time.saturating_sub(began.elapsed()).max(time / 2));
         let judge = |report: &mut Report| {
-            report.campaign.definition.time = time;
+            (report.campaign.definition.time, report.campaign.owner) = (time, None);
             judgement.apply(report);
         };
         let written = farm.play(campaign, &attached, &mut interrupts, judge).await;
@@ -119,7 +122,8 @@ impl<'a> Farm<'a> {
         config.is_ephemeral = true;
         // Other users of this host can reach loopback too.
         let [agent, submitter] = [(); 2].map(|()| format!("{:032x}", rand::random::<u128>()));
-        config.tokens = Some(Secret(format!("agent {agent}\nsubmitter {submitter}\n")));
+        config.tokens =
+            Some(Source::Text(Secret(format!("agent {agent}\nsubmitter {submitter}\n"))));
         let coordinator = Coordinator::start(config).await?;
         let connect = |token| {
             let credentials = Credentials { token: Some(token), ..Credentials::default() };

@@ -25,7 +25,7 @@ use clap::{
 use tandem_report::Destination;
 use tandem_shared::{
     outcome::Exit,
-    telemetry::{Settings, Telemetry},
+    telemetry::{AUDIT, Settings, Telemetry},
 };
 
 use crate::{commands::Command, failure::OrBadInput};
@@ -56,7 +56,7 @@ struct Logging {
     /// How to write logs
     #[arg(long, global = true, env = "TANDEM_LOG_FORMAT", default_value = "text")]
     log_format: LogFormat,
-    /// Send spans to this OTLP receiver, over gRPC
+    /// Send spans to this OTLP receiver, over gRPC [default: as the standard OTEL_ variables say]
     #[arg(long, global = true, env = "TANDEM_OTLP_ENDPOINT", value_name = "URL")]
     otlp_endpoint: Option<String>,
 }
@@ -109,9 +109,14 @@ fn with_lenient_switches(command: clap::Command) -> clap::Command {
 async fn run(Cli { command, logging }: Cli) -> anyhow::Result<Exit> {
     let server = command.server_name();
     let usual_filter = if server.is_some() { "warn,tandem=info" } else { "warn" };
+    let mut filter = logging.log.unwrap_or(usual_filter.to_owned());
+    if matches!(command, Command::Coordinator(_)) {
+        // A quieter log must not lose the audit lines, unless its filter names them.
+        filter = format!("{AUDIT}=info,{filter}");
+    }
     let telemetry = Telemetry::start(&Settings {
         service: server.unwrap_or("tandem"),
-        filter: logging.log.as_deref().unwrap_or(usual_filter),
+        filter: &filter,
         json: logging.log_format == LogFormat::Json,
         otlp_endpoint: logging.otlp_endpoint.as_deref(),
     })
@@ -132,8 +137,7 @@ mod tests {
 
     #[test]
     fn every_option_of_the_farm_is_an_environment_variable_too() {
-        let farm =
-            "coordinator agent run demo submit watch report list cancel delete drain devices";
+        let farm = "coordinator agent run demo submit watch report list cancel delete drain devices agents";
         let cli = Cli::command();
         let commands = farm.split(' ').map(|name| cli.find_subcommand(name).expect(name));
         for option in commands.chain([&cli]).flat_map(clap::Command::get_arguments) {

@@ -48,6 +48,11 @@ pub fn plain_lines(text: &str) -> String {
     text.lines().map(plain).collect::<Vec<_>>().join("\n")
 }
 
+/// A moment to the second, for a table.
+pub fn moment(time: Option<prost_types::Timestamp>) -> String {
+    time.map(|time| prost_types::Timestamp { nanos: 0, ..time }.to_string()).unwrap_or_default()
+}
+
 /// Prints rows in columns under a header.
 pub fn table<const N: usize>(
     header: [&str; N],

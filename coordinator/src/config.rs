@@ -2,7 +2,9 @@
 
 use std::{fmt, net::SocketAddr, path::PathBuf, time::Duration};
 
-use tandem_shared::store::Store;
+use tandem_shared::{store::Store, text};
+
+const MAX_SOURCE_BYTES: usize = 16 << 20;
 
 /// A coordinator's settings. Start from [`Config::new`].
 #[derive(Clone)]
@@ -21,8 +23,8 @@ pub struct Config {
     /// A second address, with health and metrics only, in plain text and without tokens.
     pub probe_listen: Option<SocketAddr>,
     pub tls: Option<Tls>,
-    /// The text of a tokens file. Left out: every caller has every role.
-    pub tokens: Option<Secret>,
+    /// The tokens file. Left out: a caller without a certificate has every role.
+    pub tokens: Option<Source>,
     /// Serve callers from other hosts even though nothing authenticates them.
     pub allow_unauthenticated: bool,
     /// Delete campaigns this long after they end. Left out: never.
@@ -61,6 +63,8 @@ pub struct Timeouts {
     pub stop_grace: Duration,
     /// A device's first quarantine. Each further one in a row is twice as long.
     pub quarantine: Duration,
+    /// How long a deleted campaign's uploads stay, for the next submission to name.
+    pub upload_grace: Duration,
 }
 
 impl Default for Timeouts {
@@ -70,6 +74,7 @@ impl Default for Timeouts {
             stall: Duration::from_mins(20),
             stop_grace: Duration::from_mins(1),
             quarantine: Duration::from_mins(1),
+            upload_grace: Duration::from_hours(1),
         }
     }
 }
@@ -79,10 +84,10 @@ impl Default for Timeouts {
 pub struct Tls {
     pub identity: Identity,
     /// Callers must show a certificate signed by one of these.
-    pub client_ca: Option<String>,
+    pub client_ca: Option<Source>,
     /// What signed the other coordinators' certificates. Left out: `client_ca`, or else the
     /// certificates of `identity`.
-    pub peer_ca: Option<String>,
+    pub peer_ca: Option<Source>,
     /// The name in the other coordinators' certificates. Left out: the host that each advertises.
     pub peer_name: Option<String>,
 }
@@ -90,8 +95,38 @@ pub struct Tls {
 /// A certificate chain and its private key, as PEM.
 #[derive(Clone, Debug)]
 pub struct Identity {
-    pub certificate: String,
-    pub key: Secret,
+    pub certificate: Source,
+    pub key: Source,
+}
+
+impl Identity {
+    pub(crate) fn read(&self) -> Result<(String, String), Unreadable> {
+        Ok((self.certificate.read()?, self.key.read()?))
+    }
+}
+
+/// Where tokens, a key or certificates come from. A file is read again while the coordinator runs.
+#[derive(Clone, Debug)]
+pub enum Source {
+    Text(Secret),
+    File(PathBuf),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot read {}: {cause}", path.display())]
+pub(crate) struct Unreadable {
+    path: PathBuf,
+    cause: String,
+}
+
+impl Source {
+    pub(crate) fn read(&self) -> Result<String, Unreadable> {
+        match self {
+            Self::Text(Secret(text)) => Ok(text.clone()),
+            Self::File(path) => text::read_file(path, MAX_SOURCE_BYTES)
+                .map_err(|cause| Unreadable { path: path.clone(), cause: cause.to_string() }),
+        }
+    }
 }
 
 /// How to reach etcd. Start from [`Etcd::new`].
@@ -105,7 +140,7 @@ pub struct Etcd {
     /// Discard etcd's history once it is this old. Left out: that is left to etcd's operator.
     pub compact_after: Option<Duration>,
     /// What signed etcd's certificates, as PEM.
-    pub ca: Option<String>,
+    pub ca: Option<Source>,
     pub identity: Option<Identity>,
     /// A user's name and password.
     pub login: Option<(String, Secret)>,

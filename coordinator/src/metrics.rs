@@ -12,7 +12,9 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use crate::scheduler::{message::News, record::AttemptState, view::Census};
+use tandem_shared::telemetry::AUDIT;
+
+use crate::scheduler::{Census, message::News, record::AttemptState};
 
 type Label = [(&'static str, &'static str); 1];
 
@@ -25,6 +27,8 @@ pub struct Metrics {
     commit_seconds: Histogram,
     pub terms: Counter,
     pub calls_refused: Counter,
+    pub compactions_failed: Counter,
+    pub reloads_failing: Gauge,
 }
 
 impl Default for Metrics {
@@ -37,6 +41,8 @@ impl Default for Metrics {
             commit_seconds: Histogram::new(exponential_buckets(0.001, 2.0, 14)),
             terms: Counter::default(),
             calls_refused: Counter::default(),
+            compactions_failed: Counter::default(),
+            reloads_failing: Gauge::default(),
         }
     }
 }
@@ -68,6 +74,9 @@ impl Metrics {
                 tracing::warn!(%attempt, %agent, "refused the result of a superseded attempt");
             }
             News::PlayedOut => {}
+            News::Audit { by, action, subject } => {
+                tracing::info!(target: AUDIT, by = &*by, action, subject, "audit");
+            }
             News::CampaignEnded { campaign, ending } => {
                 tracing::info!(%campaign, ?ending, "campaign ended");
             }
@@ -91,12 +100,15 @@ impl Metrics {
             ("agents_lost", "Agents whose lease ran out", &self.agents_lost),
             ("terms", "Times this coordinator became the leader", &self.terms),
             ("calls_refused", "Calls without the right token", &self.calls_refused),
+            ("compactions_failed", "Failed compactions of etcd", &self.compactions_failed),
         ];
         for (name, help, counter) in counters {
             registry.register(name, help, counter.clone());
         }
         registry.register("attempts", "Attempts that ended", self.attempts.clone());
         registry.register("commit_seconds", "Time to store a batch", self.commit_seconds.clone());
+        let help = "Files of tokens or certificates that have changed and cannot be used";
+        registry.register("reloads_failing", help, self.reloads_failing.clone());
 
         let level = |value: u64| i64::try_from(value).unwrap_or(i64::MAX);
         let mut gauge = |name: &str, help: &str, value: u64| {
@@ -107,6 +119,9 @@ impl Metrics {
         gauge("leader", "Whether this coordinator leads", leads.into());
         if let Some(census) = census {
             gauge("agents", "Connected agents", census.agents);
+            gauge("agents_down", "Lost agents that were not drained", census.agents_down);
+            let starved = census.campaigns_without_devices;
+            gauge("campaigns_without_devices", "Campaigns that no usable device suits", starved);
             gauge("campaigns", "Campaigns that have not ended", census.campaigns);
             gauge("shards_queued", "Shards that wait for devices", census.shards_queued);
             gauge("shards_running", "Shards with an attempt under way", census.shards_running);
@@ -120,6 +135,19 @@ impl Metrics {
                 devices.get_or_create(&[("state", state)]).set(level(count));
             }
             registry.register("devices", "Devices by state", devices);
+            let wanted = Family::<Label, Gauge>::default();
+            for (kind, count) in
+                [("jvm", census.jvm_devices_wanted), ("other", census.other_devices_wanted)]
+            {
+                wanted.get_or_create(&[("kind", kind)]).set(level(count));
+            }
+            registry.register("devices_wanted", "Devices at work, or that work waits for", wanted);
+            let seconds = Family::<[(&str, String); 1], Counter>::default();
+            for used in census.usage {
+                let owner = [("owner", used.owner.to_string())];
+                seconds.get_or_create(&owner).inc_by(used.device_millis / 1000);
+            }
+            registry.register("device_seconds", "Device time by the campaigns' owner", seconds);
         }
         let mut page = String::new();
         prometheus_client::encoding::text::encode(&mut page, &registry)?;

@@ -6,32 +6,45 @@ use std::{
     time::Duration,
 };
 
-use tokio::{net::TcpListener, sync::watch, task::JoinSet};
+use futures::{Stream, StreamExt};
+use tandem_shared::store::Store;
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::TcpListener,
+    sync::{mpsc, watch},
+    task::JoinSet,
+};
+use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tonic::{
     service::Routes,
     transport::{
-        Certificate, ClientTlsConfig, Identity, Server, ServerTlsConfig, server::TcpIncoming,
+        Server,
+        server::{Connected, TcpIncoming},
     },
 };
 
 use crate::{
     Config,
     api::Api,
-    config::Tls,
     front::{
-        access::{Access, Tokens},
+        access::Access,
         forward::Dialler,
+        reload::{self, Current},
         routes,
+        tls::{self, Pem},
+        tokens::Tokens,
     },
     leader::election::{Candidate, Role},
     metrics::Metrics,
-    state::{StateError, StateStore, embedded::Embedded},
+    state::{Address, StateError, StateStore, embedded::Embedded},
 };
 
 /// How long calls that are under way may take once the coordinator has been stopped.
 const LAST_CALLS: Duration = Duration::from_secs(2);
-const HANDSHAKE: Duration = Duration::from_secs(10);
+/// How long the start waits for the artifact store, and then how often it is tried again.
+const STORE_CHECK: Duration = Duration::from_secs(3);
+const WAITING_PLAIN_CALLERS: usize = 64;
 
 /// Why a coordinator could not start, or had to stop.
 #[derive(Debug, thiserror::Error)]
@@ -62,6 +75,7 @@ pub struct Coordinator {
     address: SocketAddr,
     scheme: &'static str,
     tasks: JoinSet<Result<(), Error>>,
+    _reloading: JoinSet<()>,
     stop: DropGuard,
 }
 
@@ -69,45 +83,68 @@ impl Coordinator {
     /// Starts serving. With the embedded store, it takes calls as soon as this returns.
     pub async fn start(config: Config) -> Result<Self, Error> {
         let metrics = Arc::new(Metrics::default());
-        let access = access(&config, metrics.clone())?;
-        let store = open_state(&config)?;
-        let (server, dialler) = transport(config.tls.as_ref())?;
+        let mut reloading = JoinSet::new();
+        let tokens = follow_tokens(&config, &metrics, &mut reloading)?;
+        let tls = follow_certificates(&config, &metrics, &mut reloading)?;
+        let key = hex::encode(rand::random::<[u8; 16]>());
+        let access = access(&config, tokens.clone(), &key, metrics.clone())?;
+        let store = open_state(&config, &metrics)?;
         let (listener, address) = listen(config.listen).await?;
-        let scheme = if config.tls.is_some() { "https" } else { "http" };
-        let url = advertised(&config, scheme, address)?;
-        if let Err(error) = dialler.peer(url.clone()) {
-            return wrong(crate::describe(&format!("cannot advertise {url}"), Some(&error)));
+        let scheme = if tls.is_some() { "https" } else { "http" };
+        let own = Address { url: advertised(&config, scheme, address)?, key };
+        let dialler = Dialler(tls.clone());
+        if let Err(error) = dialler.peer(own.clone()) {
+            return wrong(crate::describe(&format!("cannot advertise {}", own.url), Some(&error)));
+        }
+
+        let (mut tasks, stop) = (JoinSet::new(), CancellationToken::new());
+        let (reached, has_reached_store) = watch::channel(false);
+        let mut checking = Box::pin(reach_store(config.artifacts.clone(), reached));
+        match tokio::time::timeout(STORE_CHECK, &mut checking).await {
+            Ok(checked) => checked?,
+            Err(_) => {
+                let checking = stop.clone().run_until_cancelled_owned(checking);
+                tasks.spawn(async { checking.await.unwrap_or(Ok(())) });
+            }
         }
 
         let (role_sender, mut role) = watch::channel(Role::Starting);
-        let api = Api::new(&config, role.clone());
+        let api = Api::new(&config, role.clone(), tokens.clone());
         let (health, _) = tonic_health::server::health_reporter();
         let probes = routes::probes(api.clone(), metrics.clone(), health.clone());
         let all = routes::all(api, probes.clone(), role.clone(), access);
         let all = all.map_err(|error| Error::Fault(error.to_string()))?;
-
-        let (mut tasks, stop) = (JoinSet::new(), CancellationToken::new());
-        let reporting = routes::report_health(health, role.clone());
+        let reporting = routes::report_health(health, role.clone(), has_reached_store);
         tasks.spawn(async {
             reporting.await;
             Ok(())
         });
         if let Some(address) = config.probe_listen {
-            tasks.spawn(serve(Server::builder(), listen(address).await?.0, probes, stop.clone()));
+            tasks.spawn(serve(listen(address).await?.0, probes, stop.clone()));
         }
-        tasks.spawn(serve(server, listener, all, stop.clone()));
+        match tls {
+            Some(tls) => {
+                let (plain, mistaken) = mpsc::channel(WAITING_PLAIN_CALLERS);
+                let mistaken = ReceiverStream::new(mistaken).map(Ok::<_, std::io::Error>);
+                tasks.spawn(serve(mistaken, routes::needs_tls(), stop.clone()));
+                tasks.spawn(serve(tls::accept(listener, tls, plain), all, stop.clone()))
+            }
+            None => tasks.spawn(serve(listener, all, stop.clone())),
+        };
         let candidate = Candidate {
             store,
-            url,
+            address: own,
             dialler,
             config,
+            tokens,
             metrics,
             role: role_sender,
             stop: stop.clone(),
         };
         tasks.spawn(async { Ok(candidate.run().await?) });
 
-        let mut this = Self { address, scheme, tasks, stop: stop.drop_guard() };
+        let mut this =
+            Self { address, scheme, tasks, _reloading: reloading, stop: stop.drop_guard() };
         if role.wait_for(|role| !matches!(role, Role::Starting)).await.is_err() {
             return Err(this.failure().await);
         }
@@ -149,9 +186,52 @@ impl Coordinator {
     }
 }
 
-fn access(config: &Config, metrics: Arc<Metrics>) -> Result<Access, Error> {
-    let tokens = config.tokens.as_ref().map(|text| Tokens::parse(&text.0)).transpose();
-    let tokens = tokens.map_err(|error| Error::Config(error.to_string()))?;
+/// Returns once the store has worked, or has refused. One that is down is waited for.
+async fn reach_store(store: Store, reached: watch::Sender<bool>) -> Result<(), Error> {
+    loop {
+        match store.check().await {
+            Ok(()) => {
+                reached.send_replace(true);
+                return Ok(());
+            }
+            Err(error) if error.is_transient() => {
+                tracing::warn!(%error, "not ready, since the artifact store does not answer");
+            }
+            Err(error) => return wrong(error.to_string()),
+        }
+        tokio::time::sleep(STORE_CHECK).await;
+    }
+}
+
+fn follow_tokens(
+    config: &Config,
+    metrics: &Metrics,
+    tasks: &mut JoinSet<()>,
+) -> Result<Option<Current<Tokens>>, Error> {
+    let Some(source) = config.tokens.clone() else { return Ok(None) };
+    let parse = |text: &String| Tokens::parse(text).map_err(|error| error.to_string());
+    reload::follow("tokens", (move || source.read(), parse), metrics.reloads_failing.clone(), tasks)
+        .map(Some)
+}
+
+fn follow_certificates(
+    config: &Config,
+    metrics: &Metrics,
+    tasks: &mut JoinSet<()>,
+) -> Result<Option<Current<tls::Settings>>, Error> {
+    let Some(files) = config.tls.clone() else { return Ok(None) };
+    let peer_name = files.peer_name.clone();
+    let parse = move |pem: &Pem| tls::Settings::of(pem, peer_name.as_deref());
+    let failing = metrics.reloads_failing.clone();
+    reload::follow("certificates", (move || Pem::read(&files), parse), failing, tasks).map(Some)
+}
+
+fn access(
+    config: &Config,
+    tokens: Option<Current<Tokens>>,
+    key: &str,
+    metrics: Arc<Metrics>,
+) -> Result<Access, Error> {
     let mutual_tls = config.tls.as_ref().is_some_and(|tls| tls.client_ca.is_some());
     let local_only = tokens.is_none() && !mutual_tls && !config.allow_unauthenticated;
     let exposed = !config.listen.ip().to_canonical().is_loopback();
@@ -165,10 +245,13 @@ fn access(config: &Config, metrics: Arc<Metrics>) -> Result<Access, Error> {
     if exposed && tokens.is_some() && config.tls.is_none() {
         tracing::warn!("tokens cross the network in plain text; give --tls-cert and --tls-key");
     }
-    Ok(Access { tokens, local_only, metrics })
+    Ok(Access { tokens, local_only, peer_key: mutual_tls.then(|| key.to_owned()), metrics })
 }
 
-fn open_state(config: &Config) -> Result<Box<dyn StateStore>, Error> {
+fn open_state(
+    config: &Config,
+    #[cfg_attr(not(feature = "etcd"), expect(unused))] metrics: &Metrics,
+) -> Result<Box<dyn StateStore>, Error> {
     if let Err(error) = std::fs::create_dir_all(&config.data_dir) {
         return wrong(format!("cannot use the folder {}: {error}", config.data_dir.display()));
     }
@@ -184,7 +267,10 @@ fn open_state(config: &Config) -> Result<Box<dyn StateStore>, Error> {
             wrong("--leader-lease must be at least 2s")
         }
         #[cfg(feature = "etcd")]
-        Some(etcd) => Ok(Box::new(crate::state::etcd::EtcdStore::new(etcd.clone()))),
+        Some(etcd) => Ok(Box::new(crate::state::etcd::EtcdStore::new(
+            etcd.clone(),
+            metrics.compactions_failed.clone(),
+        ))),
         #[cfg(not(feature = "etcd"))]
         Some(_) => wrong(
             "this build has no etcd support; install protoc (on Debian: protobuf-compiler and \
@@ -204,25 +290,6 @@ fn advertised(config: &Config, scheme: &str, address: SocketAddr) -> Result<Stri
     }
 }
 
-fn transport(tls: Option<&Tls>) -> Result<(Server, Dialler), Error> {
-    let Some(tls) = tls else { return Ok((Server::builder(), Dialler(None))) };
-    let identity = Identity::from_pem(&tls.identity.certificate, &tls.identity.key.0);
-    let mut own = ServerTlsConfig::new().identity(identity.clone()).timeout(HANDSHAKE);
-    if let Some(ca) = &tls.client_ca {
-        own = own.client_ca_root(Certificate::from_pem(ca));
-    }
-    let server = Server::builder().tls_config(own).map_err(|error| {
-        Error::Config(crate::describe("cannot use the TLS certificates and key", Some(&error)))
-    })?;
-    let ca = tls.peer_ca.as_ref().or(tls.client_ca.as_ref()).unwrap_or(&tls.identity.certificate);
-    let mut peers =
-        ClientTlsConfig::new().ca_certificate(Certificate::from_pem(ca)).identity(identity);
-    if let Some(name) = &tls.peer_name {
-        peers = peers.domain_name(name);
-    }
-    Ok((server, Dialler(Some(peers.timeout(HANDSHAKE)))))
-}
-
 async fn listen(address: SocketAddr) -> Result<(TcpIncoming, SocketAddr), Error> {
     let bound = TcpListener::bind(address).await.and_then(|listener| {
         let address = listener.local_addr()?;
@@ -231,13 +298,16 @@ async fn listen(address: SocketAddr) -> Result<(TcpIncoming, SocketAddr), Error>
     bound.map_err(|error| Error::Config(format!("cannot listen on {address}: {error}")))
 }
 
-async fn serve(
-    server: Server,
-    listener: TcpIncoming,
+async fn serve<Io, E>(
+    listener: impl Stream<Item = Result<Io, E>>,
     router: axum::Router,
     stop: CancellationToken,
-) -> Result<(), Error> {
-    let serving = server
+) -> Result<(), Error>
+where
+    Io: AsyncRead + AsyncWrite + Connected + Unpin + Send + 'static,
+    E: std::error::Error + Send + Sync + 'static,
+{
+    let serving = Server::builder()
         .accept_http1(true)
         .http2_keepalive_interval(Some(Duration::from_secs(10)))
         // Uploads that wait their turn must not use up the window of the agent's stream beside them.

@@ -82,32 +82,60 @@ impl Interceptor for Headers {
 #[derive(Clone)]
 pub struct Connection(Arc<Shared>);
 
+/// Gives the credentials as they are now. None if they cannot be read at the moment.
+type Renewal = Box<dyn Fn() -> Option<Credentials> + Send + Sync>;
+
 struct Shared {
-    endpoints: Vec<Endpoint>,
-    headers: Headers,
-    ever_connected: AtomicBool,
+    urls: Vec<String>,
+    renewal: Renewal,
+    ever_answered: AtomicBool,
     line: Mutex<Line>,
 }
 
 /// The coordinator in use. Each failure moves on to the next.
-#[derive(Default)]
 struct Line {
     turn: usize,
     channel: Option<transport::Channel>,
+    settings: Settings,
+}
+
+/// The addresses with one set of credentials.
+struct Settings {
+    endpoints: Vec<Endpoint>,
+    headers: Headers,
+}
+
+impl Settings {
+    fn of(urls: &[String], credentials: &Credentials) -> Result<Self, ConnectError> {
+        let endpoints = urls.iter().map(|url| endpoint(url, credentials));
+        Ok(Self {
+            endpoints: endpoints.collect::<Result<_, _>>()?,
+            headers: Headers(credentials.token.as_deref().map(bearer).transpose()?),
+        })
+    }
 }
 
 impl Connection {
     /// Checks the addresses and credentials, and contacts nobody.
     pub fn new(urls: &[String], credentials: &Credentials) -> Result<Self, ConnectError> {
+        Self::renewing(urls, credentials, || None)
+    }
+
+    /// The same, but each new connection first asks `renewal` for the credentials as they are then.
+    pub fn renewing(
+        urls: &[String],
+        credentials: &Credentials,
+        renewal: impl Fn() -> Option<Credentials> + Send + Sync + 'static,
+    ) -> Result<Self, ConnectError> {
         if urls.is_empty() {
             return Err(ConnectError::NoAddress);
         }
-        let endpoints = urls.iter().map(|url| endpoint(url, credentials));
+        let line = Line { turn: 0, channel: None, settings: Settings::of(urls, credentials)? };
         Ok(Self(Arc::new(Shared {
-            endpoints: endpoints.collect::<Result<_, _>>()?,
-            headers: Headers(credentials.token.as_deref().map(bearer).transpose()?),
-            ever_connected: false.into(),
-            line: Mutex::default(),
+            urls: urls.to_vec(),
+            renewal: Box::new(renewal),
+            ever_answered: false.into(),
+            line: Mutex::new(line),
         })))
     }
 
@@ -120,16 +148,21 @@ impl Connection {
     where
         Call: Future<Output = Result<T, Status>>,
     {
-        let (turn, channel) = self.dial().await?;
-        let call = call(InterceptedService::new(channel, self.0.headers.clone()));
-        let answer = timeout(deadline, call).await.unwrap_or_else(|_| {
+        let (turn, endpoint, channel) = self.dial().await?;
+        let answer = timeout(deadline, call(channel)).await.unwrap_or_else(|_| {
             Err(Status::deadline_exceeded("the coordinator did not answer in time"))
         });
+        // A port that only takes connections, as one with TLS does, has not answered.
+        if !answer.as_ref().is_err_and(|status| status.source().is_some()) {
+            self.0.ever_answered.store(true, Ordering::Relaxed);
+        }
         let answer = answer.map_err(|status| match status.source() {
-            Some(cause) => broken(self.endpoint(turn), cause),
+            Some(cause) => broken(&endpoint, cause),
             None => status,
         });
-        if answer.as_ref().is_err_and(is_transient) {
+        let needs_new_connection =
+            |status: &Status| is_transient(status) || status.code() == Code::Unauthenticated;
+        if answer.as_ref().is_err_and(needs_new_connection) {
             let mut line = self.0.line.lock().await;
             if line.turn == turn {
                 line.move_on();
@@ -155,9 +188,9 @@ impl Connection {
                 answer => return answer,
             };
             tries += 1;
-            let known = self.0.ever_connected.load(Ordering::Relaxed);
+            let known = self.0.ever_answered.load(Ordering::Relaxed);
             let patience = if known { patience } else { patience.min(FIRST_CONTACT) };
-            if tries >= self.0.endpoints.len() && start.elapsed() >= patience {
+            if tries >= self.0.urls.len() && start.elapsed() >= patience {
                 return Err(status);
             }
             tracing::debug!(problem = status.message(), "trying the farm again");
@@ -170,23 +203,26 @@ impl Connection {
         self.0.line.lock().await.move_on();
     }
 
-    fn endpoint(&self, turn: usize) -> &Endpoint {
-        &self.0.endpoints[turn % self.0.endpoints.len()]
-    }
-
-    async fn dial(&self) -> Result<(usize, transport::Channel), Status> {
+    async fn dial(&self) -> Result<(usize, Endpoint, Channel), Status> {
         let mut line = self.0.line.lock().await;
-        if let Some(channel) = &line.channel {
-            return Ok((line.turn, channel.clone()));
+        if line.channel.is_none()
+            && let Some(Ok(renewed)) = (self.0.renewal)().map(|it| Settings::of(&self.0.urls, &it))
+        {
+            line.settings = renewed;
         }
-        let endpoint = self.endpoint(line.turn);
-        let status = match timeout(CONNECT_DEADLINE, endpoint.connect()).await {
+        let endpoint = line.settings.endpoints[line.turn % self.0.urls.len()].clone();
+        let connected = match line.channel.clone() {
+            Some(channel) => Ok(Ok(channel)),
+            None => timeout(CONNECT_DEADLINE, endpoint.connect()).await,
+        };
+        let status = match connected {
             Ok(Ok(channel)) => {
-                self.0.ever_connected.store(true, Ordering::Relaxed);
-                return Ok((line.turn, line.channel.insert(channel).clone()));
+                line.channel = Some(channel.clone());
+                let channel = InterceptedService::new(channel, line.settings.headers.clone());
+                return Ok((line.turn, endpoint, channel));
             }
-            Ok(Err(error)) => broken(endpoint, &error),
-            Err(elapsed) => broken(endpoint, &elapsed),
+            Ok(Err(error)) => broken(&endpoint, &error),
+            Err(elapsed) => broken(&endpoint, &elapsed),
         };
         line.move_on();
         Err(status)
@@ -195,7 +231,7 @@ impl Connection {
 
 impl Line {
     fn move_on(&mut self) {
-        *self = Self { turn: self.turn + 1, channel: None };
+        (self.turn, self.channel) = (self.turn + 1, None);
     }
 }
 

@@ -1,6 +1,7 @@
 //! Domain types to and from their wire forms.
 
 use tandem_shared::{
+    blob::BlobId,
     device::DeviceInfo,
     finding::{Finding, Status},
     result::{Lesson, ShardResult, WorkPhase},
@@ -71,7 +72,7 @@ impl From<&Finding> for v1::Finding {
 
 impl v1::AttemptResult {
     /// What the coordinator needs to know of a result that is in the artifact store.
-    pub fn of(result: &ShardResult, lessons: Vec<Lesson>, partial: bool) -> Self {
+    pub fn of(result: &ShardResult, hash: BlobId, lessons: Vec<Lesson>, partial: bool) -> Self {
         let confirmed = result.findings.iter().filter(|found| found.status == Status::Confirmed);
         let mut occurrences = result.sightings.clone();
         for finding in confirmed.clone() {
@@ -83,6 +84,7 @@ impl v1::AttemptResult {
             findings: confirmed.map(Into::into).collect(),
             occurrences,
             lessons: lessons.into_iter().map(Into::into).collect(),
+            sha256: hash.to_string(),
         }
     }
 }

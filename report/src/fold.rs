@@ -77,6 +77,8 @@ impl Fold {
                 replayed_steps: 0,
                 seconds: 0,
                 date: None,
+                owner: None,
+                device_seconds: None,
                 definition: campaign,
             },
             shards: BTreeMap::new(),

@@ -65,6 +65,12 @@ pub struct Overview {
     /// The day on which it was submitted, as `YYYY-MM-DD` in UTC.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub date: Option<String>,
+    /// The name that submitted it to a farm.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub owner: Option<String>,
+    /// How long its attempts held devices, summed over the devices.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub device_seconds: Option<u64>,
     /// The campaign as it was submitted.
     pub definition: Campaign,
 }
@@ -112,10 +118,13 @@ impl fmt::Display for ShardOutcome {
     }
 }
 
-/// An attempt that broke. Its confirmed findings are kept, and its runs count only if its shard was given up.
+/// An attempt that broke. Its confirmed findings are kept, and the next attempt takes over its finished runs.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Failure {
     pub attempt: u32,
+    /// Empty if it is not known, or no agent was at fault.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub agent: String,
     pub reason: String,
     /// Runs whose traces stay in the artifact store under this attempt's key.
     pub finished_runs: u64,

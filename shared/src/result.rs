@@ -71,6 +71,9 @@ pub struct Milestone {
 /// The result of one attempt at one shard.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ShardResult {
+    /// The shard's cell, in a partial result whose runs are all whole. A later attempt goes on from it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checkpoint_of_cell: Option<usize>,
     pub package: String,
     pub devices: Vec<DeviceInfo>,
     pub runs: Vec<RunSummary>,
@@ -115,6 +118,70 @@ impl ShardResult {
         self.runs.iter().map(|run| run.steps).sum()
     }
 
+    /// Adds what another attempt at the same shard did in the runs after this one's.
+    pub fn extend(&mut self, later: Self) {
+        let Self {
+            checkpoint_of_cell: _,
+            package,
+            devices,
+            runs,
+            findings,
+            sightings,
+            strategies,
+            screens,
+            activities,
+            declared,
+            version,
+            warnings,
+            limits,
+            work,
+            operations,
+            milestones,
+            benchmark,
+            explore,
+            intents,
+            transfer,
+        } = later;
+        if !package.is_empty() {
+            self.package = package;
+        }
+        self.devices.retain(|device| !devices.contains(device));
+        self.devices.splice(..0, devices);
+        let steps_before = self.steps();
+        self.milestones.extend(milestones.into_iter().map(|mut milestone| {
+            milestone.steps += steps_before;
+            milestone.seen += self.operations;
+            milestone.minimised += self.operations;
+            milestone
+        }));
+        self.runs.extend(runs);
+        for finding in findings {
+            match self.findings.iter_mut().find(|known| known.id == finding.id) {
+                Some(known) => known.merge(finding),
+                None => self.findings.push(finding),
+            }
+        }
+        for (id, times) in sightings {
+            *self.sightings.entry(id).or_default() += times;
+        }
+        for (name, used) in strategies {
+            let total = self.strategies.entry(name).or_default();
+            *total = StrategyUse { injections: total.injections + used.injections, ..used };
+        }
+        self.screens.extend(screens);
+        self.activities.extend(activities);
+        self.declared.extend(declared);
+        self.version = version.or(self.version.take());
+        self.warnings.extend(warnings);
+        self.limits.merge(limits);
+        self.work.merge(work);
+        self.operations += operations;
+        merge_section(&mut self.benchmark, benchmark, BenchmarkResult::merge);
+        merge_section(&mut self.explore, explore, |all, more| all.merge(&more));
+        merge_section(&mut self.intents, intents, IntentsResult::merge);
+        self.transfer = transfer.or(self.transfer.take());
+    }
+
     /// The screenshots and hierarchies that it refers to.
     pub fn evidence(&self) -> impl Iterator<Item = BlobId> {
         let moments = self.findings.iter().flat_map(|finding| &finding.steps);
@@ -125,6 +192,14 @@ impl ShardResult {
             .chain(self.benchmark.iter().flat_map(BenchmarkResult::evidence))
             .chain(self.explore.iter().flat_map(ExploreResult::evidence))
             .chain(self.transfer.iter().flat_map(TransferResult::evidence))
+    }
+}
+
+fn merge_section<T>(all: &mut Option<T>, more: Option<T>, merge: impl FnOnce(&mut T, T)) {
+    match (all.as_mut(), more) {
+        (Some(all), Some(more)) => merge(all, more),
+        (None, more) => *all = more,
+        (Some(_), None) => {}
     }
 }
 

@@ -26,8 +26,15 @@ pub fn http_get(port: u16, path: &str) -> anyhow::Result<String> {
     let mut answer = String::new();
     socket.read_to_string(&mut answer)?;
     let (head, body) = answer.split_once("\r\n\r\n").context("no HTTP answer")?;
-    ensure!(head.split(' ').nth(1) == Some("200"), "{head}");
+    ensure!(head.split(' ').nth(1) == Some("200"), "{head}\n{body}");
     Ok(body.to_owned())
+}
+
+/// The value of a metric on a loopback port. `name` includes any labels.
+pub fn metric(port: u16, name: &str) -> anyhow::Result<f64> {
+    let page = http_get(port, "/metrics")?;
+    let value = page.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' '));
+    Ok(value.with_context(|| format!("no {name} in:\n{page}"))?.parse()?)
 }
 
 /// A `tandem coordinator` that can be started again on its port.
@@ -110,6 +117,11 @@ impl Farm {
         Process::run(&mut self.command(args))
     }
 
+    /// What `tandem ARGS --json` prints.
+    pub fn json(&self, args: &[&str]) -> anyhow::Result<Value> {
+        Process::run(self.command(args).arg("--json"))?.expect_code(0)?.json()
+    }
+
     /// The command of an agent whose data folder is `path(name)`.
     pub fn agent(&self, name: &str, adb_server: &str) -> Command {
         self.command(&[
@@ -146,8 +158,7 @@ impl Farm {
     ) -> anyhow::Result<Vec<Value>> {
         let mut devices = Vec::new();
         let waited = crate::wait_until(what, || {
-            let mut listed = self.run(&["devices", "--json"])?.expect_code(0)?.json()?;
-            devices = serde_json::from_value(listed["devices"].take())?;
+            devices = serde_json::from_value(self.json(&["devices"])?["devices"].take())?;
             Ok(accept(&devices))
         });
         waited.with_context(|| format!("{devices:#?}")).map(|()| devices)

@@ -10,7 +10,7 @@ use tandem_agent::{
 use tandem_apk::Apk;
 use tandem_sim::{
     DeviceConfig, Farm, FarmConfig,
-    jvm::{Policy, Runtime},
+    jvm::{Folders, Policy, Runtime},
 };
 use tempfile::TempDir;
 
@@ -26,7 +26,11 @@ fn cache() -> PathBuf {
 }
 
 fn runtime(policy: Policy) -> anyhow::Result<Arc<Runtime>> {
-    Ok(Runtime::prepare(&cache(), policy, &|step| eprintln!("{step}"))?)
+    Ok(Runtime::prepare(
+        Folders { cache: cache(), apps: None, scratch: env::temp_dir() },
+        policy,
+        &|step| eprintln!("{step}"),
+    )?)
 }
 
 /// [`tandem()`] with the runtime of JVM devices built, which takes the user's own Maven settings.

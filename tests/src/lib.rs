@@ -10,6 +10,7 @@ mod process;
 mod relay;
 mod services;
 mod sim;
+mod slow_link;
 mod tandem;
 pub mod walks;
 
@@ -25,7 +26,7 @@ use anyhow::bail;
 pub use crate::{
     devices::{Devices, TALLY, tally},
     etcd_member::EtcdMember,
-    farm::{Coordinator, Farm, files_in, http_get},
+    farm::{Coordinator, Farm, files_in, http_get, metric},
     jvm::{JvmLab, own_apk, tandem_with_jvm},
     lab::{Lab, merged},
     planted::has_planted_inputs,
@@ -33,6 +34,7 @@ pub use crate::{
     relay::Relay,
     services::{Etcd, Minio},
     sim::{AdbServer, Sim},
+    slow_link::SlowLink,
     tandem::{confirmed_ids, read_report, tandem},
 };
 

@@ -5,7 +5,7 @@ use std::process::Command;
 use anyhow::Context;
 use tempfile::TempDir;
 
-use crate::{Process, free_port, http_get, tools};
+use crate::{Process, files_in, free_port, http_get, tools};
 
 /// An etcd cluster of three.
 pub struct Etcd {
@@ -120,6 +120,11 @@ impl Minio {
         let port = self.port;
         process.wait_until("a healthy MinIO", |_| http_get(port, "/minio/health/cluster").ok())?;
         Ok(())
+    }
+
+    /// How many files it keeps for multipart uploads that have not ended.
+    pub fn unfinished_parts(&self) -> usize {
+        files_in(&self.dir.path().join("data/.minio.sys/multipart")).map_or(0, |files| files.len())
     }
 
     /// The environment for a process that reaches it at `endpoint`. The keys are explicit, so

@@ -1,13 +1,17 @@
 //! One attempt at a shard, from its assignment to the message that ends it.
 
+mod resume;
 mod sink;
 
-use std::{collections::BTreeMap, panic::AssertUnwindSafe, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, panic::AssertUnwindSafe, pin::pin, sync::Arc, time::Duration};
 
 use futures::FutureExt;
 use tandem_proto::v1::{self, FailureKind, attempt_ended::Outcome as Ending};
 use tandem_shared::{blob::BlobId, campaign::Campaign, store::Key, stored::Stored, telemetry};
-use tokio::{sync::mpsc, time::sleep};
+use tokio::{
+    sync::mpsc,
+    time::{sleep, timeout},
+};
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 use tracing::Instrument;
 
@@ -16,16 +20,19 @@ use crate::{
     exec::{self, ExecError, Job, Outcome},
     metrics::Metrics,
     pool::Group,
-    upload::{Queue, Spool},
+    upload::{Artifacts, Queue, Spool},
 };
+use resume::Checkpoint;
 use sink::AttemptSink;
 pub use sink::Progress;
 
 /// How long an executor that was told to stop may take to hand in what it has.
 const STOP_GRACE: Duration = Duration::from_secs(10);
+const TRANSFER_CHECK: Duration = Duration::from_secs(1);
 
 /// What all attempts of an agent share.
 pub struct Workshop {
+    pub artifacts: Artifacts,
     pub cache: Cache,
     pub spool: Arc<Spool>,
     pub metrics: Metrics,
@@ -80,10 +87,11 @@ impl From<ExecError> for v1::AttemptFailure {
         let (kind, serial) = match &error {
             ExecError::Input(_) => (FailureKind::Input, None),
             ExecError::Step(failed) if failed.is_login => (FailureKind::Login, None),
-            ExecError::Step(_)
-            | ExecError::NoSecret(_)
-            | ExecError::Setup { .. }
-            | ExecError::NotSupported(_) => (FailureKind::Setup, None),
+            ExecError::Step(_) | ExecError::Setup { .. } | ExecError::NotSupported(_) => {
+                (FailureKind::Setup, None)
+            }
+            ExecError::Unfit { serial, .. } => (FailureKind::Unfit, Some(serial.clone())),
+            ExecError::Device { source, .. } if source.is_hosts() => (FailureKind::Host, None),
             ExecError::Device { serial, .. } => (FailureKind::Device, Some(serial.clone())),
             ExecError::Sink(_) => (FailureKind::Host, None),
         };
@@ -131,17 +139,24 @@ impl Attempt {
         let (queue, uploads) = self.workshop.spool.open();
         let uploads = AbortOnDropHandle::new(tokio::spawn(uploads.in_current_span()));
         let overdue = self.brakes.stop.cancelled().then(|()| sleep(STOP_GRACE));
-        let played = tokio::select! {
+        let mut played = tokio::select! {
             played = AssertUnwindSafe(self.play(&group, queue.clone())).catch_unwind() => {
                 played.unwrap_or_else(|_| Err(host_failure("the executor panicked; see the agent's log")))
             }
             () = overdue => Err(self.brakes.returned()),
         };
         let partial = self.brakes.stop.is_cancelled();
-        if let Err(failure) = &played
-            && failure.kind() == FailureKind::Device
+        if let Err(failure) = &mut played
+            && matches!(failure.kind(), FailureKind::Device | FailureKind::Host)
         {
             group.blame(&failure.serial, failure.message.clone());
+            // Every call then fails as if its device had. No work comes until the server is back.
+            if group.lost_adb_server().await {
+                *failure = self::failure(
+                    FailureKind::Returned,
+                    format!("the adb server went away: {}", failure.message),
+                );
+            }
         }
         group.release().await;
 
@@ -160,7 +175,7 @@ impl Attempt {
                 (handed_in, Ok(())) => handed_in,
             }
         };
-        let stored = self.brakes.abandon.run_until_cancelled(stored).await;
+        let stored = self.brakes.abandon.run_until_cancelled(self.transferring(stored)).await;
         stored.unwrap_or_else(|| Err(self.brakes.returned()))
     }
 
@@ -169,20 +184,39 @@ impl Attempt {
         let ends_at = limit.and_then(|limit| tokio::time::Instant::now().checked_add(limit));
         let campaign = read_campaign(&self.assignment)?;
         let cell = self.assignment.cell as usize;
-        let fetched = self.brakes.stop.run_until_cancelled(self.fetch(&campaign, cell)).await;
-        let files = fetched.ok_or_else(|| self.brakes.returned())??;
+        let artifacts = &self.workshop.artifacts;
+        let fetching = self.transferring(async {
+            let checkpoint = Checkpoint::find(artifacts, &self.id, &self.assignment).await;
+            Ok::<_, v1::AttemptFailure>((
+                checkpoint.map_err(host_failure)?,
+                self.fetch(&campaign, cell).await?,
+            ))
+        });
+        let fetched = self.brakes.stop.run_until_cancelled(fetching).await;
+        let (checkpoint, files) = fetched.ok_or_else(|| self.brakes.returned())??;
         let v1::Assignment { first_run, runs, ref lessons, .. } = self.assignment;
         let sink = Arc::new(AttemptSink {
             id: self.id.clone(),
             queue,
             progress: self.progress.clone(),
             workshop: self.workshop.clone(),
+            cell,
+            stop: self.brakes.stop.clone(),
+            earlier: checkpoint.as_ref().map(|it| it.result.clone()).unwrap_or_default(),
             so_far: Default::default(),
         });
+        let taken_over = sink.earlier.runs.len() as u64;
+        if let Some(checkpoint) = checkpoint {
+            tracing::info!(runs = taken_over, "taking over the runs of an earlier attempt");
+            sink.take_over(checkpoint.traces(artifacts)).await.map_err(host_failure)?;
+            if taken_over == u64::from(runs) {
+                return Ok(Outcome { result: checkpoint.result, lessons: Vec::new() });
+            }
+        }
         let job = Job {
             campaign,
             cell,
-            runs: first_run..first_run.saturating_add(runs.into()),
+            runs: first_run + taken_over..first_run.saturating_add(runs.into()),
             devices: group.devices().to_vec(),
             files: files.iter().map(|(id, file)| (*id, file.path.clone())).collect(),
             lessons: lessons.iter().cloned().map(Into::into).collect(),
@@ -195,7 +229,24 @@ impl Attempt {
             let devices = group.devices().iter().map(|device| device.info().clone()).collect();
             sink.set_up_failed(failed, devices).await.map_err(host_failure)?;
         }
-        Ok(played?)
+        let Outcome { result, lessons } = played?;
+        Ok(Outcome { result: sink.after_earlier(result), lessons })
+    }
+
+    /// Runs `work`, and counts the host's transfers as progress meanwhile. One file can take
+    /// longer than an attempt may stand still.
+    async fn transferring<T>(&self, work: impl Future<Output = T>) -> T {
+        let Metrics { downloaded_bytes, uploaded_bytes, .. } = &self.workshop.metrics;
+        let (mut work, mut moved) = (pin!(work), 0);
+        loop {
+            if let Ok(done) = timeout(TRANSFER_CHECK, &mut work).await {
+                return done;
+            }
+            let now = downloaded_bytes.get() + uploaded_bytes.get();
+            if std::mem::replace(&mut moved, now) != now {
+                self.progress.touch();
+            }
+        }
     }
 
     async fn fetch(
@@ -220,8 +271,9 @@ impl Attempt {
     ) -> Result<v1::AttemptResult, v1::AttemptFailure> {
         let key = Key::result(&self.id.campaign_id, self.id.shard, self.id.number);
         let bytes = result.encode().map_err(host_failure)?;
+        let hash = BlobId::of(&bytes);
         queue.put(key, bytes.into()).await.map_err(host_failure)?;
-        Ok(v1::AttemptResult::of(&result, lessons, partial))
+        Ok(v1::AttemptResult::of(&result, hash, lessons, partial))
     }
 }
 

@@ -1,9 +1,13 @@
 //! Where an executor's output goes.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::{
+    pin::pin,
+    sync::{Arc, Mutex, PoisonError},
+};
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use futures::{Stream, TryStreamExt};
 use tandem_proto::v1;
 use tandem_shared::{
     blob::BlobId,
@@ -16,10 +20,12 @@ use tandem_shared::{
     work::FailedSetup,
 };
 
+use tokio_util::sync::CancellationToken;
+
 use super::Workshop;
 use crate::{
     exec::{FailedStep, Sink, SinkError},
-    upload::Queue,
+    upload::{ArtifactError, Queue},
 };
 
 /// How far an attempt has come, for its heartbeats.
@@ -48,16 +54,57 @@ pub struct AttemptSink {
     pub queue: Queue,
     pub progress: Arc<Progress>,
     pub workshop: Arc<Workshop>,
-    /// The partial result that was stored last.
+    pub cell: usize,
+    pub stop: CancellationToken,
+    /// The runs that earlier attempts finished.
+    pub earlier: ShardResult,
+    /// This attempt's own part of the partial result that was stored last.
     pub so_far: tokio::sync::Mutex<ShardResult>,
 }
 
 impl AttemptSink {
-    async fn save(&self, so_far: ShardResult) -> Result<(), SinkError> {
+    /// The result of the whole shard, from that of this attempt's own runs.
+    pub fn after_earlier(&self, own: ShardResult) -> ShardResult {
+        let mut whole = self.earlier.clone();
+        whole.extend(own);
+        whole
+    }
+
+    /// Stores a partial result, whose runs must all be whole.
+    async fn save(&self, own: ShardResult) -> Result<(), SinkError> {
         let key = Key::partial_result(&self.id.campaign_id, self.id.shard, self.id.number);
-        self.queue.put(key, so_far.encode()?.into()).await?;
-        *self.so_far.lock().await = so_far;
+        let whole =
+            ShardResult { checkpoint_of_cell: Some(self.cell), ..self.after_earlier(own.clone()) };
+        self.queue.put(key, whole.encode()?.into()).await?;
+        let (progress, runs) = (self.progress.clone(), whole.runs.len() as u32);
+        self.queue.then(move || progress.change(|progress| progress.runs_finished = runs));
+        *self.so_far.lock().await = own;
         Ok(())
+    }
+
+    /// Adds the findings of a run that is not whole, and none of its counts, to the partial result.
+    async fn save_findings(&self, own: &ShardResult) -> Result<(), SinkError> {
+        let so_far = ShardResult {
+            package: own.package.clone(),
+            devices: own.devices.clone(),
+            findings: own.findings.clone(),
+            ..self.so_far.lock().await.clone()
+        };
+        self.save(so_far).await
+    }
+
+    /// Stores the earlier runs and their traces as this attempt's, so that its folder has the whole shard.
+    pub async fn take_over(
+        &self,
+        traces: impl Stream<Item = Result<(u64, Bytes), ArtifactError>>,
+    ) -> Result<(), SinkError> {
+        let v1::AttemptId { ref campaign_id, shard, number } = self.id;
+        let mut traces = pin!(traces);
+        while let Some((run, trace)) = traces.try_next().await? {
+            self.queue.put(Key::trace(campaign_id, shard, number, run), trace).await?;
+            self.progress.touch();
+        }
+        self.save(ShardResult::default()).await
     }
 
     /// Adds the screen on which set-up stopped to the partial result.
@@ -100,10 +147,15 @@ impl Sink for AttemptSink {
         self.queue
             .put(Key::trace(campaign_id, shard, number, trace.run), trace.encode()?.into())
             .await?;
-        self.save(so_far.clone()).await?;
-        let progress = self.progress.clone();
-        self.queue.then(move || progress.change(|progress| progress.runs_finished += 1));
-        Ok(())
+        self.checkpoint(so_far).await
+    }
+
+    async fn checkpoint(&self, so_far: &ShardResult) -> Result<(), SinkError> {
+        match self.stop.is_cancelled() {
+            // The run may have been cut short.
+            true => self.save_findings(so_far).await,
+            false => self.save(so_far.clone()).await,
+        }
     }
 
     fn progress(&self, steps: u64) {
@@ -118,7 +170,7 @@ impl Sink for AttemptSink {
     }
 
     async fn confirmed(&self, finding: &Finding, so_far: &ShardResult) -> Result<(), SinkError> {
-        self.save(so_far.clone()).await?;
+        self.save_findings(so_far).await?;
         let news =
             v1::FindingConfirmed { attempt: Some(self.id.clone()), finding: Some(finding.into()) };
         let findings = self.workshop.findings.clone();

@@ -64,7 +64,7 @@ pub enum DeviceError {
 }
 
 impl DeviceError {
-    /// Whether the campaign is at fault, so that another device would fail alike.
+    /// Whether the device is healthy, and would refuse the same again.
     pub fn is_permanent(&self) -> bool {
         matches!(
             self,
@@ -75,9 +75,31 @@ impl DeviceError {
         )
     }
 
+    /// Whether the campaign fails here for what this device is or holds, so that another may do.
+    pub(crate) fn is_mismatch(&self) -> bool {
+        match self {
+            Self::Install { code, permanent, .. } => *permanent && !is_faulty_apk(code),
+            Self::Owners { .. } => true,
+            _ => false,
+        }
+    }
+
+    /// Whether the fault is this host's: its disk, or its adb server.
+    pub(crate) fn is_hosts(&self) -> bool {
+        matches!(
+            self,
+            Self::Adb(AdbError::NoServer { .. }) | Self::Save { .. } | Self::Journal { .. }
+        )
+    }
+
     pub(super) fn failed(what: &'static str, answer: &str) -> Self {
         Self::Failed { what, answer: gist(answer) }
     }
+}
+
+/// Whether Android refused an APK for what is in it alone.
+fn is_faulty_apk(code: &str) -> bool {
+    ["PARSE_FAILED", "INVALID_APK", "MISSING_SPLIT"].iter().any(|part| code.contains(part))
 }
 
 /// The line of a tool's answer that says most about what went wrong.

@@ -20,9 +20,9 @@ pub enum ExecError {
     /// One of the campaign's set-up steps failed.
     #[error("set-up failed on {}: {}", .0.serial, .0.problem)]
     Step(Arc<FailedStep>),
-    /// This process lacks a secret. Another agent may have it.
-    #[error("{0}")]
-    NoSecret(String),
+    /// The device is healthy, and cannot take the app. Another may.
+    #[error("{problem}")]
+    Unfit { serial: String, problem: Mismatch },
     /// The app could not be made ready. Another attempt may work, and no device is to blame.
     #[error("set-up failed on {serial}: {problem}")]
     Setup { serial: String, problem: NotReady },
@@ -65,12 +65,10 @@ pub enum InputError {
     OtherPackage { named: String, found: String },
     #[error("`explore.model` is of {found}, not of {package}")]
     OtherModel { package: String, found: String },
-    #[error("{package} is not installed on {serial}; give its APK")]
-    NotInstalled { package: String, serial: String },
-    #[error("the devices have different versions of {0}; give the APK to test")]
-    Versions(String),
     #[error("{0} has no launcher icon; name one of its activities in `app.activity`")]
     NoLauncher(String),
+    #[error("a flow types the secret `{0}`, which `app.secrets` does not list")]
+    UnlistedSecret(String),
     #[error("a benchmark needs a bug, a tool and a device")]
     NoBenchmark,
     #[error("a run of {tool} needs `{{{name}}}`; give the app's `apk`")]
@@ -80,6 +78,26 @@ pub enum InputError {
     /// Any device would refuse alike.
     #[error(transparent)]
     Refused(DeviceError),
+}
+
+/// Why a healthy device cannot take an app.
+#[derive(Debug, thiserror::Error)]
+pub enum Mismatch {
+    #[error("{package} is not installed on {serial}; give its APK")]
+    NotInstalled { package: String, serial: String },
+    #[error("the devices have different versions of {0}; give the APK to test")]
+    Versions(String),
+    /// This process lacks a secret, as this text says.
+    #[error("{0}")]
+    NoSecret(String),
+    #[error(transparent)]
+    Refused(DeviceError),
+}
+
+impl Mismatch {
+    pub(super) fn on(self, serial: &str) -> ExecError {
+        ExecError::Unfit { serial: serial.to_owned(), problem: self }
+    }
 }
 
 /// The error for a file of the campaign that cannot be used.
@@ -106,6 +124,7 @@ pub enum NotReady {
 /// Makes a failed call the device's fault, or the campaign's if any device would fail alike.
 pub(super) fn blame(device: &Device) -> impl Fn(DeviceError) -> ExecError {
     |source| match source.is_permanent() {
+        true if source.is_mismatch() => Mismatch::Refused(source).on(device.serial()),
         true => InputError::Refused(source).into(),
         false => ExecError::Device { serial: device.serial().to_owned(), source },
     }

@@ -90,6 +90,10 @@ pub trait Sink: Send + Sync {
     async fn blob(&self, id: BlobId, bytes: Bytes) -> Result<(), SinkError>;
     /// Queues a run's trace. `so_far` is the attempt's result up to and including that run.
     async fn run_finished(&self, trace: Trace, so_far: &ShardResult) -> Result<(), SinkError>;
+    /// A run that has no trace has ended. `so_far` is as for [`Self::run_finished`].
+    async fn checkpoint(&self, _so_far: &ShardResult) -> Result<(), SinkError> {
+        Ok(())
+    }
     /// A step was played. `steps` counts the attempt's fuzzing steps, so it stands still during replays.
     fn progress(&self, _steps: u64) {}
     fn phase(&self, _phase: WorkPhase) {}

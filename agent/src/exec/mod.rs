@@ -19,7 +19,7 @@ mod session;
 mod triage;
 mod try_setup;
 
-pub use error::{ExecError, FailedStep, InputError, NotReady, SinkError};
+pub use error::{ExecError, FailedStep, InputError, Mismatch, NotReady, SinkError};
 pub use job::{Discard, Files, Job, Outcome, Sink};
 pub use kinds::{Checked, check_test, replay_intents, run_shard};
 pub use replay::{ReplayOutcome, Script, play_script};

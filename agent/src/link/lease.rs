@@ -43,6 +43,11 @@ impl Lease {
         }
     }
 
+    /// Whether the coordinator has answered every heartbeat, and so has had all that was sent before.
+    pub(crate) fn is_answered(&self) -> bool {
+        self.unanswered.is_empty()
+    }
+
     /// How long to wait for an answer, leaving time to try other coordinators before the expiry.
     pub fn patience(&self) -> Duration {
         LONGEST_SILENCE.min(self.length / 4)

@@ -30,13 +30,14 @@ impl Ledger {
         Self { workshop, running: HashMap::new(), ended: HashMap::new(), tasks: JoinSet::new() }
     }
 
-    /// Starts an attempt, or gives it back at once if there is a `refusal` or a device is not free.
-    pub fn start(&mut self, assignment: v1::Assignment, pool: &Pool, refusal: Option<String>) {
+    /// Starts an attempt, or gives it back at once if there is a reason in the place of `pool` or a
+    /// device is not free.
+    pub fn start(&mut self, assignment: v1::Assignment, pool: Result<&Pool, String>) {
         let Some(id) = assignment.attempt.clone() else { return };
         if self.running.contains_key(&id) || self.ended.contains_key(&id) {
             return;
         }
-        let group = refusal.map_or_else(|| pool.take(&assignment.serials), Err);
+        let group = pool.and_then(|pool| pool.take(&assignment.serials));
         let (progress, brakes) = (Arc::<Progress>::default(), Brakes::default());
         let serials = assignment.serials.clone();
         let held = Running { serials, progress: progress.clone(), brakes: brakes.clone() };
@@ -112,6 +113,7 @@ fn label(outcome: &Outcome) -> &'static str {
         Outcome::Failure(failure) => match failure.kind() {
             FailureKind::Input => "bad_input",
             FailureKind::Setup | FailureKind::Login => "setup_failed",
+            FailureKind::Unfit => "device_unfit",
             FailureKind::Device => "device_failed",
             FailureKind::Host | FailureKind::Unspecified => "host_failed",
             FailureKind::Returned => "returned",

@@ -13,7 +13,7 @@ use std::{
 };
 
 use tandem_proto::connect::Connection;
-use tandem_shared::store::Store;
+use tandem_shared::store::{Store, StoreError};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
@@ -26,6 +26,7 @@ use crate::{
 };
 
 const LONGEST_FINDING_QUEUE: usize = 256;
+const STORE_CHECK: Duration = Duration::from_secs(1);
 
 /// An agent's settings. Start from [`Config::new`].
 pub struct Config {
@@ -103,6 +104,8 @@ pub enum AgentError {
     DataDirInUse(PathBuf),
     #[error("the coordinator refused this agent: {0}")]
     Refused(String),
+    #[error(transparent)]
+    Store(StoreError),
 }
 
 /// An agent that has its data folder.
@@ -131,6 +134,7 @@ impl Agent {
         let cache = Cache::open(dir.join("app-cache"), config.cache_bytes, artifacts.clone());
         let (news, findings) = mpsc::channel(LONGEST_FINDING_QUEUE);
         let workshop = Arc::new(Workshop {
+            artifacts: artifacts.clone(),
             cache: cache.map_err(unusable)?,
             spool: Spool::new(artifacts, scratch.path().to_owned(), config.spool_bytes),
             metrics,
@@ -139,14 +143,39 @@ impl Agent {
         Ok(Self { config, workshop, findings, _folder: (scratch, lock) })
     }
 
-    /// Serves Prometheus metrics at `/metrics`, and `/healthz`.
+    /// Serves Prometheus metrics at `/metrics`, and `/healthz` and `/readyz`.
     pub fn metrics(&self) -> axum::Router {
         self.workshop.metrics.router()
     }
 
     /// Works with the pool's devices until it is shut down, waiting out every coordinator's absence.
     pub async fn run(self, pool: &Pool, shutdown: &Shutdown) -> Result<(), AgentError> {
+        self.serve(Ok(pool), shutdown).await
+    }
+
+    /// Joins the farm with no devices, so that its operator can see why it has none.
+    pub async fn report(self, problem: String, shutdown: &Shutdown) -> Result<(), AgentError> {
+        self.serve(Err(problem), shutdown).await
+    }
+
+    async fn serve(
+        self,
+        pool: Result<&Pool, String>,
+        shutdown: &Shutdown,
+    ) -> Result<(), AgentError> {
         let Self { config, workshop, findings, _folder } = self;
+        if let Some(store) = &config.artifacts {
+            loop {
+                let problem = match shutdown.drain.run_until_cancelled(store.check()).await {
+                    Some(Ok(())) | None => break,
+                    Some(Err(error)) if error.is_transient() => error.to_string(),
+                    Some(Err(error)) => return Err(AgentError::Store(error)),
+                };
+                tracing::warn!(problem, "waiting for the artifact store");
+                workshop.metrics.readiness.send_replace(Some(Err(problem)));
+                tokio::time::sleep(STORE_CHECK).await;
+            }
+        }
         session::Session::new(config, workshop, pool, shutdown).run(findings).await
     }
 }

@@ -22,6 +22,8 @@ use crate::{
 const WELCOME_DEADLINE: Duration = Duration::from_secs(5);
 /// How long a stopping agent tries to tell a coordinator how its attempts ended.
 const FAREWELL: Duration = Duration::from_secs(10);
+/// How long it waits for a coordinator to have heard that it is leaving.
+const GOODBYE: Duration = Duration::from_secs(1);
 const SHUTTING_DOWN: &str = "the agent is shutting down";
 
 enum Link {
@@ -52,7 +54,8 @@ pub struct Session<'a> {
     config: Config,
     instance: String,
     workshop: Arc<Workshop>,
-    pool: &'a Pool,
+    /// Or why there is none.
+    pool: Result<&'a Pool, String>,
     slots: watch::Receiver<Slots>,
     shutdown: &'a Shutdown,
     ledger: Ledger,
@@ -79,7 +82,7 @@ impl<'a> Session<'a> {
     pub fn new(
         config: Config,
         workshop: Arc<Workshop>,
-        pool: &'a Pool,
+        pool: Result<&'a Pool, String>,
         shutdown: &'a Shutdown,
     ) -> Self {
         Self {
@@ -87,8 +90,10 @@ impl<'a> Session<'a> {
             instance: format!("{:016x}", rand::random::<u64>()),
             ledger: Ledger::new(workshop.clone()),
             workshop,
+            slots: pool
+                .as_ref()
+                .map_or_else(|_| watch::channel(Slots::new()).1, |pool| pool.slots()),
             pool,
-            slots: pool.slots(),
             shutdown,
             link: Link::Dialling(std::future::pending().boxed()),
             lease: None,
@@ -106,6 +111,7 @@ impl<'a> Session<'a> {
     ) -> Result<(), AgentError> {
         let Shutdown { drain, stop } = self.shutdown;
         let (mut draining, mut stopping, mut farewell) = (false, false, None);
+        let mut said_goodbye = false;
         self.check_disk();
         self.dial(false);
         loop {
@@ -137,14 +143,35 @@ impl<'a> Session<'a> {
                 Ok(()) = self.slots.changed() => {}
             }
             self.send_inventory();
+            self.workshop.metrics.readiness.send_replace(Some(self.readiness()));
             if draining && !self.ledger.is_running_any() {
-                if self.ledger.unacknowledged().is_empty() {
+                if !self.ledger.unacknowledged().is_empty() {
+                    farewell = farewell.or(stopping.then(|| Instant::now() + FAREWELL));
+                } else if !matches!(self.link, Link::Up(_)) {
+                    return Ok(());
+                } else if !std::mem::replace(&mut said_goodbye, true) {
+                    self.beat(None);
+                    farewell = Some(Instant::now() + GOODBYE);
+                } else if self.lease.as_ref().is_none_or(Lease::is_answered) {
                     return Ok(());
                 }
-                if stopping {
-                    farewell.get_or_insert(Instant::now() + FAREWELL);
-                }
             }
+        }
+    }
+
+    /// Why the agent could not take a shard even if its devices were free.
+    fn readiness(&self) -> Result<(), String> {
+        self.pool_for_work()?;
+        if !matches!(self.link, Link::Up(_)) {
+            return Err(format!("it is not connected to the farm: {}", self.failures.1));
+        }
+        let slots = self.slots.borrow();
+        let problem =
+            |(serial, slot): (&String, &Slot)| Some(format!("{serial}: {}", slot.problem()?));
+        match slots.iter().map(problem).collect::<Option<Vec<_>>>() {
+            Some(problems) if problems.is_empty() => Err("it has no devices".to_owned()),
+            Some(problems) => Err(format!("no device can be used: {}", problems.join("; "))),
+            None => Ok(()),
         }
     }
 
@@ -174,7 +201,7 @@ impl<'a> Session<'a> {
     fn obey(&mut self, message: Incoming) {
         match message {
             Incoming::Assignment(assignment) => {
-                self.ledger.start(assignment, self.pool, self.why_no_work());
+                self.ledger.start(assignment, self.pool_for_work());
             }
             Incoming::LeaseRenewed(renewed) => {
                 self.lease.iter_mut().for_each(|lease| lease.answered(renewed.sequence));
@@ -259,9 +286,10 @@ impl<'a> Session<'a> {
         self.link = Link::Dialling(call.boxed());
     }
 
-    fn why_no_work(&self) -> Option<String> {
-        let draining = self.shutdown.drain.is_cancelled();
-        draining.then(|| SHUTTING_DOWN.to_owned()).or_else(|| self.disk_problem.clone())
+    /// The pool, or why the agent takes no work.
+    fn pool_for_work(&self) -> Result<&'a Pool, String> {
+        let leaving = self.shutdown.drain.is_cancelled().then(|| SHUTTING_DOWN.to_owned());
+        leaving.or_else(|| self.disk_problem.clone()).map_or_else(|| self.pool.clone(), Err)
     }
 
     fn check_disk(&mut self) {
@@ -293,7 +321,8 @@ impl<'a> Session<'a> {
         };
         v1::Inventory {
             devices: slots.values().map(report).collect(),
-            draining: self.why_no_work().unwrap_or_default(),
+            draining: self.pool_for_work().err().unwrap_or_default(),
+            leaving: self.shutdown.drain.is_cancelled(),
         }
     }
 
@@ -307,6 +336,11 @@ impl<'a> Session<'a> {
 }
 
 fn is_refusal(status: &Status) -> bool {
-    use Code::{InvalidArgument, PermissionDenied, Unauthenticated, Unimplemented};
-    matches!(status.code(), Unauthenticated | PermissionDenied | InvalidArgument | Unimplemented)
+    use Code::{
+        FailedPrecondition, InvalidArgument, PermissionDenied, Unauthenticated, Unimplemented,
+    };
+    matches!(
+        status.code(),
+        Unauthenticated | PermissionDenied | InvalidArgument | FailedPrecondition | Unimplemented
+    )
 }

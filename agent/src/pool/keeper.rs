@@ -1,6 +1,10 @@
 //! The tasks that follow the adb server and look after each device.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::Duration,
+};
 
 use tandem_shared::device::DeviceInfo;
 use tokio::{
@@ -12,7 +16,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{Health, Shared, Slot, claims::Claim};
 use crate::{
-    adb::{Adb, AdbError, Listed},
+    adb::{AdbError, Listed},
     device::{Device, DeviceError},
 };
 
@@ -39,7 +43,7 @@ pub(super) async fn start(pool: Arc<Shared>) -> AbortOnDropHandle<()> {
     let mut keepers = JoinSet::new();
     adopt(&pool, &list, &mut keepers);
     AbortOnDropHandle::new(tokio::spawn(async move {
-        let mut following = std::pin::pin!(follow(&pool.adb, &lists));
+        let mut following = std::pin::pin!(follow(&pool, &lists));
         loop {
             tokio::select! {
                 () = &mut following => {}
@@ -54,9 +58,9 @@ pub(super) async fn start(pool: Arc<Shared>) -> AbortOnDropHandle<()> {
 }
 
 /// Keeps `lists` current, through restarts of the adb server. Never returns.
-async fn follow(adb: &Adb, lists: &watch::Sender<Listing>) {
+async fn follow(pool: &Shared, lists: &watch::Sender<Listing>) {
     loop {
-        let error = match adb.track().await {
+        let error = match pool.adb.track().await {
             Ok(mut tracker) => loop {
                 match tracker.next().await {
                     Ok(devices) => drop(lists.send_replace(listing(Ok(devices)))),
@@ -65,6 +69,7 @@ async fn follow(adb: &Adb, lists: &watch::Sender<Listing>) {
             },
             Err(error) => error,
         };
+        pool.adb_outages.fetch_add(1, Relaxed);
         let problem = error.to_string();
         if lists.borrow().as_ref().err() != Some(&problem) {
             tracing::warn!(problem, "waiting for the adb server");

@@ -9,7 +9,10 @@ mod keeper;
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::PathBuf,
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
     time::Duration,
 };
 
@@ -89,6 +92,8 @@ struct Shared {
     claims: Claims,
     slots: watch::Sender<Slots>,
     closing: CancellationToken,
+    /// How often the adb server has been found gone.
+    adb_outages: AtomicU64,
     /// What was last left on each device, by serial, to know one device under two serials.
     tokens: tokio::sync::Mutex<BTreeMap<String, String>>,
 }
@@ -126,6 +131,7 @@ impl Pool {
             config,
             slots: watch::Sender::default(),
             closing: CancellationToken::new(),
+            adb_outages: AtomicU64::default(),
             tokens: Default::default(),
         });
         let keepers = keeper::start(shared.clone()).await;
@@ -144,7 +150,8 @@ impl Pool {
             taken = take_from(slots, serials);
             taken.is_ok()
         });
-        Ok(Group { shared: self.shared.clone(), devices: taken? })
+        let adb_outages = self.shared.adb_outages.load(Relaxed);
+        Ok(Group { shared: self.shared.clone(), devices: taken?, adb_outages })
     }
 
     /// Puts back what a failed device could not have put back earlier, and lets go of all devices.
@@ -178,9 +185,17 @@ fn take_from(slots: &mut Slots, serials: &[String]) -> Result<Vec<Arc<Device>>, 
 pub struct Group {
     shared: Arc<Shared>,
     devices: Vec<Arc<Device>>,
+    /// The pool's count when they were taken.
+    adb_outages: u64,
 }
 
 impl Group {
+    /// Whether the adb server is gone, or has been since these devices were taken.
+    pub(crate) async fn lost_adb_server(&self) -> bool {
+        self.shared.adb.version().await.is_err()
+            || self.shared.adb_outages.load(Relaxed) != self.adb_outages
+    }
+
     /// In the order in which they were asked for.
     pub fn devices(&self) -> &[Arc<Device>] {
         &self.devices

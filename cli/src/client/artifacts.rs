@@ -4,7 +4,6 @@ use std::{
     fs::{self, File},
     io::{self, Write},
     path::Path,
-    time::Duration,
 };
 
 use anyhow::{Context, ensure};
@@ -19,10 +18,7 @@ use tempfile::NamedTempFile;
 use tokio_util::io::ReaderStream;
 use tonic::{Code, Status};
 
-use super::{CALL_DEADLINE, Client, refusal};
-
-/// For one file of up to 2 GiB. A dead connection is noticed much sooner, by its pings.
-const TRANSFER_DEADLINE: Duration = Duration::from_hours(2);
+use super::{CALL_DEADLINE, Client, TRANSFER_DEADLINE, refusal};
 
 fn hash_of(path: &Path) -> io::Result<BlobId> {
     let mut hash = Sha256::new();
@@ -36,7 +32,7 @@ fn local(error: io::Error) -> Status {
 }
 
 impl Client {
-    /// Uploads a file, unless the farm has it.
+    /// Uploads a file, unless the farm has it whole.
     pub(super) async fn upload(&self, path: &Path) -> anyhow::Result<FileRef> {
         let id = hash_of(path).with_context(|| format!("cannot read {}", path.display()))?;
         let stat = v1::StatArtifactRequest { key: Key::file(id).to_string() };
@@ -86,13 +82,14 @@ impl Client {
         create: impl Fn() -> io::Result<W>,
     ) -> anyhow::Result<Option<W>> {
         let fetch = async |channel| {
-            let request = v1::ReadArtifactRequest { key: key.to_string() };
+            let request = v1::ReadArtifactRequest { key: key.to_string(), offset: 0 };
             let answer = ArtifactServiceClient::new(channel).read_artifact(request).await?;
             let (mut pieces, mut hash) = (answer.into_inner(), Sha256::new());
             let mut copy = create().map_err(local)?;
             let stalled = |_| Status::deadline_exceeded("the download stalled");
-            while let Some(piece) =
-                tokio::time::timeout(CALL_DEADLINE, pieces.message()).await.map_err(stalled)??
+            while let Some(piece) = tokio::time::timeout(3 * CALL_DEADLINE, pieces.message())
+                .await
+                .map_err(stalled)??
             {
                 hash.update(&piece.data);
                 copy.write_all(&piece.data).map_err(local)?;

@@ -8,7 +8,7 @@ use tandem_proto::{
 };
 use tandem_shared::campaign::Campaign;
 
-use super::{Client, LARGEST_MESSAGE, refusal};
+use super::{Client, LARGEST_MESSAGE, TRANSFER_DEADLINE, refusal};
 use crate::progress::Progress;
 
 const NO_CAMPAIGN: &str = "the coordinator's answer has no campaign";
@@ -22,22 +22,30 @@ impl Client {
     #[tracing::instrument(name = "submit", skip_all)]
     pub async fn submit(
         &self,
-        mut campaign: Campaign,
+        campaign: Campaign,
         request_key: Option<String>,
     ) -> anyhow::Result<(v1::Campaign, bool)> {
-        for file in campaign.files_mut() {
-            if let Some(path) = file.path() {
-                *file = self.upload(path).await?;
-            }
-        }
         let ours = request_key.is_none();
-        let request = v1::SubmitCampaignRequest {
-            document: serde_json::to_string(&campaign)?,
-            // With a key, a repeated call cannot make a second campaign.
-            request_key: request_key.unwrap_or_else(|| format!("{:032x}", rand::random::<u128>())),
+        // With a key, a repeated call cannot make a second campaign.
+        let request_key = request_key.unwrap_or_else(|| format!("{:032x}", rand::random::<u128>()));
+        let submit = async || {
+            let mut campaign = campaign.clone();
+            for file in campaign.files_mut() {
+                if let Some(path) = file.path() {
+                    *file = self.upload(path).await?;
+                }
+            }
+            let document = serde_json::to_string(&campaign)?;
+            let request = v1::SubmitCampaignRequest { document, request_key: request_key.clone() };
+            let call = async |to| service(to).submit_campaign(request.clone()).await;
+            anyhow::Ok(self.farm.retry(self.patience, TRANSFER_DEADLINE, &call).await)
         };
-        let answer =
-            self.call(request, async |to, it| service(to).submit_campaign(it).await).await?;
+        let answer = match submit().await? {
+            // A file was freed between its upload and now.
+            Err(status) if status.code() == tonic::Code::FailedPrecondition => submit().await?,
+            answer => answer,
+        };
+        let answer = answer.map_err(refusal)?.into_inner();
         Ok((answer.campaign.context(NO_CAMPAIGN)?, answer.created || ours))
     }
 
@@ -124,6 +132,7 @@ pub fn describe(campaign: &v1::Campaign) -> Value {
     json!({
         "id": campaign.id,
         "name": campaign.name,
+        "owner": Some(&campaign.owner).filter(|owner| !owner.is_empty()),
         "kind": campaign.kind,
         "packages": campaign.packages,
         "state": state_name(campaign),
@@ -134,6 +143,7 @@ pub fn describe(campaign: &v1::Campaign) -> Value {
         "runs_finished": progress.runs_finished,
         "steps": progress.steps,
         "findings": progress.findings,
+        "device_seconds": progress.device_seconds,
         "submitted": campaign.submit_time.map(|time| time.to_string()),
         "ended": campaign.end_time.map(|time| time.to_string()),
     })

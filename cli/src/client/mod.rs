@@ -21,9 +21,11 @@ pub use campaigns::{describe, state_name};
 pub use report::{ARTIFACTS, DEFAULT_OUT, ReportArgs, Written, reporting_to};
 
 const CALL_DEADLINE: Duration = Duration::from_secs(60);
+/// For a call that may move a whole file. A dead connection is noticed much sooner, by its pings.
+const TRANSFER_DEADLINE: Duration = Duration::from_hours(48);
 const LARGEST_MESSAGE: usize = 64 << 20;
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Farm")]
 pub struct FarmArgs {
     /// A coordinator's address; repeatable, and any one that answers will do
@@ -53,7 +55,7 @@ pub struct FarmArgs {
 }
 
 /// The text of a file of tokens, a key or certificates, if one is named.
-pub fn read_credential(path: Option<&Path>) -> anyhow::Result<Option<String>> {
+fn read_credential(path: Option<&Path>) -> anyhow::Result<Option<String>> {
     let read = |path: &Path| {
         let text = tandem_shared::text::read_file(path, 16 << 20);
         text.with_context(|| format!("cannot read {}", path.display()))
@@ -62,14 +64,20 @@ pub fn read_credential(path: Option<&Path>) -> anyhow::Result<Option<String>> {
 }
 
 impl FarmArgs {
+    /// The files are read again for each new connection, so that they can be renewed.
     pub fn connection(&self) -> anyhow::Result<Connection> {
+        let this = self.clone();
+        let renewal = move || this.credentials().ok();
+        Connection::renewing(&self.coordinator, &self.credentials()?, renewal).or_bad_input()
+    }
+
+    fn credentials(&self) -> anyhow::Result<Credentials> {
         let read = |path: &Option<PathBuf>| read_credential(path.as_deref()).or_bad_input();
-        let credentials = Credentials {
+        Ok(Credentials {
             token: read(&self.token_file)?.or_else(|| self.token.clone()),
             ca: read(&self.tls_ca)?,
             identity: read(&self.tls_cert)?.zip(read(&self.tls_key)?),
-        };
-        Connection::new(&self.coordinator, &credentials).or_bad_input()
+        })
     }
 }
 
@@ -112,6 +120,23 @@ impl Client {
         let answer =
             self.farm.retry(self.patience, CALL_DEADLINE, |channel| call(channel, request.clone()));
         answer.await.map(Response::into_inner).map_err(refusal)
+    }
+
+    /// Every item of a list. `page` takes a page's token, and gives its items and the next token.
+    pub async fn all<Item>(
+        &self,
+        page: impl AsyncFn(Channel, String) -> Result<(Vec<Item>, String), Status>,
+    ) -> anyhow::Result<Vec<Item>> {
+        let (mut all, mut token) = (Vec::new(), String::new());
+        loop {
+            let (items, next) =
+                self.call(token, async |to, it| page(to, it).await.map(Response::new)).await?;
+            all.extend(items);
+            if next.is_empty() {
+                return Ok(all);
+            }
+            token = next;
+        }
     }
 }
 

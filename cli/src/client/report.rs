@@ -97,6 +97,8 @@ impl Client {
                 let time = campaign.submit_time.map(|time| time.to_string());
                 report.campaign.date =
                     time.and_then(|time| Some(time.split_once('T')?.0.to_owned()));
+                report.campaign.device_seconds = campaign.progress.map(|it| it.device_seconds);
+                report.campaign.owner = Some(campaign.owner).filter(|owner| !owner.is_empty());
                 return Ok(report);
             }
         }
@@ -117,10 +119,15 @@ impl Client {
         let mut evidence = stream::iter(report.evidence())
             .map(async |blob| anyhow::Ok((blob, self.read(&Key::blob(id, blob)).await?)))
             .buffer_unordered(DOWNLOADS_AT_ONCE);
+        let mut lost = 0;
         while let Some((blob, bytes)) = evidence.try_next().await? {
+            lost += usize::from(bytes.is_none());
             bytes.iter().try_for_each(|bytes| folder.add_evidence(blob, bytes))?;
         }
         drop(evidence);
+        report.warnings.extend((lost > 0).then(|| {
+            format!("The artifact store has lost or damaged {lost} of the screenshots and hierarchies of this report.")
+        }));
         if report.everything_seen().next().is_some() {
             let files = report.campaign.definition.files().filter_map(FileRef::blob);
             self.download_all(files.map(Key::file).collect(), out).await?;

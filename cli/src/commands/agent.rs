@@ -5,11 +5,16 @@ use std::{net::SocketAddr, time::Duration};
 use anyhow::Context;
 use tandem_agent::{Agent, Config, Shutdown};
 use tandem_shared::{outcome::Exit, store::Store};
+use tandem_sim::jvm::JvmError;
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
-    client::FarmArgs, devices::DeviceArgs, failure::OrBadInput, interrupt::Interrupts, units,
+    client::FarmArgs,
+    devices::DeviceArgs,
+    failure::{OrBadInput, bad_input_cause},
+    interrupt::Interrupts,
+    units,
 };
 
 #[derive(clap::Args)]
@@ -35,7 +40,7 @@ pub struct Args {
     /// How long running shards may go on after SIGTERM before they are handed back
     #[arg(long, env = "TANDEM_DRAIN_TIMEOUT", value_name = "TIME", default_value = "0s", value_parser = units::duration)]
     drain_timeout: Duration,
-    /// Serve /metrics and /healthz here, without authentication
+    /// Serve /metrics, /healthz and /readyz here, without authentication
     #[arg(long, env = "TANDEM_METRICS_LISTEN", value_name = "IP:PORT")]
     metrics_listen: Option<SocketAddr>,
     #[command(flatten)]
@@ -56,7 +61,17 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         None => None,
     };
     let mut interrupts = Interrupts::listen()?;
-    let attached = interrupts.or(args.devices.attach()).await?;
+    let attached = match interrupts.or(args.devices.attach()).await {
+        // Where something watches /readyz, ending would only have the agent started again and again.
+        Err(error)
+            if args.metrics_listen.is_some()
+                && matches!(bad_input_cause(&error), Some(JvmError::NoSandbox(_))) =>
+        {
+            tracing::error!(%error, "not ready");
+            Err(error.to_string())
+        }
+        attached => Ok(attached?),
+    };
     let shutdown = Shutdown::default();
     let shutting_down = async {
         interrupts.next().await;
@@ -67,11 +82,19 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         shutdown.stop();
         std::future::pending().await
     };
+    let working = async {
+        match &attached {
+            Ok(attached) => agent.run(&attached.pool, &shutdown).await,
+            Err(problem) => agent.report(problem.clone(), &shutdown).await,
+        }
+    };
     let worked = tokio::select! {
-        worked = agent.run(&attached.pool, &shutdown) => worked,
+        worked = working => worked,
         never = shutting_down => never,
     };
-    attached.close().await;
+    if let Ok(attached) = attached {
+        attached.close().await;
+    }
     worked.map(|()| Exit::Clean).or_bad_input()
 }
 

@@ -50,7 +50,7 @@ pub async fn run(mut args: Args) -> anyhow::Result<Exit> {
                 it.hierarchy.clone(),
                 it.screenshot.clone(),
             )),
-            Err(error @ (ExecError::Input(_) | ExecError::NoSecret(_))) => {
+            Err(error @ (ExecError::Input(_) | ExecError::Unfit { .. })) => {
                 Err(error).or_bad_input()
             }
             Err(error) => Err(error.into()),

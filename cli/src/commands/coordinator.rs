@@ -2,18 +2,17 @@
 
 use std::{
     net::{SocketAddr, ToSocketAddrs},
-    path::{Path, PathBuf},
+    path::PathBuf,
     time::Duration,
 };
 
 use anyhow::Context;
 use tandem_coordinator::{
     Config, Coordinator, Error,
-    config::{Etcd, Identity, Secret, Tls},
+    config::{Etcd, Identity, Secret, Source, Tls},
 };
 use tandem_shared::{outcome::Exit, store::Store};
 
-use crate::client::read_credential as read;
 use crate::{
     failure::{OrBadInput, bad_input},
     interrupt::Interrupts,
@@ -36,6 +35,9 @@ pub struct Args {
     /// Delete campaigns and their artifacts this long after they end, such as `30d` [default: never]
     #[arg(long, env = "TANDEM_RETENTION", value_name = "TIME", value_parser = interval)]
     retention: Option<Duration>,
+    /// How long a deleted campaign's uploaded files stay, for the next submission to name [default: 1h]
+    #[arg(long, env = "TANDEM_UPLOAD_GRACE", value_name = "TIME", value_parser = interval)]
+    upload_grace: Option<Duration>,
     /// Also serve health and /metrics here, in plain text and without tokens
     #[arg(long, env = "TANDEM_PROBE_LISTEN", value_name = "HOST:PORT", value_parser = address)]
     probe_listen: Option<SocketAddr>,
@@ -67,7 +69,7 @@ struct Scheduling {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Security")]
 struct Security {
-    /// Admit only these tokens: a line of `agent TOKEN`, `submitter TOKEN` or `viewer TOKEN` for each
+    /// Admit only these callers: a line of `ROLE NAME TOKEN` for each. Changes take effect at once
     #[arg(long, env = "TANDEM_TOKENS_FILE", value_name = "FILE")]
     tokens_file: Option<PathBuf>,
     /// Serve TLS with this certificate chain, in PEM
@@ -131,22 +133,18 @@ fn address(text: &str) -> anyhow::Result<SocketAddr> {
     found.next().context("that host has no address")
 }
 
-fn identity(certificate: Option<&Path>, key: Option<&Path>) -> anyhow::Result<Option<Identity>> {
-    let both = read(certificate)?.zip(read(key)?);
-    Ok(both.map(|(certificate, key)| Identity { certificate, key: Secret(key) }))
+fn identity(certificate: Option<PathBuf>, key: Option<PathBuf>) -> Option<Identity> {
+    Some(Identity { certificate: Source::File(certificate?), key: Source::File(key?) })
 }
 
 impl Security {
-    fn tls(&self) -> anyhow::Result<Option<Tls>> {
-        let Some(identity) = identity(self.tls_cert.as_deref(), self.tls_key.as_deref())? else {
-            return Ok(None);
-        };
-        Ok(Some(Tls {
-            identity,
-            client_ca: read(self.tls_client_ca.as_deref())?,
-            peer_ca: read(self.tls_peer_ca.as_deref())?,
-            peer_name: self.tls_peer_name.clone(),
-        }))
+    fn tls(self) -> Option<Tls> {
+        Some(Tls {
+            identity: identity(self.tls_cert, self.tls_key)?,
+            client_ca: self.tls_client_ca.map(Source::File),
+            peer_ca: self.tls_peer_ca.map(Source::File),
+            peer_name: self.tls_peer_name,
+        })
     }
 }
 
@@ -163,8 +161,8 @@ impl Cluster {
         etcd.prefix = self.etcd_prefix.unwrap_or(etcd.prefix);
         etcd.leader_lease = self.leader_lease.unwrap_or(etcd.leader_lease);
         etcd.compact_after = etcd.compact_after.filter(|_| !self.etcd_no_compaction);
-        etcd.ca = read(self.etcd_ca.as_deref())?;
-        etcd.identity = identity(self.etcd_cert.as_deref(), self.etcd_key.as_deref())?;
+        etcd.ca = self.etcd_ca.map(Source::File);
+        etcd.identity = identity(self.etcd_cert, self.etcd_key);
         etcd.login = self.etcd_user.zip(self.etcd_password.map(Secret));
         Ok(Some(etcd))
     }
@@ -184,9 +182,9 @@ impl Args {
         let mut config = Config::new(self.listen, self.data_dir, artifacts);
         config.retention = self.retention;
         config.probe_listen = self.probe_listen;
-        config.tls = self.security.tls()?;
-        config.tokens = read(self.security.tokens_file.as_deref())?.map(Secret);
+        config.tokens = self.security.tokens_file.clone().map(Source::File);
         config.allow_unauthenticated = self.security.allow_unauthenticated;
+        config.tls = self.security.tls();
         config.advertise = self.cluster.advertise.clone();
         config.etcd = self.cluster.etcd()?;
         let (given, timeouts) = (self.scheduling, &mut config.timeouts);
@@ -194,6 +192,7 @@ impl Args {
         timeouts.stall = given.stall_timeout.unwrap_or(timeouts.stall);
         timeouts.stop_grace = given.stop_grace.unwrap_or(timeouts.stop_grace);
         timeouts.quarantine = given.quarantine.unwrap_or(timeouts.quarantine);
+        timeouts.upload_grace = self.upload_grace.unwrap_or(timeouts.upload_grace);
         Ok(config)
     }
 }
@@ -207,22 +206,11 @@ fn blame(error: Error) -> anyhow::Error {
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let config = args.config().or_bad_input()?;
-    let store = config.artifacts.clone();
     let mut interrupts = Interrupts::listen()?;
     let mut coordinator = Coordinator::start(config).await.map_err(blame)?;
     output::line(serde_json::json!({ "url": coordinator.url() }))?;
-    // The farm rides out a store that is down, but wrong credentials should be noticed at once.
-    let check_store = async {
-        match store.check().await {
-            Err(error) if !error.is_transient() => return error,
-            Err(error) => tracing::warn!(%error, "the artifact store does not answer"),
-            Ok(()) => {}
-        }
-        std::future::pending().await
-    };
     let outcome = tokio::select! {
         error = coordinator.failure() => Err(blame(error)),
-        error = check_store => Err(bad_input(error)),
         () = interrupts.next() => Ok(Exit::Clean),
     };
     coordinator.shutdown().await;

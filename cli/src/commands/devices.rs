@@ -13,17 +13,12 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
-    let client = args.client.connect()?;
-    let (mut devices, mut page_token) = (Vec::new(), String::new());
-    loop {
-        let list = async |to, it| FarmServiceClient::new(to).list_devices(it).await;
-        let page = client.call(ListDevicesRequest { page_size: 1000, page_token }, list).await?;
-        devices.extend(page.devices);
-        page_token = page.next_page_token;
-        if page_token.is_empty() {
-            break;
-        }
-    }
+    let page = async |to, page_token| {
+        let request = ListDevicesRequest { page_size: 1000, page_token };
+        let page = FarmServiceClient::new(to).list_devices(request).await?.into_inner();
+        Ok((page.devices, page.next_page_token))
+    };
+    let devices = args.client.connect()?.all(page).await?;
     if args.client.json {
         output::json(&json!({ "devices": devices.iter().map(describe).collect::<Vec<_>>() }))?;
     } else {

@@ -1,6 +1,7 @@
 //! One module for each command, with its `Args` and its `run`.
 
 mod agent;
+mod agents;
 mod cancel;
 mod check_setup;
 mod clues;
@@ -88,6 +89,8 @@ pub enum Command {
     Cancel(cancel::Args),
     /// Forget a campaign, and free its artifacts
     Delete(delete::Args),
+    /// List a farm's agents, with those that are lost
+    Agents(agents::Args),
     /// List a farm's devices
     Devices(devices::Args),
     /// Give an agent no new work
@@ -128,6 +131,7 @@ impl Command {
             Self::List(args) => list::run(args).await,
             Self::Cancel(args) => cancel::run(args).await,
             Self::Delete(args) => delete::run(args).await,
+            Self::Agents(args) => agents::run(args).await,
             Self::Devices(args) => devices::run(args).await,
             Self::Drain(args) => drain::run(args).await,
             Self::Readmit(args) => readmit::run(args).await,

@@ -82,7 +82,8 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         let levels = args.api.len();
         return Err(bad_input(format!("{levels} API levels need --devices {levels} or more")));
     }
-    let runtime = if args.jvm { Some(args.jvm_options.runtime().await?) } else { None };
+    let runtime =
+        if args.jvm { Some(args.jvm_options.runtime(&std::env::temp_dir()).await?) } else { None };
     let apps = if args.jvm { Vec::new() } else { load_apps(&args)? };
     let levels = args.api.iter().cycle().take(args.devices.into());
     let devices = levels

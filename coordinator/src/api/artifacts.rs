@@ -10,14 +10,14 @@ use tandem_proto::{
     CHUNK_BYTES,
     v1::{self, artifact_service_server::ArtifactService},
 };
-use tandem_shared::{blob::BlobId, campaign::FileRef, store::Key};
+use tandem_shared::{blob::BlobId, campaign::FileRef, store::Key, telemetry::AUDIT};
 use tokio::{
     io::{AsyncSeekExt, AsyncWriteExt},
     sync::SemaphorePermit,
 };
 use tonic::{Request, Response, Status, Streaming};
 
-use super::{Api, disk_status, next_message, store_status};
+use super::{Api, caller, disk_status, next_message, store_status};
 
 const MAX_FILE_BYTES: u64 = 2 << 30;
 pub(crate) const MAX_ARTIFACT_BYTES: u32 = 256 << 20;
@@ -25,6 +25,10 @@ const WRITES_AT_ONCE: usize = 8;
 
 fn key(text: &str) -> Result<Key, Status> {
     text.parse::<Key>().map_err(|error| Status::invalid_argument(error.to_string()))
+}
+
+fn uploaded_file(key: &Key) -> Option<BlobId> {
+    key.content_hash().filter(|id| Key::file(*id) == *key)
 }
 
 impl Api {
@@ -35,7 +39,7 @@ impl Api {
     ) -> Result<Option<(Key, Bytes, SemaphorePermit<'_>)>, Status> {
         let Some(first) = next_message(stream).await? else { return Ok(None) };
         let key = key(&first.key)?;
-        if key.content_hash().map(Key::file).as_ref() == Some(&key) {
+        if uploaded_file(&key).is_some() {
             return Err(Status::permission_denied(
                 "an agent may write only in a campaign's folder",
             ));
@@ -72,6 +76,7 @@ impl ArtifactService for Api {
         &self,
         request: Request<Streaming<v1::UploadFileRequest>>,
     ) -> Result<Response<v1::UploadFileResponse>, Status> {
+        let by = caller(&request)?.name;
         let _turn = self.0.transfers.acquire().await;
         let (mut pieces, mut file) = (request.into_inner(), self.scratch_file()?);
         let (mut hash, mut size) = (Sha256::new(), 0);
@@ -87,7 +92,12 @@ impl ArtifactService for Api {
         file.flush().await.map_err(disk_status)?;
         file.rewind().await.map_err(disk_status)?;
         let id = BlobId(hash.finalize().into());
-        self.artifacts().put_from(&Key::file(id), file).await.map_err(store_status)?;
+        let key = Key::file(id);
+        self.artifacts().put_from(&key, &mut file).await.map_err(store_status)?;
+        tracing::info!(target: AUDIT, by = &*by, action = "upload", subject = key.to_string(), "audit");
+        if let Some(object) = self.artifacts().find(&key).await.map_err(store_status)? {
+            self.0.files.learn(id, object, file).await?;
+        }
         Ok(Response::new(v1::UploadFileResponse { file: FileRef::from(id).0, size }))
     }
 
@@ -96,7 +106,10 @@ impl ArtifactService for Api {
         request: Request<v1::StatArtifactRequest>,
     ) -> Result<Response<v1::StatArtifactResponse>, Status> {
         let key = key(&request.get_ref().key)?;
-        let size = self.artifacts().size(&key).await.map_err(store_status)?;
+        let size = match uploaded_file(&key) {
+            Some(id) => self.whole_file(id).await?.map(|file| file.object.size),
+            None => self.artifacts().size(&key).await.map_err(store_status)?,
+        };
         let size = size.ok_or_else(|| Status::not_found(format!("there is no artifact {key}")))?;
         Ok(Response::new(v1::StatArtifactResponse { size }))
     }
@@ -106,7 +119,8 @@ impl ArtifactService for Api {
         request: Request<v1::ReadArtifactRequest>,
     ) -> Result<Response<Self::ReadArtifactStream>, Status> {
         let key = key(&request.get_ref().key)?;
-        let pieces = self.artifacts().stream(&key).await.map_err(store_status)?;
+        let pieces =
+            self.artifacts().stream(&key, request.get_ref().offset).await.map_err(store_status)?;
         let chunks = pieces.map_err(store_status).map_ok(|piece| {
             stream::iter((0..piece.len()).step_by(CHUNK_BYTES).map(move |start| {
                 let data = piece.slice(start..piece.len().min(start + CHUNK_BYTES));

@@ -8,14 +8,18 @@ use futures::{
 };
 use prost::Message;
 use tandem_proto::v1::{self, campaign_service_server::CampaignService};
-use tandem_shared::{store::Key, telemetry};
+use tandem_shared::{
+    store::{Key, StoreError},
+    telemetry,
+};
 use tonic::{Request, Response, Status};
 use tracing::Instrument;
 
 use super::{
-    Api, PAGE_BYTES, bad_token, cut_page, outgoing, page_size, store_status, token_number,
+    Api, PAGE_BYTES, bad_token, caller, cut_page, outgoing, page_size, store_status, token_number,
 };
 use crate::{
+    results::is_result_of,
     scheduler::{message::Refusal, view::CampaignView},
     state::load,
 };
@@ -65,10 +69,13 @@ impl Api {
     async fn with_results(&self, shards: Vec<v1::Shard>) -> Result<Vec<v1::Shard>, Status> {
         let fill = |mut shard: v1::Shard| async move {
             if let Ok(key) = shard.result_key.parse::<Key>() {
-                let result = self.artifacts().get(&key).await.map_err(store_status)?;
-                if result.len() <= MAX_INLINE_RESULT {
-                    shard.result_json = String::from_utf8(result.into())
-                        .map_err(|_| Status::data_loss(format!("{key} is not JSON")))?;
+                // One result that is lost must not hide the others.
+                let result = match self.artifacts().get(&key).await {
+                    Err(StoreError::NotFound(_)) => return Ok(shard),
+                    other => other.map_err(store_status)?,
+                };
+                if result.len() <= MAX_INLINE_RESULT && is_result_of(&shard, &result) {
+                    shard.result_json = String::from_utf8(result.into()).unwrap_or_default();
                 }
             }
             Ok::<_, Status>(shard)
@@ -100,11 +107,9 @@ impl CampaignService for Api {
         // A coordinator that exports no spans must still not break the trace.
         let own = Some(telemetry::traceparent(&span)).filter(|own| !own.is_empty());
         let traceparent = own.unwrap_or_else(|| given.to_owned());
-        let submitted = self.submit(request.into_inner(), traceparent).instrument(span);
+        let owner = caller(&request)?.name;
+        let submitted = self.submit(request.into_inner(), owner, traceparent).instrument(span);
         let (view, created) = submitted.boxed().await?;
-        if created {
-            tracing::info!(campaign = %view.header.id, "campaign accepted");
-        }
         let campaign = Some(outgoing::campaign(view));
         Ok(Response::new(v1::SubmitCampaignResponse { campaign, created }))
     }
@@ -163,9 +168,12 @@ impl CampaignService for Api {
         &self,
         request: Request<v1::CancelCampaignRequest>,
     ) -> Result<Response<v1::CancelCampaignResponse>, Status> {
-        let id = request.into_inner().campaign_id;
+        let (caller, id) = (caller(&request)?, request.into_inner().campaign_id);
         let view = self.ask(move |scheduler, now| {
-            scheduler.cancel(&id, now)?;
+            scheduler.check_owner(&id, |owner| caller.may_change(owner))?;
+            if scheduler.cancel(&id, now)? {
+                scheduler.audit(&caller.name, "cancel", &id);
+            }
             scheduler.campaign(&id, now)
         });
         let campaign = Some(outgoing::campaign(view.await?));
@@ -176,8 +184,13 @@ impl CampaignService for Api {
         &self,
         request: Request<v1::DeleteCampaignRequest>,
     ) -> Result<Response<v1::DeleteCampaignResponse>, Status> {
-        let (id, leader) = (request.into_inner().campaign_id, self.leader()?);
-        leader.ask(move |scheduler, _| scheduler.delete(&id)).await??;
+        let (caller, id) = (caller(&request)?, request.into_inner().campaign_id);
+        let leader = self.leader()?;
+        let deleted = leader.ask(move |scheduler, now| {
+            scheduler.check_owner(&id, |owner| caller.may_change(owner))?;
+            scheduler.delete(&id, now).map(|()| scheduler.audit(&caller.name, "delete", &id))
+        });
+        deleted.await??;
         leader.trash_waiting.notify_one();
         Ok(Response::new(v1::DeleteCampaignResponse {}))
     }

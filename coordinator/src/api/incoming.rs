@@ -75,7 +75,7 @@ fn inventory(inventory: v1::Inventory) -> Result<Inventory, Status> {
         at_most("bytes of a device's labels and names", info.encoded_len(), MAX_DEVICE_BYTES)?;
         devices.push((info.into(), problem(&report.problem)));
     }
-    Ok(Inventory { devices, draining: problem(&inventory.draining) })
+    Ok(Inventory { devices, draining: problem(&inventory.draining), is_leaving: inventory.leaving })
 }
 
 fn finding(finding: v1::Finding) -> Finding {
@@ -110,6 +110,7 @@ fn gist(result: v1::AttemptResult) -> Gist {
         findings: result.findings.into_iter().take(MAX_FINDINGS).map(finding).collect(),
         occurrences: occurrences.map(|(id, count)| (clip(&id, MAX_ID), count)).collect(),
         lessons: result.lessons.into_iter().map(Into::into).collect(),
+        hash: result.sha256.parse().ok(),
     }
 }
 
@@ -120,6 +121,7 @@ fn failure(failure: v1::AttemptFailure) -> Failure {
         v1::FailureKind::Setup => Blame::Setup,
         v1::FailureKind::Login => Blame::Login,
         v1::FailureKind::Device => Blame::Device(failure.serial),
+        v1::FailureKind::Unfit => Blame::Unfit(failure.serial),
         v1::FailureKind::Host | v1::FailureKind::Unspecified => Blame::Host,
         v1::FailureKind::Returned => Blame::Returned,
     };

@@ -4,6 +4,7 @@ mod agents;
 mod artifacts;
 mod campaigns;
 mod farm;
+mod files;
 mod incoming;
 pub(crate) mod outgoing;
 mod submit;
@@ -12,10 +13,14 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use tandem_shared::store::{Store, StoreError};
 use tokio::sync::{Semaphore, watch};
-use tonic::{Status, Streaming};
+use tonic::{Request, Status, Streaming};
 
 use crate::{
     Config,
+    front::{
+        reload::Current,
+        tokens::{Caller, Tokens},
+    },
     leader::{Leader, TermEnded, election::Role},
     scheduler::{Scheduler, message::Refusal, record::Time},
     state::StateError,
@@ -40,11 +45,16 @@ struct Shared {
     transfers: Semaphore,
     /// A permit for each byte of the artifacts that are on their way to the store.
     buffered: Semaphore,
-    apks: submit::ApkCache,
+    files: files::Known,
+    tokens: Option<Current<Tokens>>,
 }
 
 impl Api {
-    pub fn new(config: &Config, role: watch::Receiver<Role>) -> Self {
+    pub fn new(
+        config: &Config,
+        role: watch::Receiver<Role>,
+        tokens: Option<Current<Tokens>>,
+    ) -> Self {
         Self(Arc::new(Shared {
             role,
             artifacts: config.artifacts.clone(),
@@ -52,7 +62,8 @@ impl Api {
             agent_lease: config.timeouts.agent_lease,
             transfers: Semaphore::new(4),
             buffered: Semaphore::new(artifacts::MAX_ARTIFACT_BYTES as usize),
-            apks: submit::ApkCache::default(),
+            files: files::Known::default(),
+            tokens,
         }))
     }
 
@@ -94,7 +105,8 @@ impl From<Refusal> for Status {
             Refusal::NoCampaign(_) | Refusal::NoAgent(_) | Refusal::NoDevice { .. } => {
                 Self::not_found(message)
             }
-            Refusal::NotEnded(_) => Self::failed_precondition(message),
+            Refusal::NotEnded(_) | Refusal::NotGone(_) => Self::failed_precondition(message),
+            Refusal::NotOwner { .. } => Self::permission_denied(message),
             Refusal::KeyReused(_) | Refusal::NameTaken(_) => Self::already_exists(message),
             Refusal::TooManyCampaigns(_) => Self::resource_exhausted(message),
         }
@@ -104,12 +116,18 @@ impl From<Refusal> for Status {
 impl From<StateError> for Status {
     fn from(error: StateError) -> Self {
         match error {
-            StateError::Deposed | StateError::Unavailable(_) => {
+            StateError::Deposed | StateError::Unavailable(_) | StateError::Full => {
                 Self::unavailable(error.to_string())
             }
             _ => Self::internal(error.to_string()),
         }
     }
+}
+
+/// Who makes a request, as `front` has found.
+fn caller<T>(request: &Request<T>) -> Result<Caller, Status> {
+    let caller = request.extensions().get().cloned();
+    caller.ok_or_else(|| Status::unauthenticated("the caller is not known"))
 }
 
 fn store_status(error: StoreError) -> Status {

@@ -5,9 +5,10 @@ use tandem_proto::v1;
 use tandem_shared::{outcome::Exit, store::Key};
 
 use crate::scheduler::{
+    UsageView,
     message::{Assignment, AttemptId},
     record::{Attempt, AttemptState, Ending, Finding, Outcome, Phase, Shard, Time, Verdict},
-    view::{AgentView, CampaignView, DeviceState, DeviceView, WaitReason, Waiting},
+    view::{AgentState, AgentView, CampaignView, DeviceState, DeviceView, WaitReason, Waiting},
 };
 
 fn timestamp(Time(millis): Time) -> Timestamp {
@@ -61,6 +62,8 @@ pub fn campaign(view: CampaignView) -> v1::Campaign {
             shards_confirming: view.shards_confirming,
             shards_minimising: view.shards_minimising,
             seconds_left: view.time_left.map(|left| left.as_secs()),
+            runs_pending: view.runs_pending,
+            device_seconds: tally.device_millis / 1000,
         }),
         submit_time: Some(timestamp(header.submitted)),
         start_time: view.started.map(timestamp),
@@ -68,6 +71,7 @@ pub fn campaign(view: CampaignView) -> v1::Campaign {
         priority: header.priority,
         exit_code: exit.map(|exit| exit as u32),
         played_out: view.verdict.is_some(),
+        owner: header.owner.to_string(),
     }
 }
 
@@ -76,6 +80,7 @@ fn waiting(waiting: Waiting) -> v1::Waiting {
         WaitReason::NoDevices => v1::WaitReason::NoDevices,
         WaitReason::DevicesBusy => v1::WaitReason::DevicesBusy,
         WaitReason::Retry => v1::WaitReason::Retry,
+        WaitReason::Quota => v1::WaitReason::Quota,
     };
     v1::Waiting {
         reason: reason.into(),
@@ -109,6 +114,7 @@ pub fn shard(campaign: &str, shard: Shard) -> v1::Shard {
         occurrences: shard.occurrences,
         result_key: result.map(|key| key.to_string()).unwrap_or_default(),
         result_json: String::new(),
+        result_sha256: shard.result.map(|hash| hash.to_string()).unwrap_or_default(),
     }
 }
 
@@ -133,11 +139,13 @@ fn attempt(number: u32, attempt: Attempt) -> v1::Attempt {
 }
 
 pub fn device(view: DeviceView) -> v1::Device {
-    let screenshot = view.screenshot.map(|(campaign, blob)| Key::blob(&campaign, blob).to_string());
+    let screenshot =
+        view.screenshot.as_ref().map(|it| Key::blob(&it.campaign, it.blob).to_string());
     let mut device = v1::Device {
         agent: view.agent.to_string(),
         info: Some(view.info.into()),
         screenshot_key: screenshot.unwrap_or_default(),
+        screenshot_time: view.screenshot.map(|it| timestamp(it.taken)),
         ..v1::Device::default()
     };
     let state = match view.state {
@@ -159,7 +167,15 @@ pub fn device(view: DeviceView) -> v1::Device {
 }
 
 pub fn agent(view: AgentView) -> v1::Agent {
+    let state = match view.state {
+        AgentState::Connected => v1::AgentState::Connected,
+        AgentState::Silent => v1::AgentState::Silent,
+        AgentState::Lost => v1::AgentState::Lost,
+        AgentState::Stopped => v1::AgentState::Stopped,
+    };
     v1::Agent {
+        state: state.into(),
+        reason: view.reason.unwrap_or_default(),
         name: view.name.to_string(),
         version: view.version,
         connected: view.connected,
@@ -168,6 +184,10 @@ pub fn agent(view: AgentView) -> v1::Agent {
         attempts: view.attempts as u32,
         last_seen_time: Some(timestamp(view.last_seen)),
     }
+}
+
+pub fn usage(UsageView { owner, device_millis, devices, quota }: UsageView) -> v1::Usage {
+    v1::Usage { owner: owner.to_string(), device_seconds: device_millis / 1000, devices, quota }
 }
 
 pub fn assignment(assignment: Assignment) -> v1::Assignment {

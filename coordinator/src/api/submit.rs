@@ -1,63 +1,35 @@
 //! Checks a campaign, once, and queues it.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    io::BufReader,
-    sync::Mutex,
-};
+use std::collections::BTreeSet;
 
-use futures::TryStreamExt;
-use tandem_apk::Apk;
 use tandem_proto::v1;
 use tandem_shared::{
     blob::BlobId,
-    campaign::{App, Campaign, CampaignError, FileRef, MAX_BYTES},
-    store::{Key, StoreError},
+    campaign::{App, Campaign, CampaignError, FileRef, Kind, MAX_BYTES, variable_name},
+    store::Key,
 };
-use tokio::io::{AsyncSeekExt, AsyncWriteExt};
 use tonic::Status;
 
-use super::{Api, disk_status, store_status};
-use crate::scheduler::{
-    Plan,
-    record::{Document, Header, Name, RequestKey},
-    view::{CampaignView, WaitReason},
+use super::{Api, files::Identity, store_status};
+use crate::{
+    front::tokens::Tokens,
+    scheduler::{
+        Plan,
+        record::{Document, Header, Name, RequestKey},
+        view::{CampaignView, WaitReason},
+    },
 };
 
 const MAX_REQUEST_KEY_BYTES: usize = 200;
-const REMEMBERED_APKS: usize = 1024;
-
-/// What is checked of an APK.
-#[derive(Clone)]
-struct Identity {
-    package: String,
-    split: Option<String>,
-}
-
-/// Saves reading an APK again for each of a researcher's hundred campaigns.
-#[derive(Default)]
-pub struct ApkCache(Mutex<HashMap<BlobId, Identity>>);
-
-impl ApkCache {
-    fn get(&self, id: BlobId) -> Option<Identity> {
-        self.0.lock().ok()?.get(&id).cloned()
-    }
-
-    fn remember(&self, id: BlobId, identity: Identity) {
-        let Ok(mut known) = self.0.lock() else { return };
-        if known.len() >= REMEMBERED_APKS {
-            known.clear();
-        }
-        known.insert(id, identity);
-    }
-}
 
 fn invalid(problem: impl ToString) -> Status {
     Status::invalid_argument(problem.to_string())
 }
 
 fn not_uploaded(id: BlobId) -> Status {
-    Status::failed_precondition(format!("the file sha256:{id} has not been uploaded"))
+    Status::failed_precondition(format!(
+        "the file sha256:{id} has not been uploaded, or is damaged; upload it again"
+    ))
 }
 
 fn uploaded(file: &FileRef) -> Result<BlobId, Status> {
@@ -79,11 +51,42 @@ fn briefly(error: &CampaignError) -> String {
     lines.take(8).collect::<Vec<_>>().join("\n")
 }
 
+/// Refuses a campaign that needs a secret or a group of devices that its owner may not have.
+fn check_rights(
+    campaign: &Campaign,
+    plan: &Plan,
+    owner: &str,
+    tokens: Option<&Tokens>,
+) -> Result<(), Status> {
+    // A benchmark's login script is given every secret of its agent.
+    let logins = campaign.all_apps().filter(|_| campaign.kind == Kind::Benchmark);
+    let logins = logins
+        .filter_map(|app| campaign.benchmark.login_of(app))
+        .map(|name| format!("LOGIN_{name}"));
+    let mut secrets = campaign.all_apps().flat_map(App::secret_names).cloned().chain(logins);
+    let is_granted = |secret: &str| tokens.map_or(owner.is_empty(), |it| it.grants(owner, secret));
+    if let Some(secret) = secrets.find(|secret| !is_granted(secret)) {
+        let secret = format!("{:.100}", variable_name(&secret));
+        return Err(Status::permission_denied(format!(
+            "{owner} has not been granted the secret {secret}; the farm's operator can add \
+             `secret {owner} {secret}` to its tokens file"
+        )));
+    }
+    match tokens.and_then(|tokens| tokens.quotas.get(owner)) {
+        Some(quota) if *quota < plan.group_size() => Err(Status::permission_denied(format!(
+            "the campaign needs {} devices at once, and the quota of {owner} is {quota}",
+            plan.group_size()
+        ))),
+        _ => Ok(()),
+    }
+}
+
 impl Api {
     /// Returns the campaign, and whether it is new.
     pub(super) async fn submit(
         &self,
         request: v1::SubmitCampaignRequest,
+        owner: Name,
         traceparent: String,
     ) -> Result<(CampaignView, bool), Status> {
         if request.request_key.len() > MAX_REQUEST_KEY_BYTES {
@@ -94,16 +97,22 @@ impl Api {
         let digest = BlobId::of(request.document.as_bytes());
         let request = (!request.request_key.is_empty())
             .then_some(RequestKey { key: request.request_key, digest });
-        if let Some(request) = request.clone()
+        if let (Some(request), owner) = (request.clone(), owner.clone())
             && let Some(id) =
-                self.ask(move |scheduler, _| scheduler.submitted_with(&request)).await?
+                self.ask(move |scheduler, _| scheduler.submitted_with(&owner, &request)).await?
         {
             return Ok((self.view(&id).await?, false));
         }
+        let plan = Plan::of(&campaign);
+        let tokens = self.0.tokens.as_ref().map(|tokens| tokens.borrow().clone());
+        check_rights(&campaign, &plan, &owner, tokens.as_deref())?;
         // Chosen here, so that a submission that is repeated has the same digest.
         campaign.seed.get_or_insert_with(|| rand::random_range(1..1_000_000));
         for app in campaign.all_apps_mut() {
             self.fill_in_package(app).await?;
+        }
+        for file in &files {
+            self.whole_file(*file).await?.ok_or_else(|| not_uploaded(*file))?;
         }
         let json = serde_json::to_string(&campaign).map_err(invalid)?;
         if json.len() > MAX_BYTES {
@@ -121,9 +130,10 @@ impl Api {
             files: files.into_iter().collect(),
             request,
             traceparent,
+            owner,
             ..Header::default()
         };
-        let (document, plan) = (Document { json: json.into() }, Plan::of(&campaign));
+        let document = Document { json: json.into() };
 
         let leader = self.leader()?;
         let _files_stay = leader.files.read().await;
@@ -168,27 +178,7 @@ impl Api {
 
     async fn identify(&self, apk: &FileRef) -> Result<Identity, Status> {
         let id = uploaded(apk)?;
-        if let Some(identity) = self.0.apks.get(id) {
-            return Ok(identity);
-        }
-        let _turn = self.0.transfers.acquire().await;
-        let mut pieces = match self.artifacts().stream(&Key::file(id)).await {
-            Err(StoreError::NotFound(_)) => return Err(not_uploaded(id)),
-            other => other.map_err(store_status)?,
-        };
-        let mut file = self.scratch_file()?;
-        while let Some(piece) = pieces.try_next().await.map_err(store_status)? {
-            file.write_all(&piece).await.map_err(disk_status)?;
-        }
-        file.flush().await.map_err(disk_status)?;
-        file.rewind().await.map_err(disk_status)?;
-        let file = BufReader::new(file.into_std().await);
-        let read = tokio::task::spawn_blocking(|| Apk::read(file)).await;
-        let read = read.map_err(|error| Status::internal(error.to_string()))?;
-        let Apk { package, split, .. } =
-            read.map_err(|error| invalid(format!("cannot use {}: {error}", apk.0)))?;
-        let identity = Identity { package, split };
-        self.0.apks.remember(id, identity.clone());
-        Ok(identity)
+        let file = self.whole_file(id).await?.ok_or_else(|| not_uploaded(id))?;
+        file.apk.map_err(|problem| invalid(format!("cannot use {}: {problem}", apk.0)))
     }
 }

@@ -1,46 +1,55 @@
 //! Findings and their screenshots, from the artifact store.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{collections::BTreeSet, time::Duration};
 
 use axum::{
     extract::{Path, State},
     http::header,
     response::{Html, IntoResponse, Response},
 };
+use futures::{StreamExt, TryStreamExt, stream};
 use maud::html;
-use tandem_proto::v1::{ListFindingsRequest, campaign_service_server::CampaignService};
-use tandem_report::page::{Group, Links, viewer};
-use tandem_shared::{
-    blob::BlobId,
-    finding::{Finding, Status},
-    result::ShardResult,
-    store::{Key, Store, StoreError},
+use tandem_proto::v1::{
+    AttemptState, Finding, ListFindingsRequest, ListShardsRequest, Shard,
+    campaign_service_server::CampaignService,
 };
-use tonic::Request;
+use tandem_report::{
+    Ending, Fold,
+    page::{Group, Links, viewer},
+};
+use tandem_shared::{blob::BlobId, store::Key};
+use tonic::{Request, Status};
 
-use super::{Page, Problem};
-use crate::api::Api;
+use super::{Page, Problem, campaign};
+use crate::{api::Api, results::Gathered};
 
 const MAX_FINDINGS: u32 = 200;
+/// How many of a campaign's first shards are searched for the shortest steps of its findings.
+const SEARCHED_SHARDS: u32 = 1000;
+const RESULTS_AT_ONCE: usize = 16;
 
-/// An attempt's result, or as much of it as has been stored.
-async fn result_so_far(
-    store: &Store,
-    campaign: &str,
-    (shard, attempt): (u64, u32),
-) -> Result<ShardResult, StoreError> {
-    for key in
-        [Key::result(campaign, shard, attempt), Key::partial_result(campaign, shard, attempt)]
-    {
-        match store.load(&key).await {
-            Err(StoreError::NotFound(_)) => {}
-            loaded => return loaded,
-        }
+/// Those of the first shards that may hold findings, and the later ones that first confirmed any.
+async fn shards_to_read(api: &Api, id: &str, findings: &[Finding]) -> Result<Vec<Shard>, Status> {
+    let page = async |first: u64, page_size| {
+        let (campaign_id, page_token) = (id.to_owned(), first.to_string());
+        let request =
+            ListShardsRequest { campaign_id, page_size, page_token, include_results: false };
+        api.list_shards(Request::new(request)).await.map(|answer| answer.into_inner().shards)
+    };
+    let mut shards =
+        if findings.is_empty() { Vec::new() } else { page(0, SEARCHED_SHARDS).await? };
+    let later = findings.iter().map(|it| it.shard).filter(|index| *index >= shards.len() as u64);
+    for index in later.collect::<BTreeSet<_>>() {
+        shards.extend(page(index, 1).await?);
     }
-    Ok(ShardResult::default())
+    shards.retain(|shard| {
+        !shard.occurrences.is_empty()
+            || shard.attempts.iter().any(|attempt| attempt.state() != AttemptState::Accepted)
+    });
+    Ok(shards)
 }
 
-/// The part of a campaign's page that shows its findings.
+/// The part of a campaign's page that shows its findings, as its report would now.
 pub(super) async fn findings(State(api): State<Api>, Path(id): Path<String>) -> Page {
     let request = ListFindingsRequest {
         campaign_id: id.clone(),
@@ -48,32 +57,39 @@ pub(super) async fn findings(State(api): State<Api>, Path(id): Path<String>) -> 
         ..Default::default()
     };
     let listed = api.list_findings(Request::new(request)).await?.into_inner();
-    let attempts: BTreeSet<_> =
-        listed.findings.iter().map(|news| (news.shard, news.attempt)).collect();
-    let mut stored = BTreeMap::new();
-    for attempt in attempts {
-        let found = result_so_far(api.artifacts(), &id, attempt).await?.findings;
-        for finding in found.into_iter().filter(|finding| finding.status == Status::Confirmed) {
-            // One shard's count would pass for the campaign's.
-            stored.entry(finding.id.clone()).or_insert(Finding { occurrences: 0, ..finding });
-        }
+    let (campaign, definition) = campaign::get(&api, &id).await?;
+    let mut fold = Fold::new(&id, definition);
+    let shards = shards_to_read(&api, &id, &listed.findings).await?;
+    let gather = |shard| Gathered::from_store(&id, shard, api.artifacts());
+    let mut gathered = stream::iter(shards).map(gather).buffered(RESULTS_AT_ONCE).boxed();
+    while let Some(shard) = gathered.try_next().await? {
+        shard.add_to(&mut fold);
     }
-    let findings = listed.findings.iter().filter_map(|news| stored.get(&news.id)).collect();
-    let awaited: Vec<_> =
-        listed.findings.iter().filter(|news| !stored.contains_key(&news.id)).collect();
+    let mut report = fold.finish(Ending::Running, Duration::ZERO);
+    let progress = campaign.progress.unwrap_or_default();
+    let is_whole = listed.next_page_token.is_empty()
+        && progress.shards_completed + progress.shards_failed + progress.shards_cancelled
+            < SEARCHED_SHARDS.into();
+    if !is_whole {
+        // The count of some shards would pass for the campaign's.
+        report.findings.iter_mut().for_each(|finding| finding.occurrences = 0);
+    }
+    let unread: Vec<_> =
+        listed.findings.iter().filter(|news| report.finding(&news.id).is_none()).collect();
     let links = Links {
         evidence: &|blob| Some(format!("/campaigns/{id}/blobs/{blob}")),
         remote_campaign: Some(&id),
     };
+    let confirmed = Group { title: "Confirmed", findings: report.findings.iter().collect() };
     let part = html! {
-        (viewer(&[Group { title: "Confirmed", findings }], &links, None))
-        @if !awaited.is_empty() {
-            div.card.awaited {
-                p.quiet { "Confirmed in a run that has not been stored. The steps follow when it is, or are in the report." }
-                ul { @for news in awaited { li { (news.title) } } }
+        (viewer(&[confirmed], &links, Some(&report)))
+        @if !unread.is_empty() {
+            div.card.unread {
+                p.quiet { "These were confirmed, but their results are not in the artifact store or are damaged." }
+                ul { @for news in unread { li { (news.title) } } }
             }
         }
-        @if !listed.next_page_token.is_empty() { p.quiet { "More findings are in the report." } }
+        @if !is_whole { p.quiet { "The report may have more findings, and shorter steps." } }
     };
     Ok(Html(part.into_string()))
 }

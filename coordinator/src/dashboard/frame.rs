@@ -7,6 +7,8 @@ use maud::{DOCTYPE, Markup, html};
 use prost_types::Timestamp;
 use tandem_report::page::brand;
 
+use crate::front::tokens::Caller;
+
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Section {
     Campaigns,
@@ -15,7 +17,12 @@ pub(super) enum Section {
 }
 
 /// The script keeps each `data-live` element of `body` up to date. Each needs an `id`.
-pub(super) fn page(section: Option<Section>, title: &str, body: &Markup) -> Html<String> {
+pub(super) fn page(
+    section: Option<Section>,
+    caller: Option<&Caller>,
+    title: &str,
+    body: &Markup,
+) -> Html<String> {
     let sections = [
         (Section::Campaigns, "/", "Campaigns"),
         (Section::Devices, "/devices", "Devices"),
@@ -39,6 +46,9 @@ pub(super) fn page(section: Option<Section>, title: &str, body: &Markup) -> Html
                     nav aria-label="Dashboard" { @for (which, address, name) in sections {
                         a href=(address) aria-current=[(section == Some(which)).then_some("page")] { (name) }
                     } }
+                    @if let Some(caller) = caller.filter(|caller| !caller.name.is_empty()) {
+                        span.caller { span.quiet { (caller.name) } " " button #sign-out type="button" { "Sign out" } }
+                    }
                 }
                 main { (body) }
             }
@@ -53,8 +63,11 @@ pub(super) fn time(stamp: Option<Timestamp>) -> Option<SystemTime> {
 
 /// A span in its largest two units.
 pub(super) fn span(from: SystemTime, to: SystemTime) -> String {
-    let seconds = Duration::from_secs(to.duration_since(from).unwrap_or_default().as_secs());
-    let words = humantime::format_duration(seconds).to_string();
+    seconds(to.duration_since(from).unwrap_or_default().as_secs())
+}
+
+pub(super) fn seconds(count: u64) -> String {
+    let words = humantime::format_duration(Duration::from_secs(count)).to_string();
     words.split(' ').take(2).collect::<Vec<_>>().join(" ")
 }
 

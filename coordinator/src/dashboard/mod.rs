@@ -1,9 +1,11 @@
 //! The dashboard: pages rendered from the gRPC API's own answers, behind the API's authentication.
 
+mod campaign;
 mod campaigns;
+mod devices;
 mod evidence;
-mod farm;
 mod frame;
+mod hosts;
 mod timeline;
 
 use axum::{
@@ -34,12 +36,12 @@ pub(crate) fn routes(api: Api) -> Router {
         asset("text/javascript; charset=utf-8", [page::SCRIPT, include_str!("dashboard.js")]);
     Router::new()
         .route("/", get(campaigns::list))
-        .route("/campaigns/{id}", get(campaigns::one))
-        .route("/campaigns/{id}/cancel", post(campaigns::cancel))
+        .route("/campaigns/{id}", get(campaign::page))
+        .route("/campaigns/{id}/cancel", post(campaign::cancel))
         .route("/campaigns/{id}/findings", get(evidence::findings))
         .route("/campaigns/{id}/blobs/{blob}", get(evidence::blob))
-        .route("/devices", get(farm::devices))
-        .route("/hosts", get(farm::hosts))
+        .route("/devices", get(devices::page))
+        .route("/hosts", get(hosts::page))
         .route("/assets/dashboard.css", style)
         .route("/assets/dashboard.js", script)
         .layer(map_response(protect))
@@ -63,6 +65,7 @@ impl From<Status> for Problem {
     fn from(status: Status) -> Self {
         let code = match status.code() {
             Code::NotFound => StatusCode::NOT_FOUND,
+            Code::PermissionDenied => StatusCode::FORBIDDEN,
             Code::InvalidArgument => StatusCode::BAD_REQUEST,
             Code::Unavailable | Code::ResourceExhausted => StatusCode::SERVICE_UNAVAILABLE,
             _ => StatusCode::INTERNAL_SERVER_ERROR,
@@ -86,7 +89,8 @@ impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let Self(code, message) = self;
         let title = code.canonical_reason().unwrap_or("Error");
-        let body = html! { section.verdict { h1.warn { (title) } } p.notice { (message) } };
-        (code, frame::page(None, title, &body)).into_response()
+        let body =
+            html! { section.verdict { h1.warn { (title) } } p #problem .notice { (message) } };
+        (code, frame::page(None, None, title, &body)).into_response()
     }
 }

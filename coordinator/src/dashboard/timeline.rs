@@ -65,10 +65,13 @@ pub(super) fn timeline(shards: &[Shard], now: SystemTime) -> Markup {
                     }
                 } }
             }
+            span.quiet { (format!("From {:.19} UTC", humantime::format_rfc3339_seconds(start).to_string().replace('T', " "))) }
+            div.axis { @for quarter in 0..=4 {
+                span { "+" (span(start, start + end.duration_since(start).unwrap_or_default() * quarter / 4)) }
+            } }
         }
         p.legend {
             @for state in ["running", "accepted", "broken", "stopped"] { span class={ "key " (state) } { (state) } }
-            span { "over " (span(start, end)) }
         }
         ul.plain { @for bar in problems.take(MAX_PROBLEMS) {
             li { b { (bar.name()) } " on " (bar.attempt.agent) ": " (bar.attempt.problem) }

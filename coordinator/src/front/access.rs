@@ -1,98 +1,52 @@
-//! Tokens, roles, and what each role may do.
+//! Who makes a request, and what each role may do.
 
 use std::{net::IpAddr, sync::Arc};
 
 use axum::{
     extract::{Request, State},
     middleware::Next,
-    response::Response,
+    response::{IntoResponse, Response},
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
 use http::{HeaderMap, Method, Version, header, uri::Authority};
 use subtle::ConstantTimeEq;
-use tandem_shared::blob::BlobId;
 use tonic::Status;
 
-use super::{is_grpc, refuse};
-use crate::metrics::Metrics;
+use super::{
+    cut_short,
+    forward::{CERTIFICATE, FORWARDED},
+    is_grpc, refuse,
+    reload::Current,
+    tls,
+    tokens::{Caller, Role, Tokens},
+};
+use crate::{metrics::Metrics, scheduler::record::Name};
 
-const SHORTEST_TOKEN: usize = 16;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Role {
-    Agent,
-    Submitter,
-    Viewer,
-}
-
-const ROLES: [(&str, Role); 3] =
-    [("agent", Role::Agent), ("submitter", Role::Submitter), ("viewer", Role::Viewer)];
-
-/// What is wrong with a tokens file. It never quotes the file.
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum TokensError {
-    #[error("line {0} of the tokens is not `agent TOKEN`, `submitter TOKEN` or `viewer TOKEN`")]
-    Line(usize),
-    #[error(
-        "the token on line {0} must be at least {SHORTEST_TOKEN} printable ASCII characters; make one with `openssl rand -hex 24`"
-    )]
-    Weak(usize),
-    #[error("there are no tokens; give a line such as `submitter TOKEN` for each")]
-    Empty,
-}
-
-/// The hash of each token, with its role.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Tokens(Vec<(BlobId, Role)>);
-
-impl Tokens {
-    pub fn parse(text: &str) -> Result<Self, TokensError> {
-        let mut tokens = Vec::new();
-        let lines = text.lines().flat_map(|line| line.split('\r'));
-        for (line, number) in lines.zip(1..) {
-            let words: Vec<_> =
-                line.split_whitespace().take_while(|word| !word.starts_with('#')).collect();
-            let (role, token) = match words[..] {
-                [] => continue,
-                [role, token] => (role, token),
-                _ => return Err(TokensError::Line(number)),
-            };
-            let named = ROLES.iter().find(|(name, _)| name.eq_ignore_ascii_case(role));
-            let (_, role) = named.ok_or(TokensError::Line(number))?;
-            if token.len() < SHORTEST_TOKEN || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
-                return Err(TokensError::Weak(number));
-            }
-            tokens.push((BlobId::of(token.as_bytes()), *role));
-        }
-        if tokens.is_empty() { Err(TokensError::Empty) } else { Ok(Self(tokens)) }
-    }
-
-    fn roles_of(&self, token: &[u8]) -> Vec<Role> {
-        let hash = BlobId::of(token);
-        let matching = self.0.iter().filter(|(known, _)| known.0.ct_eq(&hash.0).into());
-        matching.map(|(_, role)| *role).collect()
-    }
-}
+/// A browser forgets a password only by being given another. This path takes only this one.
+const SIGN_OUT: (&str, &[u8]) = ("/sign-out", b"signed-out");
+/// These can last for days, so they end when their caller's token is taken away.
+const STREAMS: [&str; 2] =
+    ["/tandem.v1.AgentService/Work", "/tandem.v1.CampaignService/WatchCampaign"];
 
 /// Who may call.
 pub struct Access {
-    /// None: every caller has every role.
-    pub tokens: Option<Tokens>,
+    pub tokens: Option<Current<Tokens>>,
     /// Only listening on loopback keeps strangers out.
     pub local_only: bool,
+    /// What other coordinators show when they pass on a caller's name. None without client certificates.
+    pub peer_key: Option<String>,
     pub metrics: Arc<Metrics>,
 }
 
 /// The roles that may make a request, the least first. None: it needs no token.
 fn roles_for(method: &Method, path: &str) -> Option<&'static [Role]> {
-    const ANY: &[Role] = &[Role::Viewer, Role::Submitter, Role::Agent];
-    const READ: &[Role] = &[Role::Viewer, Role::Submitter];
-    const CHANGE: &[Role] = &[Role::Submitter];
+    const READ: &[Role] = &[Role::Viewer, Role::Submitter, Role::Operator];
+    const SUBMIT: &[Role] = &[Role::Submitter, Role::Operator];
     let (service, call) = path.trim_start_matches('/').split_once('/').unwrap_or_default();
     Some(match (service, call) {
         ("grpc.health.v1.Health", "Check" | "Watch") => return None,
         ("grpc.reflection.v1.ServerReflection" | "grpc.reflection.v1alpha.ServerReflection", _)
-        | ("tandem.v1.ArtifactService", "StatArtifact" | "ReadArtifact") => ANY,
+        | ("tandem.v1.ArtifactService", "StatArtifact" | "ReadArtifact") => &Role::ALL,
         ("tandem.v1.AgentService", _) | ("tandem.v1.ArtifactService", "WriteArtifacts") => {
             &[Role::Agent]
         }
@@ -100,10 +54,37 @@ fn roles_for(method: &Method, path: &str) -> Option<&'static [Role]> {
             "tandem.v1.CampaignService",
             "GetCampaign" | "ListCampaigns" | "WatchCampaign" | "ListShards" | "ListFindings",
         )
-        | ("tandem.v1.FarmService", "ListDevices" | "ListAgents") => READ,
+        | ("tandem.v1.FarmService", "ListDevices" | "ListAgents" | "ListUsage") => READ,
         _ if method.is_safe() && !service.starts_with("tandem.") => READ,
-        _ => CHANGE,
+        ("tandem.v1.CampaignService" | "tandem.v1.ArtifactService" | "campaigns", _) => SUBMIT,
+        _ => &[Role::Operator],
     })
+}
+
+/// What a caller has shown.
+struct Proof {
+    token: Option<Vec<u8>>,
+    certificate: Option<Name>,
+}
+
+impl Proof {
+    fn caller(&self, tokens: Option<&Tokens>, allowed: &[Role]) -> Result<Caller, Status> {
+        let caller = match (tokens, &self.token) {
+            (None, _) => Caller::unlisted(self.certificate.clone()),
+            (Some(tokens), Some(token)) => (tokens.with_token(token).cloned())
+                .ok_or_else(|| Status::unauthenticated("this farm does not know that token"))?,
+            (Some(tokens), None) => (self.certificate.as_ref())
+                .and_then(|name| tokens.with_certificate(name).cloned())
+                .ok_or_else(|| Status::unauthenticated("this farm needs a token"))?,
+        };
+        if allowed.iter().any(|role| caller.roles.contains(role)) {
+            return Ok(caller);
+        }
+        let (name, role) = (caller.name, allowed.first().map_or("", |role| role.name()));
+        Err(Status::permission_denied(format!(
+            "this needs the {role} role, which the farm's tokens file does not give to {name}"
+        )))
+    }
 }
 
 /// A bearer token, or the password that a browser asked its user for.
@@ -117,25 +98,26 @@ fn token_in(headers: &HeaderMap) -> Option<Vec<u8>> {
 }
 
 impl Access {
-    fn check(&self, request: &Request) -> Result<(), Status> {
-        let Some(allowed) = roles_for(request.method(), request.uri().path()) else {
-            return Ok(());
-        };
+    fn check(&self, request: &Request, allowed: &[Role]) -> Result<(Caller, Proof), Status> {
         self.keep_out_other_sites(request)?;
-        let Some(tokens) = &self.tokens else { return Ok(()) };
-        let Some(token) = token_in(request.headers()) else {
-            return Err(Status::unauthenticated("this farm needs a token"));
+        let proof =
+            Proof { token: token_in(request.headers()), certificate: self.certificate(request)? };
+        let tokens = self.tokens.as_ref().map(|tokens| tokens.borrow().clone());
+        Ok((proof.caller(tokens.as_deref(), allowed)?, proof))
+    }
+
+    fn certificate(&self, request: &Request) -> Result<Option<Name>, Status> {
+        let text = |name| request.headers().get(name).and_then(|value| value.to_str().ok());
+        let (Some(key), Some(name)) = (&self.peer_key, text(CERTIFICATE)) else {
+            return Ok(tls::certificate_name(request.extensions()));
         };
-        let roles = tokens.roles_of(&token);
-        if roles.is_empty() {
-            return Err(Status::unauthenticated("this farm does not know that token"));
+        let is_from_peer = key.as_bytes().ct_eq(text(FORWARDED).unwrap_or("").as_bytes());
+        match bool::from(is_from_peer) && !name.is_empty() {
+            true => Ok(Some(name.into())),
+            false => {
+                Err(Status::unavailable("the request was meant for another leader; try again"))
+            }
         }
-        if roles.iter().any(|role| allowed.contains(role)) {
-            return Ok(());
-        }
-        let needed = ROLES.iter().find(|(_, role)| allowed.first() == Some(role));
-        let needed = needed.map_or("", |(name, _)| name);
-        Err(Status::permission_denied(format!("this needs a token with the {needed} role")))
     }
 
     /// A page of any site can make its reader's browser send requests here, password and all, and
@@ -168,51 +150,57 @@ fn names_no_site(host: &str) -> bool {
     })
 }
 
-pub async fn guard(State(access): State<Arc<Access>>, request: Request, next: Next) -> Response {
-    match access.check(&request) {
-        Ok(()) => next.run(request).await,
+/// Refuses a request, or adds its [`Caller`] to it.
+pub async fn guard(
+    State(access): State<Arc<Access>>,
+    mut request: Request,
+    next: Next,
+) -> Response {
+    let path = request.uri().path();
+    if path == SIGN_OUT.0 {
+        return match token_in(request.headers()).as_deref() == Some(SIGN_OUT.1) {
+            true => ().into_response(),
+            false => refuse(false, Status::unauthenticated("you are signed out")),
+        };
+    }
+    let is_stream = STREAMS.contains(&path);
+    let Some(allowed) = roles_for(request.method(), path) else { return next.run(request).await };
+    let (caller, proof) = match access.check(&request, allowed) {
+        Ok(checked) => checked,
         Err(status) => {
             access.metrics.calls_refused.inc();
-            refuse(is_grpc(request.headers()), status)
+            return refuse(is_grpc(request.headers()), status);
         }
-    }
+    };
+    request.extensions_mut().insert(caller);
+    let response = next.run(request).await;
+    let Some(mut tokens) = access.tokens.clone().filter(|_| is_stream) else { return response };
+    cut_short(response, async move {
+        loop {
+            let current = tokens.borrow_and_update().clone();
+            if let Err(status) = proof.caller(Some(&current), allowed) {
+                return status;
+            }
+            if tokens.changed().await.is_err() {
+                return std::future::pending().await;
+            }
+        }
+    })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    const CLEAN: &str = "agent aaaaaaaaaaaaaaaa\nviewer vvvvvvvvvvvvvvvv\n";
-
-    #[test]
-    fn a_tokens_file_reads_alike_however_it_was_saved() {
-        let saved = "# farm\r\n\r\n  Agent\taaaaaaaaaaaaaaaa # hosts\r\nVIEWER vvvvvvvvvvvvvvvv ";
-        assert_eq!(Tokens::parse(saved), Tokens::parse(CLEAN));
-        assert_eq!(Tokens::parse(&CLEAN.replace('\n', "\r")), Tokens::parse(CLEAN));
-        assert_eq!(Tokens::parse(saved).unwrap().roles_of(b"aaaaaaaaaaaaaaaa"), [Role::Agent]);
-    }
-
-    #[test]
-    fn a_wrong_tokens_file_is_refused_by_line() {
-        for (text, error) in [
-            ("# none\n", TokensError::Empty),
-            ("\nssssssssssssssss", TokensError::Line(2)),
-            ("admin ssssssssssssssss", TokensError::Line(1)),
-            ("agent two words-words-words", TokensError::Line(1)),
-            ("agent short", TokensError::Weak(1)),
-        ] {
-            assert_eq!(Tokens::parse(text), Err(error));
-        }
-    }
-
     #[test]
     fn a_page_of_another_site_is_kept_out() {
-        let access = Access { tokens: None, local_only: true, metrics: Arc::default() };
+        let access =
+            Access { tokens: None, local_only: true, peer_key: None, metrics: Arc::default() };
         let allowed = |method: &str, host: &str, extra: Option<(&str, &str)>| {
             let request = http::Request::builder().method(method).uri("/x").header("host", host);
             let request =
                 extra.iter().fold(request, |all, (name, value)| all.header(*name, *value));
-            access.check(&request.body(axum::body::Body::empty()).unwrap()).is_ok()
+            access.check(&request.body(axum::body::Body::empty()).unwrap(), &Role::ALL).is_ok()
         };
         assert!(allowed("GET", "localhost:7400", Some(("sec-fetch-site", "cross-site"))));
         assert!(allowed("POST", "[::1]:7400", Some(("origin", "http://[::1]:7400"))));

@@ -54,6 +54,15 @@ async fn nothing_here(headers: HeaderMap) -> Response {
     (StatusCode::NOT_FOUND, "there is no such page").into_response()
 }
 
+/// What an address with TLS answers to a caller that uses none.
+pub fn needs_tls() -> Router {
+    Router::new().fallback(async |headers: HeaderMap| {
+        let status =
+            Status::failed_precondition("this farm uses TLS; use https:// and give --tls-ca");
+        refuse(is_grpc(&headers), status)
+    })
+}
+
 /// Everything that the main address serves.
 pub fn all(
     api: Api,
@@ -82,8 +91,13 @@ pub fn all(
         .layer(middleware::from_fn_with_state(Arc::new(access), access::guard)))
 }
 
-/// The farm is healthy here while a leader is known. `liveness` is so while the process answers.
-pub(crate) async fn report_health(health: HealthReporter, mut role: watch::Receiver<Role>) {
+/// This coordinator is ready while it knows a leader, once it has reached the artifact store.
+/// `liveness` is healthy while the process answers.
+pub(crate) async fn report_health(
+    health: HealthReporter,
+    mut role: watch::Receiver<Role>,
+    mut has_reached_store: watch::Receiver<bool>,
+) {
     use tandem_proto::v1::{
         agent_service_server as agent, artifact_service_server as artifact,
         campaign_service_server as campaign, farm_service_server as farm,
@@ -92,15 +106,16 @@ pub(crate) async fn report_health(health: HealthReporter, mut role: watch::Recei
         health.set_service_status(name, ServingStatus::Serving).await;
     }
     loop {
-        let status = match *role.borrow_and_update() {
-            Role::Leading(_) | Role::Following(_) => ServingStatus::Serving,
-            Role::Starting | Role::Adrift => ServingStatus::NotServing,
-        };
+        let knows_leader =
+            matches!(*role.borrow_and_update(), Role::Leading(_) | Role::Following(_));
+        let is_ready = *has_reached_store.borrow_and_update() && knows_leader;
+        let status = if is_ready { ServingStatus::Serving } else { ServingStatus::NotServing };
         for name in ["", agent::SERVICE_NAME, campaign::SERVICE_NAME, farm::SERVICE_NAME] {
             health.set_service_status(name, status).await;
         }
-        if role.changed().await.is_err() {
-            return;
+        tokio::select! {
+            Ok(()) = has_reached_store.changed() => {}
+            changed = role.changed() => if changed.is_err() { return },
         }
     }
 }

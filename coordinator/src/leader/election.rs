@@ -8,9 +8,13 @@ use tokio_util::sync::CancellationToken;
 use super::{Leader, lead};
 use crate::{
     Config,
-    front::forward::{Dialler, Peer},
+    front::{
+        forward::{Dialler, Peer},
+        reload::Current,
+        tokens::Tokens,
+    },
     metrics::Metrics,
-    state::{Election, StateError, StateStore, Term},
+    state::{Address, Election, StateError, StateStore, Term},
 };
 
 const POLL: Duration = Duration::from_millis(200);
@@ -22,8 +26,8 @@ const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(500);
 pub enum Role {
     /// It has not yet tried the state store.
     Starting,
-    /// It knows of no leader.
-    Adrift,
+    /// It knows of no leader. With what an operator must do, if waiting will not help.
+    Adrift(Option<Arc<str>>),
     Leading(Arc<Leader>),
     Following(Peer),
 }
@@ -31,9 +35,10 @@ pub enum Role {
 pub struct Candidate {
     pub store: Box<dyn StateStore>,
     /// Where the others reach this coordinator.
-    pub url: String,
+    pub address: Address,
     pub dialler: Dialler,
     pub config: Config,
+    pub tokens: Option<Current<Tokens>>,
     pub metrics: Arc<Metrics>,
     pub role: watch::Sender<Role>,
     pub stop: CancellationToken,
@@ -43,12 +48,13 @@ impl Candidate {
     /// Returns once it is stopped, or with an error that waiting will not cure.
     pub async fn run(self) -> Result<(), StateError> {
         let (mut last_complaint, mut ever_admitted) = (String::new(), false);
-        while let Some(election) = self.stop.run_until_cancelled(self.store.stand(&self.url)).await
+        while let Some(election) =
+            self.stop.run_until_cancelled(self.store.stand(&self.address)).await
         {
             ever_admitted |= election.is_ok();
             let outcome = match election {
                 Ok(Election::Won(term)) => self.serve(term).await,
-                Ok(Election::Lost(url)) => self.follow(url),
+                Ok(Election::Lost(address)) => self.follow(address),
                 Err(error) => Err(error),
             };
             let pause = match outcome {
@@ -62,7 +68,8 @@ impl Candidate {
                         tracing::warn!(%error, "no leader is known");
                         last_complaint = error.to_string();
                     }
-                    self.take_role(Role::Adrift);
+                    let is_full = matches!(error, StateError::Full);
+                    self.take_role(Role::Adrift(is_full.then(|| error.to_string().into())));
                     PAUSE_AFTER_ERROR
                 }
             };
@@ -75,12 +82,12 @@ impl Candidate {
         let ready = |leader| {
             self.metrics.terms.inc();
             self.take_role(Role::Leading(leader));
-            tracing::info!(url = self.url, "leading");
+            tracing::info!(url = self.address.url, "leading");
         };
         self.step_back();
         let outcome = tokio::select! {
             error = term.hold() => Err(error),
-            error = lead(term.clone(), &self.config, &self.metrics, ready) => Err(error),
+            error = lead(term.clone(), &self.config, self.tokens.clone(), &self.metrics, ready) => Err(error),
             () = self.stop.cancelled() => Ok(()),
         };
         self.step_back();
@@ -88,17 +95,19 @@ impl Candidate {
         outcome
     }
 
-    fn follow(&self, url: String) -> Result<(), StateError> {
-        if url == self.url {
+    fn follow(&self, address: Address) -> Result<(), StateError> {
+        let url = &address.url;
+        if *url == self.address.url {
             let problem =
                 format!("the lease of an earlier coordinator at {url} has yet to run out");
             return Err(StateError::Unavailable(problem));
         }
-        if !matches!(&*self.role.borrow(), Role::Following(peer) if peer.url == url) {
-            let peer = self.dialler.peer(url).map_err(|error| {
+        if !matches!(&*self.role.borrow(), Role::Following(peer) if peer.address == address && self.dialler.is_current(peer))
+        {
+            let peer = self.dialler.peer(address).map_err(|error| {
                 StateError::Unavailable(format!("the leader's URL cannot be used: {error}"))
             })?;
-            tracing::info!(leader = peer.url, "following");
+            tracing::info!(leader = peer.address.url, "following");
             self.take_role(Role::Following(peer));
         }
         Ok(())
@@ -107,7 +116,7 @@ impl Candidate {
     /// Gives up the present role, if there is one.
     fn step_back(&self) {
         if !matches!(*self.role.borrow(), Role::Starting) {
-            self.take_role(Role::Adrift);
+            self.take_role(Role::Adrift(None));
         }
     }
 
@@ -120,7 +129,7 @@ impl Candidate {
 
 fn is_fatal(error: &StateError, ever_admitted: bool) -> bool {
     match error {
-        StateError::Deposed | StateError::Unavailable(_) => false,
+        StateError::Deposed | StateError::Unavailable(_) | StateError::Full => false,
         // Settings that once worked are more likely to work again than to be wrong.
         StateError::Refused(_) => !ever_admitted,
         StateError::Broken(_) | StateError::Format { .. } | StateError::Inconsistent(_) => true,

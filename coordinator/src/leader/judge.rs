@@ -67,15 +67,9 @@ async fn fold(
 ) -> Result<Option<Report>, JudgeError> {
     let Some(document) = load::document(&*leader.term, id).await? else { return Ok(None) };
     let mut fold = Fold::new(id, Campaign::from_json(&document.json)?);
-    let read = |key| async move {
-        match store.get(&key).await {
-            Err(StoreError::NotFound(_)) => Ok(None),
-            other => other.map(|bytes| Some(bytes.into())),
-        }
-    };
     'pages: for first in (0..shards).step_by(SHARDS_PER_PAGE as usize) {
         let page = load::shards(&*leader.term, id, &(first..first + SHARDS_PER_PAGE)).await?;
-        let gather = move |shard| Gathered::read(id, outgoing::shard(id, shard), read);
+        let gather = move |shard| Gathered::from_store(id, outgoing::shard(id, shard), store);
         let mut gathered = stream::iter(page).map(gather).buffered(RESULTS_AT_ONCE).boxed();
         while let Some(shard) = gathered.try_next().await? {
             // One lost result settles it, and the rest may be a million.

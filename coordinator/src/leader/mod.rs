@@ -11,6 +11,7 @@ mod judge;
 
 use std::{
     collections::HashMap,
+    convert::Infallible,
     sync::{
         Arc, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicU64, Ordering},
@@ -18,6 +19,7 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
+use futures::TryFutureExt;
 use tokio::{
     sync::{Notify, RwLock, mpsc, oneshot},
     time::MissedTickBehavior,
@@ -26,13 +28,14 @@ use tokio::{
 use self::commit::{Answer, Step};
 use crate::{
     Config,
+    front::{reload::Current, tokens::Tokens},
     metrics::Metrics,
     scheduler::{
         Scheduler,
         message::{Session, ToAgent},
         record::Time,
     },
-    state::{StateError, Term, load},
+    state::{StateError, Term, load, migrate},
 };
 
 const TICK: Duration = Duration::from_millis(250);
@@ -144,15 +147,17 @@ fn time_of(moment: SystemTime) -> Time {
 async fn lead(
     term: Arc<dyn Term>,
     config: &Config,
+    tokens: Option<Current<Tokens>>,
     metrics: &Metrics,
     ready: impl FnOnce(Arc<Leader>),
 ) -> StateError {
-    let snapshot = match load::snapshot(&*term).await {
+    let snapshot = match migrate::run(&*term).and_then(|()| load::snapshot(&*term)).await {
         Ok(snapshot) => snapshot,
         Err(error) => return error,
     };
     let clock = Clock::start();
-    let scheduler = Scheduler::restore(snapshot, config.timeouts, clock.now());
+    let mut scheduler = Scheduler::restore(snapshot, config.timeouts, clock.now());
+    scheduler.set_quotas(tokens.iter().flat_map(|it| it.borrow().quotas.clone()).collect());
     let (jobs, jobs_received) = mpsc::channel(QUEUED_JOBS);
     let (steps, steps_received) = mpsc::channel(QUEUED_STEPS);
     let leader = Arc::new(Leader {
@@ -172,7 +177,18 @@ async fn lead(
         error = commit::run(&leader, steps_received, metrics) => error,
         never = janitor::run(&leader, config) => match never {},
         never = judge::run(&leader, &config.artifacts) => match never {},
+        never = follow_quotas(&leader, tokens) => match never {},
     }
+}
+
+async fn follow_quotas(leader: &Leader, mut tokens: Option<Current<Tokens>>) -> Infallible {
+    while let Some(tokens) = &mut tokens
+        && tokens.changed().await.is_ok()
+    {
+        let quotas = tokens.borrow_and_update().quotas.clone();
+        leader.tell(|scheduler, _| scheduler.set_quotas(quotas)).await.ok();
+    }
+    std::future::pending().await
 }
 
 async fn decide(

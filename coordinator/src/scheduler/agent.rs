@@ -14,10 +14,10 @@ pub struct Agent {
     pub marks: Marks,
     pub session: Option<Session>,
     pub instance: Name,
-    pub version: String,
     pub last_seen: Time,
     /// Why it asked for no new work.
     pub draining: Option<String>,
+    pub is_leaving: bool,
     pub devices: BTreeMap<String, Device>,
     /// Attempts that it has not reported the end of.
     pub held: BTreeMap<AttemptId, Held>,
@@ -27,8 +27,23 @@ pub struct Device {
     pub info: DeviceInfo,
     likeness: String,
     pub problem: Option<String>,
-    /// With the campaign in whose folder it lies.
-    pub screenshot: Option<(Name, BlobId)>,
+    pub screenshot: Option<Screenshot>,
+}
+
+/// A device's latest screen.
+#[derive(Clone, Debug)]
+pub struct Screenshot {
+    /// The campaign in whose folder it lies.
+    pub campaign: Name,
+    pub blob: BlobId,
+    pub taken: Time,
+}
+
+impl Device {
+    /// Whether it has yet to say what it is, so that it may match any selector.
+    pub fn is_unknown(&self) -> bool {
+        self.problem.is_some() && self.info.api == 0
+    }
 }
 
 pub struct Held {
@@ -44,9 +59,9 @@ impl Agent {
             marks: Marks { agent: name, ..Marks::default() },
             session: None,
             instance: Name::default(),
-            version: String::new(),
             last_seen: now,
             draining: None,
+            is_leaving: false,
             devices: BTreeMap::new(),
             held: BTreeMap::new(),
         }
@@ -57,16 +72,17 @@ impl Agent {
     }
 
     pub fn saved(&self) -> Change {
-        if self.marks.drained || !self.marks.strikes.is_empty() {
-            Change::Marks(self.marks.clone())
-        } else {
-            Change::DropMarks(self.name().clone())
-        }
+        Change::Marks(self.marks.clone())
+    }
+
+    /// Whether it may yet come back within its lease, with devices that are not known.
+    pub(crate) fn is_awaited(&self) -> bool {
+        self.session.is_none() && self.marks.gone.is_none()
     }
 
     pub(crate) fn take_stock(&mut self, inventory: Inventory) {
         let mut before = std::mem::take(&mut self.devices);
-        self.draining = inventory.draining;
+        (self.draining, self.is_leaving) = (inventory.draining, inventory.is_leaving);
         for (info, problem) in inventory.devices {
             let screenshot = before.remove(&info.serial).and_then(|device| device.screenshot);
             let device = Device { likeness: info.likeness(), info, problem, screenshot };

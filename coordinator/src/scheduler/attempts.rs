@@ -1,28 +1,20 @@
 //! How attempts end, and what then becomes of their shards and devices.
 
-use std::time::Duration;
-
 use humantime::format_duration;
 
 use super::{
     Scheduler,
-    agent::find_group,
-    campaign::{Avoid, Retry},
+    campaign::{Retry, Running},
     message::{AttemptId, Blame, Effect, Failure, Gist, News, ToAgent},
     record::{AttemptState, Change, Ending, Finding, Name, OpenShard, Outcome, Time},
+    retries,
 };
 
-/// Returned attempts beyond this many count as broken ones, so that retries stay finite.
-const FREE_RETURNS: usize = 20;
 /// A cell is given up when this many of its shards fail in a row.
 const FAILURES_TO_ABANDON: u32 = 5;
 /// For a login that has worked before, as a back end can fail in passing.
 const REFUSALS_TO_STOP: u32 = 3;
 const STRIKES_TO_QUARANTINE: u32 = 3;
-const FIRST_PAUSE: Duration = Duration::from_millis(250);
-const LONGEST_PAUSE: Duration = Duration::from_secs(30);
-/// How long a retry holds out for devices other than those that failed it.
-const AVOID_FOR: Duration = Duration::from_mins(5);
 
 impl Scheduler {
     /// The fencing check: whether this is its shard's latest attempt, under way on this agent.
@@ -82,21 +74,24 @@ impl Scheduler {
         (state, problem): (AttemptState, String),
         runs_finished: u32,
         now: Time,
-    ) -> Option<(OpenShard, Name, Vec<String>)> {
+    ) -> Option<(Running, Name, Vec<String>)> {
         let live = self.live.get_mut(&id.campaign)?;
-        let running = live.running.remove(&id.shard)?;
-        let mut open = running.open;
-        let attempt = open.shard.attempts.last_mut()?;
+        let mut running = live.running.remove(&id.shard)?;
+        let shard = &mut running.open.shard;
+        let attempt = shard.attempts.last_mut()?;
         attempt.runs_finished = match state {
             // A campaign's time can end a shard before its last run.
-            AttemptState::Accepted if live.plan.time.is_none() => open.shard.runs,
-            _ => runs_finished.max(running.counters.runs_finished).min(open.shard.runs),
+            AttemptState::Accepted if live.plan.time.is_none() => shard.runs,
+            _ => runs_finished.max(running.counters.runs_finished).min(shard.runs),
         };
         (attempt.state, attempt.problem, attempt.ended) = (state, problem.clone(), Some(now));
         let (agent, serials) = (attempt.agent.clone(), attempt.serials.clone());
+        let device_millis = now.0.saturating_sub(attempt.started.0) * serials.len() as u64;
+        live.progress.tally.device_millis += device_millis;
+        self.owners.entry(live.header.owner.clone()).or_default().device_millis += device_millis;
         let news = News::AttemptEnded { attempt: id.clone(), agent: agent.clone(), state, problem };
         self.effects.push(Effect::Tell(news));
-        Some((open, agent, serials))
+        Some((running, agent, serials))
     }
 
     fn accept(&mut self, id: &AttemptId, runs_finished: u32, gist: Gist, now: Time) {
@@ -108,7 +103,7 @@ impl Scheduler {
             false => (AttemptState::Accepted, Outcome::Completed),
         };
         let closed = self.close(id, (state, String::new()), runs_finished, now);
-        let (Some((mut open, agent, serials)), Some(live)) =
+        let (Some((Running { mut open, .. }, agent, serials)), Some(live)) =
             (closed, self.live.get_mut(&id.campaign))
         else {
             return;
@@ -118,6 +113,7 @@ impl Scheduler {
         tally.runs += u64::from(runs);
         tally.steps = tally.steps.saturating_add(gist.steps);
         (open.shard.steps, open.shard.occurrences) = (gist.steps, gist.occurrences);
+        open.shard.result = gist.hash;
         live.logins.insert(live.plan.cells[open.shard.cell].app, 0);
         let lessons = live.learn(&open.shard, gist.lessons);
         self.settle(open, outcome, lessons);
@@ -138,33 +134,40 @@ impl Scheduler {
             _ => AttemptState::Broken,
         };
         let closed = self.close(id, (state, problem.clone()), runs_finished, now);
-        let Some((open, agent, serials)) = closed else { return };
-        let avoid = self.place_to_avoid(&open, &agent, &blame, now);
+        let Some((Running { mut open, avoid, .. }, agent, serials)) = closed else { return };
+        let avoid = self.places_to_avoid(&open, avoid, (&agent, &blame), now);
         let Some(live) = self.live.get_mut(&id.campaign) else { return };
         live.progress.tally.broken_attempts += u64::from(state == AttemptState::Broken);
+        retries::waive(&mut open.shard, &blame, !avoid.is_empty());
+        if let Blame::Unfit(serial) = &blame {
+            let unfit = &mut live.unfit[live.plan.cells[open.shard.cell].need];
+            let refusing =
+                if serials.contains(serial) { vec![serial.clone()] } else { serials.clone() };
+            refusing.into_iter().for_each(|serial| unfit.add(&agent, serial, &problem));
+            self.survey_due = true;
+        }
 
-        let attempts = &open.shard.attempts;
-        let returned = attempts.iter().filter(|one| one.state == AttemptState::Returned).count();
-        let charged = attempts.len() - returned.min(FREE_RETURNS);
         if ending.is_some() {
             self.settle(open, Outcome::Failed, None);
         } else if !live.is_active() {
             self.settle(open, Outcome::Cancelled, None);
-        } else if charged >= live.plan.scheduling.attempts as usize {
+        } else if retries::charged(&open.shard) >= live.plan.scheduling.attempts as usize {
             let (index, number) = (id.shard, id.number);
-            live.note_problem(format!("shard {index} was given up at attempt {number}: {problem}"));
+            live.note_problem(format!(
+                "shard {index} was given up at attempt {number}, on agent {agent}: {problem}"
+            ));
             self.settle(open, Outcome::Failed, None);
         } else {
-            let pause = FIRST_PAUSE.saturating_mul(2u32.saturating_pow(id.number - 1));
+            let not_before = now + retries::pause(&open.shard);
             let changes = vec![Change::Open(open.clone()), live.saved()];
-            live.queue_retry(Retry { open, not_before: now + pause.min(LONGEST_PAUSE), avoid });
+            live.queue_retry(Retry { open, not_before, avoid });
             self.store(changes);
         }
         match blame {
             Blame::Device(serial) if serials.contains(&serial) => {
-                self.strike(&agent, &[serial], &problem, now);
+                self.strike(&agent, serial, &problem, now);
             }
-            Blame::Host => self.strike(&agent, &serials, &problem, now),
+            Blame::Unfit(_) => self.give_up_refused_work(&id.campaign, now),
             _ => {}
         }
         self.wind_up(&id.campaign, now);
@@ -232,7 +235,7 @@ impl Scheduler {
     pub(super) fn settle(&mut self, open: OpenShard, outcome: Outcome, also: Option<Change>) {
         let OpenShard { slot, campaign, mut shard } = open;
         let Some(live) = self.live.get_mut(&campaign) else { return };
-        let cell = &mut live.progress.cells[shard.cell];
+        let (before, cell) = (live.cells[shard.cell], &mut live.cells[shard.cell]);
         let tally = &mut live.progress.tally;
         match outcome {
             Outcome::Completed => (tally.completed, cell.failures) = (tally.completed + 1, 0),
@@ -250,57 +253,29 @@ impl Scheduler {
             ));
         }
         shard.outcome = Some(outcome);
+        let cell = (live.cells[shard.cell] != before).then(|| live.saved_cell(shard.cell));
         let changes = [Change::Settled(campaign, shard), Change::FreeSlot(slot), live.saved()];
         self.slots.free.push(slot);
-        self.store(changes.into_iter().chain(also).collect());
+        self.store(changes.into_iter().chain(cell).chain(also).collect());
     }
 
-    /// Where a retry should not go, provided that it has somewhere else to go.
-    fn place_to_avoid(
-        &self,
-        open: &OpenShard,
-        agent: &Name,
-        blame: &Blame,
-        now: Time,
-    ) -> Option<Avoid> {
-        let serial = match blame {
-            Blame::Device(serial) => Some(serial.clone()),
-            Blame::Host | Blame::Silence => None,
-            Blame::Input | Blame::Setup | Blame::Login | Blame::Returned => return None,
-        };
-        let avoid = Avoid { agent: agent.clone(), serial, until: now + AVOID_FOR };
-        let plan = &self.live.get(&open.campaign)?.plan;
-        let need = &plan.needs[plan.cells[open.shard.cell].need];
-        let elsewhere = self.agents.iter().any(|(name, agent)| {
-            let others = agent.usable().filter(|device| !avoid.covers(name, &device.info.serial));
-            find_group(others, need).is_some()
-        });
-        elsewhere.then_some(avoid)
-    }
-
-    fn strike(&mut self, name: &Name, serials: &[String], problem: &str, now: Time) {
+    fn strike(&mut self, name: &Name, serial: String, problem: &str, now: Time) {
         let Some(agent) = self.agents.get_mut(name) else { return };
         // Serials come and go on a host that makes emulators, and their strikes must not pile up.
-        let known =
-            |serial: &String| agent.devices.contains_key(serial) || serials.contains(serial);
         if agent.marks.strikes.len() > 2 * agent.devices.len() + 16 {
-            agent.marks.strikes.retain(|serial, _| known(serial));
+            agent.marks.strikes.retain(|old, _| agent.devices.contains_key(old) || *old == serial);
         }
-        let mut news = Vec::new();
-        for serial in serials {
-            let strikes = agent.marks.strikes.entry(serial.clone()).or_default();
-            strikes.count += 1;
-            // Cut short, since all of a host's strikes are stored as one value.
-            strikes.last = problem[..problem.floor_char_boundary(200)].to_owned();
-            if let Some(repeats) = strikes.count.checked_sub(STRIKES_TO_QUARANTINE) {
-                let until = now + self.timeouts.quarantine.saturating_mul(1 << repeats.min(6));
-                strikes.quarantined_until = Some(until);
-                news.push(News::Quarantined { agent: name.clone(), serial: serial.clone() });
-            }
-        }
+        let strikes = agent.marks.strikes.entry(serial.clone()).or_default();
+        strikes.count += 1;
+        // Cut short, since all of a host's strikes are stored as one value.
+        strikes.last = problem[..problem.floor_char_boundary(200)].to_owned();
+        let repeats = strikes.count.checked_sub(STRIKES_TO_QUARANTINE);
+        let length = |repeats: u32| self.timeouts.quarantine.saturating_mul(1 << repeats.min(6));
+        strikes.quarantined_until = repeats.map(|repeats| now + length(repeats));
         let saved = agent.saved();
         self.store(vec![saved]);
-        self.effects.extend(news.into_iter().map(Effect::Tell));
+        let news = repeats.map(|_| News::Quarantined { agent: name.clone(), serial });
+        self.effects.extend(news.map(Effect::Tell));
         self.farm_changed(name);
     }
 

@@ -12,9 +12,10 @@ use super::{
     message::{AttemptId, Counters},
     plan::Plan,
     record::{
-        Change, Document, Finding, Header, Lessons, LiveSnapshot, Name, OpenShard, Phase, Progress,
-        Shard, Time,
+        CellProgress, CellRecord, Change, Document, Finding, Header, Lessons, LiveSnapshot, Name,
+        OpenShard, Phase, Progress, Shard, Time,
     },
+    unfit::Unfit,
 };
 
 pub(crate) const MAX_PROBLEMS: usize = 20;
@@ -38,6 +39,9 @@ pub struct Live {
     pub progress: Progress,
     pub document: Document,
     pub plan: Plan,
+    pub cells: Vec<CellProgress>,
+    /// For each need, the devices that cannot take its app.
+    pub unfit: Vec<Unfit>,
     pub running: BTreeMap<u64, Running>,
     retries: BTreeMap<u64, Retry>,
     /// How many of `retries` each cell has.
@@ -59,26 +63,32 @@ pub struct Running {
     pub open: OpenShard,
     pub counters: Counters,
     pub moved_at: Time,
+    /// Where its earlier attempts failed.
+    pub avoid: Vec<Avoid>,
 }
 
 /// A shard that waits for another attempt.
 pub struct Retry {
     pub open: OpenShard,
     pub not_before: Time,
-    pub avoid: Option<Avoid>,
+    pub avoid: Vec<Avoid>,
 }
 
-/// Where a shard's last attempt failed. It is kept away from there for a while.
+/// Where an attempt failed. Its shard is kept away from there while it has somewhere else to go.
+#[derive(Clone)]
 pub struct Avoid {
     pub agent: Name,
     /// None for the whole host.
     pub serial: Option<String>,
-    pub until: Time,
+    /// None if waiting will not help.
+    pub until: Option<Time>,
 }
 
 impl Avoid {
-    pub fn covers(&self, agent: &str, serial: &str) -> bool {
-        *self.agent == *agent && self.serial.as_ref().is_none_or(|avoided| avoided == serial)
+    pub fn covers(&self, agent: &str, serial: &str, now: Time) -> bool {
+        *self.agent == *agent
+            && self.serial.as_ref().is_none_or(|avoided| avoided == serial)
+            && self.until.is_none_or(|until| now < until)
     }
 }
 
@@ -118,7 +128,10 @@ impl Knowledge {
 
 impl Live {
     pub fn new(snapshot: LiveSnapshot) -> Self {
-        let LiveSnapshot { header, progress, document, plan, lessons, findings } = snapshot;
+        let LiveSnapshot { header, progress, document, plan, cells: begun, lessons, findings } =
+            snapshot;
+        let mut cells = vec![CellProgress::default(); plan.cells.len()];
+        begun.into_iter().for_each(|cell| cells[cell.index] = cell.progress);
         let mut knowledge = vec![Knowledge::default(); plan.apps];
         for Lessons { app, lessons } in lessons {
             knowledge[app].absorb(lessons);
@@ -128,6 +141,8 @@ impl Live {
             retries: BTreeMap::new(),
             retrying: vec![0; plan.cells.len()],
             shortages: vec![None; plan.needs.len()],
+            unfit: vec![Unfit::default(); plan.needs.len()],
+            cells,
             next_cell: 0,
             last_turn: 0,
             logins: BTreeMap::new(),
@@ -148,6 +163,10 @@ impl Live {
         Change::Progress(self.progress.clone())
     }
 
+    pub fn saved_cell(&self, index: usize) -> Change {
+        Change::Cell(self.header.id.clone(), CellRecord { index, progress: self.cells[index] })
+    }
+
     /// The id of a shard's latest attempt.
     pub(crate) fn attempt_id(&self, shard: &Shard) -> AttemptId {
         AttemptId { campaign: self.header.id.clone(), shard: shard.index, number: shard.latest() }
@@ -162,14 +181,14 @@ impl Live {
     /// How long an attempt at `shard` may play. It leaves a share for each cell that is still untested.
     pub(crate) fn time_limit(&self, shard: &Shard, now: Time) -> Option<Duration> {
         let left = self.time_left(now)?.saturating_sub(WINDING_UP.min(self.plan.time? / 20));
-        let untested = self.progress.cells.iter().filter(|it| it.next_run == 0 && !it.abandoned);
+        let untested = self.cells.iter().filter(|it| it.next_run == 0 && !it.abandoned);
         let share = left / (untested.count() as u32 + 1);
         Some(if shard.first_run == 0 { share.max(FIRST_SHARD) } else { share })
     }
 
     /// How many runs of a cell may still be put into new shards. [`u64::MAX`] if only time limits them.
     pub(crate) fn runs_left(&self, cell: usize, now: Time) -> u64 {
-        let progress = self.progress.cells[cell];
+        let progress = self.cells[cell];
         let time_is_up = (self.time_left(now).zip(self.plan.time))
             .is_some_and(|(left, time)| left <= TOO_LATE.min(time / 10));
         // A cell that was never tested must not pass, so each gets one shard however late it is.
@@ -204,9 +223,9 @@ impl Live {
 
     pub(crate) fn make_shard(&mut self, cell: usize, now: Time) -> Shard {
         let runs = self.runs_left(cell, now).min(self.plan.scheduling.runs_per_shard.into());
-        let first_run = self.progress.cells[cell].next_run;
+        let first_run = self.cells[cell].next_run;
         let index = self.progress.shards_made;
-        self.progress.cells[cell].next_run += runs;
+        self.cells[cell].next_run += runs;
         self.progress.shards_made += 1;
         self.progress.started.get_or_insert(now);
         self.next_cell = cell + 1;
@@ -222,10 +241,14 @@ impl Live {
         self.retries.insert(retry.open.shard.index, retry);
     }
 
-    pub(crate) fn take_retry(&mut self, index: u64) -> Option<OpenShard> {
-        let Retry { open, .. } = self.retries.remove(&index)?;
-        self.retrying[open.shard.cell] -= 1;
-        Some(open)
+    pub(crate) fn retry_mut(&mut self, index: u64) -> Option<&mut Retry> {
+        self.retries.get_mut(&index)
+    }
+
+    pub(crate) fn take_retry(&mut self, index: u64) -> Option<Retry> {
+        let retry = self.retries.remove(&index)?;
+        self.retrying[retry.open.shard.cell] -= 1;
+        Some(retry)
     }
 
     pub(crate) fn open_shards(&self) -> impl Iterator<Item = &Shard> {
@@ -235,12 +258,13 @@ impl Live {
 
     /// Devices that its attempts occupy.
     pub(crate) fn devices_in_use(&self) -> u64 {
-        (self.running.len() * self.plan.needs.first().map_or(1, |need| need.size)) as u64
+        self.running.len() as u64 * self.plan.group_size()
     }
 
     /// Notes why work was left undone. The first few explain enough.
     pub(crate) fn note_problem(&mut self, problem: String) {
-        if self.progress.problems.len() < MAX_PROBLEMS {
+        if self.progress.problems.len() < MAX_PROBLEMS && !self.progress.problems.contains(&problem)
+        {
             self.progress.problems.push(problem);
         }
     }

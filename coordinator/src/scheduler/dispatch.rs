@@ -5,7 +5,7 @@ use std::{cmp::Ordering, collections::VecDeque};
 use super::{
     Scheduler,
     agent::{Agent, Device, Held, find_group},
-    campaign::{Live, Running},
+    campaign::{Avoid, Live, Running},
     message::{Assignment, Counters, ToAgent},
     record::{Attempt, AttemptState, Change, Name, OpenShard, Time},
 };
@@ -38,8 +38,16 @@ impl Scheduler {
         if free.is_empty() {
             return None;
         }
-        let mut queue: Vec<_> = self.live.values().filter(|live| live.waits(now)).collect();
-        queue.sort_by(|a, b| self.by_desert(a, b));
+        let held = self.devices_by_owner();
+        let may_have_more = |live: &&Live| self.is_within_quota(live, held[&live.header.owner]);
+        let mut queue: Vec<_> =
+            self.live.values().filter(|live| live.waits(now)).filter(may_have_more).collect();
+        // Owners come before priorities, or each would raise its own.
+        let share = |live: &Live| {
+            let owner = &live.header.owner;
+            (held[owner], self.owners.get(owner).map(|owner| owner.last_turn))
+        };
+        queue.sort_by(|a, b| share(a).cmp(&share(b)).then_with(|| self.by_desert(a, b)));
         for live in queue {
             if let Some((work, serials)) = place(live, agent.name(), &free, now) {
                 return Some(Grant { campaign: live.header.id.clone(), work, serials });
@@ -51,6 +59,8 @@ impl Scheduler {
         None
     }
 
+    /// Orders one owner's campaigns.
+    ///
     /// The fewest devices for its priority come first. Among equals, as all are when there are
     /// more campaigns than groups, the longest wait for its priority does, so none starves.
     fn by_desert(&self, a: &Live, b: &Live) -> Ordering {
@@ -68,14 +78,17 @@ impl Scheduler {
         else {
             return;
         };
-        let open = match work {
-            Work::Retry { index } => live.take_retry(index),
+        let (mut open, avoid, cell) = match work {
+            Work::Retry { index } => {
+                let Some(retry) = live.take_retry(index) else { return };
+                (retry.open, retry.avoid, None)
+            }
             Work::New { cell } => {
                 let shard = live.make_shard(cell, now);
-                Some(OpenShard { slot: self.slots.take(), campaign, shard })
+                let open = OpenShard { slot: self.slots.take(), campaign, shard };
+                (open, Vec::new(), Some(live.saved_cell(cell)))
             }
         };
-        let Some(mut open) = open else { return };
         open.shard.attempts.push(Attempt {
             agent: name.clone(),
             instance: agent.instance.clone(),
@@ -85,6 +98,7 @@ impl Scheduler {
             runs_finished: 0,
             started: now,
             ended: None,
+            is_free: false,
         });
         let assignment = Assignment {
             attempt: live.attempt_id(&open.shard),
@@ -100,8 +114,9 @@ impl Scheduler {
         agent.held.insert(assignment.attempt.clone(), Held { serials, stale: false });
         self.turn += 1;
         live.last_turn = self.turn;
-        let changes = vec![Change::Open(open.clone()), live.saved()];
-        let running = Running { open, counters: Counters::default(), moved_at: now };
+        self.owners.entry(live.header.owner.clone()).or_default().last_turn = self.turn;
+        let changes = [Change::Open(open.clone()), live.saved()].into_iter().chain(cell).collect();
+        let running = Running { open, counters: Counters::default(), moved_at: now, avoid };
         live.running.insert(assignment.attempt.shard, running);
         self.store(changes);
         self.send(name, ToAgent::Assignment(assignment));
@@ -112,30 +127,26 @@ impl Scheduler {
 fn place(live: &Live, agent: &str, free: &[&Device], now: Time) -> Option<(Work, Vec<String>)> {
     let plan = &live.plan;
     let mut hopeless: Vec<bool> = live.shortages.iter().map(Option::is_some).collect();
-    let mut group_for = |cell: usize| {
+    let mut group_for = |cell: usize, avoid: &[Avoid]| {
         let need = plan.cells[cell].need;
-        let group =
-            if hopeless[need] { None } else { find_group(free.iter().copied(), &plan.needs[need]) };
-        hopeless[need] = group.is_none();
+        let fit = free.iter().copied().filter(|device| {
+            live.unfit[need].allows(agent, device)
+                && !avoid.iter().any(|place| place.covers(agent, &device.info.serial, now))
+        });
+        let group = if hopeless[need] { None } else { find_group(fit, &plan.needs[need]) };
+        hopeless[need] |= group.is_none() && avoid.is_empty();
         group
     };
     for retry in live.retries().filter(|retry| live.is_active() && retry.not_before <= now) {
         let shard = &retry.open.shard;
-        let group = group_for(shard.cell).and_then(|group| match &retry.avoid {
-            Some(avoid) if now < avoid.until => {
-                let others = free.iter().filter(|device| !avoid.covers(agent, &device.info.serial));
-                find_group(others.copied(), &plan.needs[plan.cells[shard.cell].need])
-            }
-            _ => Some(group),
-        });
-        if let Some(serials) = group {
+        if let Some(serials) = group_for(shard.cell, &retry.avoid) {
             return Some((Work::Retry { index: shard.index }, serials));
         }
     }
     (live.next_cell..plan.cells.len())
         .chain(0..live.next_cell)
         .filter(|cell| live.may_make_shard(*cell, now))
-        .find_map(|cell| Some((Work::New { cell }, group_for(cell)?)))
+        .find_map(|cell| Some((Work::New { cell }, group_for(cell, &[])?)))
 }
 
 /// Keeps back devices that could be part of a group for a campaign that has none. Otherwise
@@ -148,9 +159,11 @@ fn reserve(live: &Live, agent: &Agent, free: &mut Vec<&Device>, now: Time) {
         let need = live.plan.cells[cell].need;
         wanted[need] = live.shortages[need].is_none();
     }
-    for (need, _) in live.plan.needs.iter().zip(wanted).filter(|(_, wanted)| *wanted) {
-        if find_group(free.iter().copied(), need).is_none()
-            && let Some(group) = find_group(agent.usable(), need)
+    for position in (0..wanted.len()).filter(|position| wanted[*position]) {
+        let need = &live.plan.needs[position];
+        let is_fit = |device: &&Device| live.unfit[position].allows(agent.name(), device);
+        if find_group(free.iter().copied().filter(is_fit), need).is_none()
+            && let Some(group) = find_group(agent.usable().filter(is_fit), need)
         {
             free.retain(|device| !group.contains(&device.info.serial));
         }

@@ -10,8 +10,8 @@ use super::{
     campaign::{Live, MAX_PROBLEMS},
     message::{AttemptId, Effect, News, Refusal, ToAgent},
     record::{
-        CellProgress, Change, Document, Ending, Header, LiveSnapshot, Name, Outcome, Phase,
-        Progress, RequestKey, Time, Trash, Verdict,
+        Change, Document, Ending, Header, LiveSnapshot, Name, Outcome, Phase, Progress, RequestKey,
+        Time, Trash, Verdict,
     },
 };
 
@@ -19,13 +19,24 @@ const MAX_LIVE_CAMPAIGNS: usize = 1000;
 const LONGEST_REASON: usize = 1000;
 
 impl Scheduler {
-    /// The campaign that an earlier submission with this key made.
-    pub(crate) fn submitted_with(&self, request: &RequestKey) -> Result<Option<Name>, Refusal> {
-        let Some(id) = self.by_request_key.get(&request.key) else { return Ok(None) };
-        if self.records(id)?.0.request.as_ref() != Some(request) {
-            return Err(Refusal::KeyReused(id.clone()));
+    /// The campaign that an earlier submission of this owner's with this key made.
+    pub(crate) fn submitted_with(
+        &self,
+        owner: &Name,
+        request: &RequestKey,
+    ) -> Result<Option<Name>, Refusal> {
+        // A submission may be repeated across the moment at which a farm begins to know names.
+        for holder in [owner.clone(), Name::default()] {
+            let Some(id) = self.by_request_key.get(&(holder.clone(), request.key.clone())) else {
+                continue;
+            };
+            if self.records(id)?.0.request.as_ref() == Some(request) {
+                return Ok(Some(id.clone()));
+            } else if holder == *owner {
+                return Err(Refusal::KeyReused(id.clone()));
+            }
         }
-        Ok(Some(id.clone()))
+        Ok(None)
     }
 
     /// Queues a checked campaign. Returns its id, or that of the campaign that it repeats.
@@ -37,7 +48,7 @@ impl Scheduler {
         now: Time,
     ) -> Result<Name, Refusal> {
         if let Some(request) = &header.request
-            && let Some(earlier) = self.submitted_with(request)?
+            && let Some(earlier) = self.submitted_with(&header.owner, request)?
         {
             return Ok(earlier);
         }
@@ -53,17 +64,17 @@ impl Scheduler {
             ..header
         };
         let id = header.id.clone();
-        let cells = vec![CellProgress::default(); plan.cells.len()];
-        let progress = Progress { id: id.clone(), cells, ..Progress::default() };
-        self.index(&header);
+        let progress = Progress { id: id.clone(), ..Progress::default() };
+        self.index(&header, &progress);
         self.store(vec![
             Change::Header(header.clone()),
             Change::Document(id.clone(), document.clone()),
             Change::Progress(progress.clone()),
         ]);
-        let (lessons, findings) = Default::default();
+        self.audit(&header.owner, "submit", &id);
+        let (cells, lessons, findings) = Default::default();
         let mut live =
-            Live::new(LiveSnapshot { header, progress, document, plan, lessons, findings });
+            Live::new(LiveSnapshot { header, progress, document, plan, cells, lessons, findings });
         // One turn back, so that it does not tie with the campaign that has only just been served.
         live.last_turn = self.turn.saturating_sub(1);
         self.live.insert(id.clone(), live);
@@ -72,12 +83,13 @@ impl Scheduler {
         Ok(id)
     }
 
-    /// Stops a campaign, unless it is stopping or has ended.
-    pub fn cancel(&mut self, id: &str, now: Time) -> Result<(), Refusal> {
-        let id = self.records(id)?.0.id.clone();
+    /// Stops a campaign, unless it is stopping or has ended. Says whether it did.
+    pub fn cancel(&mut self, id: &str, now: Time) -> Result<bool, Refusal> {
+        let (header, progress) = self.records(id)?;
+        let (id, was_active) = (header.id.clone(), progress.phase == Phase::Active);
         self.begin_stop(&id, Ending::Cancelled, None, now);
         self.wind_up(&id, now);
-        Ok(())
+        Ok(was_active)
     }
 
     pub(super) fn begin_stop(&mut self, id: &Name, ending: Ending, why: Option<String>, now: Time) {
@@ -123,26 +135,36 @@ impl Scheduler {
             let shortages = live.shortages.iter().enumerate();
             let overdue = shortages.filter_map(|(need, shortage)| {
                 let shortage = shortage.as_ref()?;
+                let is_refused = live.unfit[need].problem().is_some();
                 (now >= shortage.since + scheduling.device_wait)
-                    .then(|| (need, shortage.detail.clone()))
+                    .then(|| (need, is_refused, shortage.detail.clone()))
             });
-            for (need, detail) in overdue.collect::<Vec<_>>() {
-                let wait = format_duration(scheduling.device_wait);
-                self.give_up_need(id, need, format!("waited {wait} in vain for {detail}"));
+            let wait = format_duration(scheduling.device_wait);
+            for (need, is_refused, detail) in overdue.collect::<Vec<_>>() {
+                match is_refused {
+                    true => self.give_up_refused(id, need, now),
+                    false => {
+                        self.give_up_need(id, need, format!("waited {wait} in vain for {detail}"))
+                    }
+                }
             }
         }
     }
 
     /// Gives up the work that waits for one kind of device. Other cells go on.
-    fn give_up_need(&mut self, id: &Name, need: usize, why: String) {
+    pub(super) fn give_up_need(&mut self, id: &Name, need: usize, why: String) {
         let Some(live) = self.live.get_mut(id) else { return };
-        for (cell, progress) in live.plan.cells.iter().zip(&mut live.progress.cells) {
-            progress.abandoned |= cell.need == need;
-        }
         live.shortages[need] = None;
         live.note_problem(why);
-        let saved = live.saved();
-        self.store(vec![saved]);
+        // A step for each cell, since a thousand would not fit one transaction.
+        let mut steps = vec![live.saved()];
+        for cell in 0..live.cells.len() {
+            if live.plan.cells[cell].need == need {
+                live.cells[cell].abandoned = true;
+                steps.push(live.saved_cell(cell));
+            }
+        }
+        steps.into_iter().for_each(|step| self.store(vec![step]));
         self.settle_retries(id, Some(need), Outcome::Failed);
     }
 
@@ -154,8 +176,8 @@ impl Scheduler {
             .map(|shard| shard.index)
             .collect();
         let taken: Vec<_> = chosen.into_iter().filter_map(|index| live.take_retry(index)).collect();
-        for open in taken {
-            self.settle(open, outcome, None);
+        for retry in taken {
+            self.settle(retry.open, outcome, None);
         }
     }
 
@@ -173,9 +195,9 @@ impl Scheduler {
             _ if progress.problems.is_empty() => Ending::Completed,
             _ => Ending::Incomplete,
         };
-        (progress.phase, progress.cells) = (Phase::Ended { ending, at: now }, Vec::new());
+        progress.phase = Phase::Ended { ending, at: now };
         progress.verdict = (ending == Ending::Completed).then_some(Verdict::Awaited);
-        self.store(vec![Change::Progress(progress.clone()), Change::DropLessons(id.clone())]);
+        self.store(vec![Change::Progress(progress.clone()), Change::DropWorkingState(id.clone())]);
         self.effects.push(Effect::Tell(match progress.verdict {
             Some(_) => News::PlayedOut,
             None => News::CampaignEnded { campaign: id.clone(), ending },
@@ -209,10 +231,10 @@ impl Scheduler {
     }
 
     /// Forgets a campaign that has ended, and leaves what it stored as trash.
-    pub fn delete(&mut self, id: &str) -> Result<(), Refusal> {
+    pub fn delete(&mut self, id: &str, now: Time) -> Result<(), Refusal> {
         let id = self.records(id)?.0.id.clone();
         let (header, progress) = self.ended.remove(&id).ok_or(Refusal::NotEnded(id))?;
-        self.discard(header, &progress);
+        self.discard(header, &progress, now);
         Ok(())
     }
 
@@ -221,18 +243,24 @@ impl Scheduler {
         let expired = self.ended.extract_if(.., |_, (_, progress)| {
             matches!(progress.phase, Phase::Ended { at, .. } if now >= at + retention)
         });
-        for (_, (header, progress)) in expired.collect::<Vec<_>>() {
-            self.discard(header, &progress);
+        for (id, (header, progress)) in expired.collect::<Vec<_>>() {
+            self.discard(header, &progress, now);
+            self.audit(&"--retention".into(), "delete", id);
         }
     }
 
-    fn discard(&mut self, Header { id, number, request, files, .. }: Header, progress: &Progress) {
+    fn discard(&mut self, header: Header, progress: &Progress, now: Time) {
+        let Header { id, number, request, files, owner, .. } = header;
         self.by_number.remove(&number);
         if let Some(request) = request {
-            self.by_request_key.remove(&request.key);
+            self.by_request_key.remove(&(owner.clone(), request.key));
         }
-        let trash = Trash { id: id.clone(), shards: progress.shards_made, files };
-        self.store(vec![Change::Trash(trash.clone())]);
+        let keeps_files_until =
+            if files.is_empty() { now } else { now + self.timeouts.upload_grace };
+        let trash =
+            Trash { id: id.clone(), shards: progress.shards_made, files, keeps_files_until };
+        let usage = self.keep_usage(owner, progress.tally.device_millis);
+        self.store(vec![Change::Trash(trash.clone()), usage]);
         self.trash.insert(id, trash);
     }
 
@@ -241,14 +269,14 @@ impl Scheduler {
         self.trash.values().cloned().collect()
     }
 
-    /// Those of `files` that no campaign names.
-    pub fn unused(&self, files: Vec<BlobId>) -> BTreeSet<BlobId> {
+    /// Those of `files` that no campaign names, and that no deleted one still keeps.
+    pub fn unused(&self, files: Vec<BlobId>, now: Time) -> BTreeSet<BlobId> {
         let mut unused: BTreeSet<_> = files.into_iter().collect();
-        let live = self.live.values().map(|live| &live.header);
-        for header in live.chain(self.ended.values().map(|(header, _)| header)) {
-            for file in &header.files {
-                unused.remove(file);
-            }
+        let live = self.live.values().map(|live| &live.header.files);
+        let ended = self.ended.values().map(|(header, _)| &header.files);
+        let kept = self.trash.values().filter(|trash| now < trash.keeps_files_until);
+        for file in live.chain(ended).chain(kept.map(|trash| &trash.files)).flatten() {
+            unused.remove(file);
         }
         unused
     }

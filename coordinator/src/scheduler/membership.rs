@@ -1,27 +1,42 @@
 //! Agents joining, speaking and leaving.
 
+use std::time::Duration;
+
 use humantime::format_duration;
 
 use super::{
     Scheduler,
-    agent::{Agent, Held},
+    agent::{Agent, Held, Screenshot},
     message::{Blame, Effect, Failure, FromAgent, Hello, News, Pulse, Refusal, Session, ToAgent},
-    record::{Name, Time},
+    record::{Change, Gone, Name, Time},
 };
+
+/// How long an agent that is gone stays listed.
+const REMEMBER_FOR: Duration = Duration::from_hours(7 * 24);
 
 impl Scheduler {
     /// An agent opened a stream. What it holds and what it is thought to hold are reconciled.
     pub fn hello(&mut self, session: Session, hello: Hello, now: Time) -> Result<(), Refusal> {
         let Hello { name, instance, version, inventory, attempts } = hello;
+        let is_new = !self.agents.contains_key(&name);
         let agent =
             self.agents.entry(name.clone()).or_insert_with(|| Agent::absent(name.clone(), now));
-        if agent.session.is_some() && agent.instance != instance {
-            return Err(Refusal::NameTaken(name));
+        if agent.instance != instance {
+            if agent.session.is_some() {
+                return Err(Refusal::NameTaken(name));
+            }
+            let unfit = self.live.values_mut().flat_map(|live| &mut live.unfit);
+            unfit.for_each(|unfit| unfit.forget(&name));
         }
         let replaced = agent.session.replace(session);
-        (agent.instance, agent.version, agent.last_seen) = (instance.clone(), version, now);
+        (agent.instance, agent.last_seen) = (instance.clone(), now);
         agent.take_stock(inventory);
         let believed = std::mem::take(&mut agent.held);
+        // Stored, so that a later leader misses it if it does not come back.
+        if agent.marks.gone.take().is_some() || agent.marks.version != version || is_new {
+            agent.marks.version = version;
+            self.effects.push(Effect::Store(vec![agent.saved()]));
+        }
         self.effects.extend(replaced.map(|old| Effect::Send(old, ToAgent::Dismissed)));
         self.send(&name, ToAgent::Welcome);
         self.farm_changed(&name);
@@ -81,8 +96,12 @@ impl Scheduler {
             }
             FromAgent::Closed => {
                 agent.session = None;
+                let has_stopped = agent.is_leaving && agent.held.is_empty();
                 self.effects.push(Effect::Send(session, ToAgent::Dismissed));
                 self.farm_changed(name);
+                if has_stopped {
+                    self.mark_gone(name);
+                }
             }
         }
     }
@@ -104,33 +123,61 @@ impl Scheduler {
         }
         let Some(agent) = self.agents.get_mut(name) else { return };
         for (serial, blob) in screenshots {
-            if let Some(device) = agent.devices.get_mut(&serial) {
-                device.screenshot = Some((attempt.campaign.clone(), blob));
+            if let Some(device) = agent.devices.get_mut(&serial)
+                && device
+                    .screenshot
+                    .as_ref()
+                    .is_none_or(|known| (known.blob, &known.campaign) != (blob, &attempt.campaign))
+            {
+                let campaign = attempt.campaign.clone();
+                device.screenshot = Some(Screenshot { campaign, blob, taken: now });
             }
         }
     }
 
-    /// Forgets agents whose lease has run out, and takes back their attempts.
+    /// Drops an agent's devices, and keeps it listed as lost or stopped.
+    fn mark_gone(&mut self, name: &Name) {
+        let Some(agent) = self.agents.get_mut(name) else { return };
+        let devices = std::mem::take(&mut agent.devices).len();
+        agent.marks.gone =
+            Some(Gone { last_seen: agent.last_seen, is_lost: !agent.is_leaving, devices });
+        agent.draining = None;
+        agent.marks.strikes.clear();
+        self.effects.push(Effect::Store(vec![agent.saved()]));
+        self.farm_changed(name);
+    }
+
+    /// Takes an agent that is gone off the list.
+    pub fn forget(&mut self, name: &str) -> Result<(), Refusal> {
+        let agent = self.agents.get(name).ok_or_else(|| Refusal::NoAgent(name.to_owned()))?;
+        let name = agent.name().clone();
+        if agent.marks.gone.is_none() {
+            return Err(Refusal::NotGone(name));
+        }
+        self.agents.remove(&name);
+        self.store(vec![Change::DropMarks(name)]);
+        Ok(())
+    }
+
+    /// Takes back the attempts of agents whose lease has run out, and forgets those long gone.
     pub(super) fn expire_agents(&mut self, now: Time) {
+        // A drained agent stays listed, since it is to stay drained when it comes back.
+        let old = self.agents.extract_if(.., |_, agent| {
+            agent.marks.gone.is_some()
+                && !agent.marks.drained
+                && now >= agent.last_seen + REMEMBER_FOR
+        });
+        self.effects.extend(old.map(|(name, _)| Effect::Store(vec![Change::DropMarks(name)])));
+
         let lease = self.timeouts.agent_lease;
-        let silent = self.agents.values().filter(|agent| now >= agent.last_seen + lease);
+        let present = self.agents.values().filter(|agent| agent.marks.gone.is_none());
+        let silent = present.filter(|agent| now >= agent.last_seen + lease);
         for name in silent.map(|agent| agent.name().clone()).collect::<Vec<_>>() {
             let Some(agent) = self.agents.get_mut(&name) else { continue };
             let (session, held) = (agent.session.take(), std::mem::take(&mut agent.held));
-            let had_devices = !std::mem::take(&mut agent.devices).is_empty();
-            // A drained agent stays listed, since it is to stay drained when it comes back.
-            if !agent.marks.drained {
-                let had_strikes = !std::mem::take(&mut agent.marks.strikes).is_empty();
-                self.effects.extend(had_strikes.then(|| Effect::Store(vec![agent.saved()])));
-                self.agents.remove(&name);
-            }
-            if had_devices {
-                self.farm_changed(&name);
-            }
+            self.mark_gone(&name);
             self.effects.extend(session.map(|session| Effect::Send(session, ToAgent::Dismissed)));
-            if session.is_some() || !held.is_empty() {
-                self.effects.push(Effect::Tell(News::AgentLost { agent: name.clone() }));
-            }
+            self.effects.push(Effect::Tell(News::AgentLost { agent: name.clone() }));
             for attempt in held.keys() {
                 let problem = format!("agent {name} was silent for {}", format_duration(lease));
                 self.break_off(attempt, &name, problem, now);
@@ -153,14 +200,14 @@ impl Scheduler {
         }
     }
 
-    /// Stops or resumes giving an agent new work.
-    pub fn drain(&mut self, name: &str, drained: bool) -> Result<(), Refusal> {
+    /// Stops or resumes giving an agent new work. Says whether that changed anything.
+    pub fn drain(&mut self, name: &str, drained: bool) -> Result<bool, Refusal> {
         let agent = self.agents.get_mut(name).ok_or_else(|| Refusal::NoAgent(name.to_owned()))?;
-        agent.marks.drained = drained;
+        let was_drained = std::mem::replace(&mut agent.marks.drained, drained);
         let (name, saved) = (agent.name().clone(), agent.saved());
         self.store(vec![saved]);
         self.farm_changed(&name);
-        Ok(())
+        Ok(was_drained != drained)
     }
 
     /// Ends a device's quarantine and clears its strikes.

@@ -44,6 +44,8 @@ pub struct Inventory {
     pub devices: Vec<(DeviceInfo, Option<String>)>,
     /// Why the agent wants no work.
     pub draining: Option<String>,
+    /// It is shutting down.
+    pub is_leaving: bool,
 }
 
 /// What a connected agent says.
@@ -81,6 +83,7 @@ pub struct Gist {
     pub findings: Vec<Finding>,
     pub occurrences: BTreeMap<String, u64>,
     pub lessons: Vec<Lesson>,
+    pub hash: Option<BlobId>,
 }
 
 /// Why an attempt has no result.
@@ -99,6 +102,9 @@ pub enum Blame {
     /// Set-up, after it had typed a secret.
     Login,
     Device(String),
+    /// This device is healthy, and cannot take the app.
+    Unfit(String),
+    /// The host, or its way to the artifact store.
     Host,
     /// The agent or the attempt went silent, and nobody knows why.
     Silence,
@@ -165,6 +171,12 @@ pub enum News {
     AgentLost {
         agent: Name,
     },
+    /// Someone changed the farm.
+    Audit {
+        by: Name,
+        action: &'static str,
+        subject: String,
+    },
 }
 
 /// What the scheduler asks for. Each effect must wait until the changes before it are stored.
@@ -187,6 +199,10 @@ pub enum Refusal {
     NoDevice { agent: String, serial: String },
     #[error("campaign `{0}` has not ended; cancel it first")]
     NotEnded(Name),
+    #[error("campaign `{id}` belongs to {owner}; only its owner or an operator may do that")]
+    NotOwner { id: Name, owner: Name },
+    #[error("agent `{0}` is neither lost nor stopped; stop it first")]
+    NotGone(Name),
     #[error("the request key was used for campaign `{0}`, whose document is different")]
     KeyReused(Name),
     #[error("another agent is connected as `{0}`; give each agent a name of its own")]

@@ -5,15 +5,19 @@
 mod agent;
 mod attempts;
 mod campaign;
+mod census;
 mod dispatch;
 mod lifecycle;
 mod membership;
 pub mod message;
+mod owners;
 mod plan;
 pub mod record;
+mod retries;
 mod supply;
 #[cfg(test)]
 mod tests;
+mod unfit;
 pub mod view;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -22,10 +26,13 @@ use self::{
     agent::{Agent, Held},
     campaign::{Live, Retry, Running},
     message::{Counters, Effect, ToAgent},
+    owners::Owner,
     plan::Need,
-    record::{Change, Header, Name, Progress, Snapshot, Time, Trash},
+    record::{Change, Header, Name, Progress, Snapshot, Time, Trash, Usage},
 };
 use crate::config::Timeouts;
+pub use census::Census;
+pub use owners::UsageView;
 pub use plan::Plan;
 
 /// The state of a farm, as its leader sees it.
@@ -34,7 +41,10 @@ pub struct Scheduler {
     live: BTreeMap<Name, Live>,
     ended: BTreeMap<Name, (Header, Progress)>,
     by_number: BTreeMap<u64, Name>,
-    by_request_key: HashMap<String, Name>,
+    /// By owner and key.
+    by_request_key: HashMap<(Name, String), Name>,
+    owners: BTreeMap<Name, Owner>,
+    quotas: BTreeMap<Name, u64>,
     trash: BTreeMap<Name, Trash>,
     agents: BTreeMap<Name, Agent>,
     slots: Slots,
@@ -75,6 +85,8 @@ impl Scheduler {
             ended: BTreeMap::new(),
             by_number: BTreeMap::new(),
             by_request_key: HashMap::new(),
+            owners: BTreeMap::new(),
+            quotas: BTreeMap::new(),
             trash: snapshot.trash.into_iter().map(|trash| (trash.id.clone(), trash)).collect(),
             agents: BTreeMap::new(),
             slots: Slots { free: (0..next).filter(|slot| !taken.contains(slot)).collect(), next },
@@ -84,22 +96,27 @@ impl Scheduler {
             survey_due: true,
             effects: Vec::new(),
         };
+        for Usage { owner, device_millis } in snapshot.usage {
+            let deleted = Owner { device_millis, deleted_millis: device_millis, last_turn: 0 };
+            this.owners.insert(owner, deleted);
+        }
         for (header, progress) in snapshot.ended {
-            this.index(&header);
+            this.index(&header, &progress);
             this.ended.insert(header.id.clone(), (header, progress));
         }
         for live in snapshot.live {
-            this.index(&live.header);
+            this.index(&live.header, &live.progress);
             this.live.insert(live.header.id.clone(), Live::new(live));
         }
         for marks in snapshot.marks {
             let name = marks.agent.clone();
-            this.agents.insert(name.clone(), Agent { marks, ..Agent::absent(name, now) });
+            let last_seen = marks.gone.map_or(now, |gone| gone.last_seen);
+            this.agents.insert(name.clone(), Agent { marks, ..Agent::absent(name, last_seen) });
         }
         for open in snapshot.open {
             let Some(live) = this.live.get_mut(&open.campaign) else { continue };
             let Some(attempt) = open.shard.running() else {
-                live.queue_retry(Retry { open, not_before: now, avoid: None });
+                live.queue_retry(Retry { open, not_before: now, avoid: Vec::new() });
                 continue;
             };
             let name = &attempt.agent;
@@ -107,7 +124,8 @@ impl Scheduler {
             let held = Held { serials: attempt.serials.clone(), stale: false };
             let agent = agent.or_insert_with(|| Agent::absent(name.clone(), now));
             agent.held.insert(live.attempt_id(&open.shard), held);
-            let running = Running { open, counters: Counters::default(), moved_at: now };
+            let running =
+                Running { open, counters: Counters::default(), moved_at: now, avoid: Vec::new() };
             live.running.insert(running.open.shard.index, running);
         }
         this
@@ -118,8 +136,10 @@ impl Scheduler {
         self.expire_agents(now);
         self.end_quarantines(now);
         self.break_off_overdue_attempts(now);
+        self.release_cornered_retries(now);
         self.survey(now);
         for id in self.live.keys().cloned().collect::<Vec<_>>() {
+            self.give_up_refused_work(&id, now);
             self.enforce_deadlines(&id, now);
             self.wind_up(&id, now);
         }
@@ -140,11 +160,13 @@ impl Scheduler {
         std::mem::take(&mut self.effects)
     }
 
-    fn index(&mut self, header: &Header) {
-        self.by_number.insert(header.number, header.id.clone());
+    fn index(&mut self, header: &Header, progress: &Progress) {
+        let Header { id, owner, .. } = header;
+        self.by_number.insert(header.number, id.clone());
         if let Some(request) = &header.request {
-            self.by_request_key.insert(request.key.clone(), header.id.clone());
+            self.by_request_key.insert((owner.clone(), request.key.clone()), id.clone());
         }
+        self.owners.entry(owner.clone()).or_default().device_millis += progress.tally.device_millis;
     }
 
     fn offer_everywhere(&mut self) {

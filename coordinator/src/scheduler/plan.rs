@@ -1,6 +1,9 @@
 //! All that the scheduler knows of what is in a campaign.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{
+    collections::{BTreeSet, HashMap},
+    time::Duration,
+};
 
 use tandem_shared::{
     campaign::{Campaign, Kind, Scheduling},
@@ -27,6 +30,7 @@ pub struct Cell {
 #[derive(Clone, Debug)]
 pub struct Plan {
     pub cells: Vec<Cell>,
+    /// Apps share none, since a device can be unfit for one app and fit for another.
     pub needs: Vec<Need>,
     pub apps: usize,
     /// The apps whose first shard runs alone until their login is seen to work.
@@ -39,16 +43,16 @@ pub struct Plan {
 
 impl Plan {
     pub fn of(campaign: &Campaign) -> Self {
-        let mut needs = Vec::new();
-        let mut cells = Vec::new();
+        let (mut needs, mut cells) = (Vec::new(), Vec::new());
+        let mut positions = HashMap::new();
         for cell in campaign.cells() {
+            let app = campaign.all_apps().take_while(|app| !std::ptr::eq(*app, cell.app)).count();
             let need = Need { selector: cell.selector, size: cell.group_size };
-            let known = needs.iter().position(|other| *other == need);
-            cells.push(Cell {
-                app: campaign.all_apps().take_while(|app| !std::ptr::eq(*app, cell.app)).count(),
-                need: known.unwrap_or(needs.len()),
+            let need = *positions.entry((app, need.clone())).or_insert_with(|| {
+                needs.push(need);
+                needs.len() - 1
             });
-            needs.extend(known.is_none().then_some(need));
+            cells.push(Cell { app, need });
         }
         Self {
             cells,
@@ -65,6 +69,11 @@ impl Plan {
             scheduling: campaign.scheduling,
             ignored_findings: campaign.ignore.findings.iter().cloned().collect(),
         }
+    }
+
+    /// The devices of one shard.
+    pub fn group_size(&self) -> u64 {
+        self.needs.first().map_or(1, |need| need.size) as u64
     }
 
     pub fn runs(&self) -> Option<u64> {

@@ -3,9 +3,9 @@
 use std::{collections::BTreeMap, ops::Add, sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
-use tandem_shared::{blob::BlobId, outcome::Exit, result::Lesson};
+use tandem_shared::{blob::BlobId, kinds::is_default, outcome::Exit, result::Lesson};
 
-/// A campaign's id or an agent's name.
+/// A campaign's id, or the name of an agent or an owner.
 pub type Name = Arc<str>;
 
 /// Milliseconds since 1970.
@@ -36,6 +36,9 @@ pub struct Header {
     pub request: Option<RequestKey>,
     pub submitted: Time,
     pub traceparent: String,
+    /// Who submitted it. Empty if the farm knew no names.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub owner: Name,
 }
 
 /// Makes a submission safe to repeat.
@@ -78,15 +81,14 @@ pub enum Phase {
     },
 }
 
-/// What changes about a campaign. Shards that were never made exist only as its cells' cursors.
+/// What changes about a campaign. It is written for each shard, so its size must not depend on the
+/// campaign's.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Progress {
     pub id: Name,
     pub phase: Phase,
     pub started: Option<Time>,
     pub shards_made: u64,
-    /// Emptied when the campaign ends.
-    pub cells: Vec<CellProgress>,
     pub tally: Tally,
     pub problems: Vec<String>,
     /// None unless its whole budget was played, and for one that ended under a release without verdicts.
@@ -103,13 +105,21 @@ pub enum Verdict {
     Given(Exit),
 }
 
-/// How far one cell of the matrix has come.
+/// How far one cell of the matrix has come. Shards that were never made exist only as its cursor.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CellProgress {
     pub next_run: u64,
     /// Shards given up since the last that completed.
     pub failures: u32,
     pub abandoned: bool,
+}
+
+/// A cell that has been begun or given up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CellRecord {
+    pub index: usize,
+    #[serde(flatten)]
+    pub progress: CellProgress,
 }
 
 /// A campaign's counters.
@@ -122,6 +132,9 @@ pub struct Tally {
     pub runs: u64,
     pub steps: u64,
     pub findings: u32,
+    /// How long its ended attempts held devices, summed over the devices.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub device_millis: u64,
 }
 
 /// How a shard ends.
@@ -145,6 +158,9 @@ pub struct Shard {
     pub outcome: Option<Outcome>,
     pub steps: u64,
     pub occurrences: BTreeMap<String, u64>,
+    /// The hash of the accepted result, if its agent gave one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub result: Option<BlobId>,
 }
 
 impl Shard {
@@ -156,6 +172,11 @@ impl Shard {
     /// The attempt that is under way.
     pub fn running(&self) -> Option<&Attempt> {
         self.attempts.last().filter(|attempt| attempt.state == AttemptState::Running)
+    }
+
+    /// The most runs that any of its attempts is known to have finished.
+    pub fn runs_finished(&self) -> u32 {
+        self.attempts.iter().map(|attempt| attempt.runs_finished).max().unwrap_or(0)
     }
 
     /// The number of the attempt whose result was accepted.
@@ -188,6 +209,9 @@ pub struct Attempt {
     pub runs_finished: u32,
     pub started: Time,
     pub ended: Option<Time>,
+    /// It broke, and yet does not use up one of the shard's attempts.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_free: bool,
 }
 
 /// A shard without an outcome. These are all that a new leader has to read of a campaign's shards.
@@ -219,13 +243,34 @@ pub struct Lessons {
     pub lessons: Vec<Lesson>,
 }
 
-/// What the farm holds against an agent and its devices.
+/// What the farm remembers of an agent and its devices.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Marks {
     pub agent: Name,
     pub drained: bool,
     /// By serial.
     pub strikes: BTreeMap<String, Strikes>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub version: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gone: Option<Gone>,
+}
+
+/// How an agent left the farm.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Gone {
+    pub last_seen: Time,
+    /// It did not say that it was shutting down.
+    pub is_lost: bool,
+    /// How many devices it had.
+    pub devices: usize,
+}
+
+/// The device time of one owner's deleted campaigns.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Usage {
+    pub owner: Name,
+    pub device_millis: u64,
 }
 
 /// A device's faults since its last accepted attempt.
@@ -242,6 +287,9 @@ pub struct Trash {
     pub id: Name,
     pub shards: u64,
     pub files: Vec<BlobId>,
+    /// Its files stay until then, since the next submission may name them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub keeps_files_until: Time,
 }
 
 /// One change to the stored state.
@@ -250,6 +298,7 @@ pub enum Change {
     Header(Header),
     Document(Name, Document),
     Progress(Progress),
+    Cell(Name, CellRecord),
     Open(OpenShard),
     FreeSlot(u32),
     Settled(Name, Shard),
@@ -257,7 +306,9 @@ pub enum Change {
     Finding(Name, u32, Finding),
     /// With the index of the shard that learnt them.
     Lessons(Name, u64, Lessons),
-    DropLessons(Name),
+    /// Drops the cells and lessons of a campaign that has ended.
+    DropWorkingState(Name),
+    Usage(Usage),
     Marks(Marks),
     DropMarks(Name),
     /// Replaces a campaign's header and progress.
@@ -279,6 +330,7 @@ pub struct Snapshot {
     pub open: Vec<OpenShard>,
     pub marks: Vec<Marks>,
     pub trash: Vec<Trash>,
+    pub usage: Vec<Usage>,
 }
 
 /// A campaign that has not ended.
@@ -288,6 +340,7 @@ pub struct LiveSnapshot {
     pub progress: Progress,
     pub document: Document,
     pub plan: super::Plan,
+    pub cells: Vec<CellRecord>,
     pub lessons: Vec<Lessons>,
     pub findings: Vec<Finding>,
 }

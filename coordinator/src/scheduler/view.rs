@@ -1,19 +1,25 @@
 //! Answers to questions about the farm.
 
 use std::{
+    collections::BTreeSet,
     ops::{Bound, Range},
     time::Duration,
 };
 
-use tandem_shared::{blob::BlobId, device::DeviceInfo, result::WorkPhase};
+use tandem_shared::{device::DeviceInfo, result::WorkPhase};
 
 use super::{
     Scheduler,
-    agent::{Agent, Device},
+    agent::{Agent, Device, Screenshot},
     campaign::Live,
     message::{AttemptId, Refusal},
     record::{Header, Name, Phase, Progress, Shard, Tally, Time, Verdict},
 };
+
+/// Several heartbeats.
+const SILENT_AFTER: Duration = Duration::from_secs(5);
+/// How many unmet needs a waiting campaign names.
+const MAX_SHORTAGES: usize = 5;
 
 /// A campaign as it stands.
 #[derive(Clone, Debug)]
@@ -30,6 +36,7 @@ pub struct CampaignView {
     pub shards_confirming: u64,
     pub shards_minimising: u64,
     pub steps_running: u64,
+    pub runs_pending: u64,
     pub time_left: Option<Duration>,
     pub waiting: Option<Waiting>,
 }
@@ -47,6 +54,7 @@ pub enum WaitReason {
     NoDevices,
     DevicesBusy,
     Retry,
+    Quota,
 }
 
 /// A device as it stands.
@@ -55,8 +63,7 @@ pub struct DeviceView {
     pub agent: Name,
     pub info: DeviceInfo,
     pub state: DeviceState,
-    /// With the campaign in whose folder it lies.
-    pub screenshot: Option<(Name, BlobId)>,
+    pub screenshot: Option<Screenshot>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -73,24 +80,21 @@ pub struct AgentView {
     pub name: Name,
     pub version: String,
     pub connected: bool,
+    pub state: AgentState,
     pub draining: bool,
+    /// Why it asked for no work.
+    pub reason: Option<String>,
     pub devices: usize,
     pub attempts: usize,
     pub last_seen: Time,
 }
 
-/// The whole farm in numbers.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Census {
-    pub agents: u64,
-    pub campaigns: u64,
-    /// Shards that could start if there were devices. A cell that only time limits counts as one.
-    pub shards_queued: u64,
-    pub shards_running: u64,
-    pub devices_idle: u64,
-    pub devices_busy: u64,
-    pub devices_unavailable: u64,
-    pub devices_quarantined: u64,
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AgentState {
+    Connected,
+    Silent,
+    Lost,
+    Stopped,
 }
 
 impl Scheduler {
@@ -105,7 +109,13 @@ impl Scheduler {
         let live = self.live.get(id);
         let running = live.iter().flat_map(|live| live.running.values());
         let doing = |phase| running.clone().filter(|it| it.counters.phase == phase).count() as u64;
+        let runs_running = running.clone().map(|it| {
+            it.counters.runs_finished.min(it.open.shard.runs).max(it.open.shard.runs_finished())
+        });
+        let runs_retrying =
+            live.iter().flat_map(|live| live.retries()).map(|it| it.open.shard.runs_finished());
         Ok(CampaignView {
+            runs_pending: runs_running.chain(runs_retrying).map(u64::from).sum(),
             shards_confirming: doing(WorkPhase::Confirming),
             shards_minimising: doing(WorkPhase::Minimising),
             time_left: live.and_then(|live| live.time_left(now)),
@@ -119,7 +129,7 @@ impl Scheduler {
             shards_running: live.map_or(0, |live| live.running.len() as u64),
             shards_retrying: live.map_or(0, |live| live.retries().len() as u64),
             steps_running: running.fold(0, |sum, one| sum.saturating_add(one.counters.steps)),
-            waiting: live.filter(|live| live.is_active()).and_then(|live| waiting(live, now)),
+            waiting: live.filter(|live| live.is_active()).and_then(|live| self.waiting(live, now)),
         })
     }
 
@@ -146,13 +156,13 @@ impl Scheduler {
     }
 
     /// Agents whose name comes after `after`.
-    pub fn agents(&self, after: &str) -> impl Iterator<Item = AgentView> {
+    pub fn agents(&self, after: &str, now: Time) -> impl Iterator<Item = AgentView> {
         let agents = self.agents.range::<str, _>((Bound::Excluded(after), Bound::Unbounded));
-        agents.map(|(_, agent)| agent_view(agent))
+        agents.map(move |(_, agent)| agent_view(agent, now))
     }
 
-    pub fn agent(&self, name: &str) -> Option<AgentView> {
-        self.agents.get(name).map(agent_view)
+    pub fn agent(&self, name: &str, now: Time) -> Option<AgentView> {
+        self.agents.get(name).map(|agent| agent_view(agent, now))
     }
 
     /// Devices that come after a serial of an agent.
@@ -170,70 +180,66 @@ impl Scheduler {
         })
     }
 
-    pub(crate) fn census(&self, now: Time) -> Census {
-        let mut census = Census { campaigns: self.live.len() as u64, ..Census::default() };
-        for live in self.live.values() {
-            census.shards_running += live.running.len() as u64;
-            census.shards_queued += live.retries().len() as u64;
-            for cell in 0..live.plan.cells.len() {
-                census.shards_queued += match live.runs_left(cell, now) {
-                    u64::MAX => 1,
-                    runs => runs.div_ceil(live.plan.scheduling.runs_per_shard.into()),
-                };
-            }
+    fn waiting(&self, live: &Live, now: Time) -> Option<Waiting> {
+        let scheduling = live.plan.scheduling;
+        let deadline = live.header.submitted + scheduling.deadline;
+        let shortages = || live.shortages.iter().flatten();
+        if let Some(since) = shortages().map(|shortage| shortage.since).min() {
+            let details: BTreeSet<_> = shortages().map(|it| it.detail.as_str()).collect();
+            let details: Vec<_> = details.into_iter().take(MAX_SHORTAGES).collect();
+            return Some(Waiting {
+                reason: WaitReason::NoDevices,
+                detail: format!("waiting for {}", details.join("; and for ")),
+                gives_up: deadline.min(since + scheduling.device_wait),
+            });
         }
-        for agent in self.agents.values() {
-            census.agents += u64::from(agent.session.is_some());
-            for device in agent.devices.values() {
-                *match device_state(agent, device) {
-                    DeviceState::Idle => &mut census.devices_idle,
-                    DeviceState::Busy(_) => &mut census.devices_busy,
-                    DeviceState::Unavailable(_) => &mut census.devices_unavailable,
-                    DeviceState::Quarantined { .. } => &mut census.devices_quarantined,
-                } += 1;
-            }
+        if !live.running.is_empty() {
+            return None;
         }
-        census
+        let owner = &live.header.owner;
+        let is_over = |_: &&u64| !self.is_within_quota(live, self.devices_by_owner()[owner]);
+        let pausing = live.retries().find(|retry| now < retry.not_before);
+        let (reason, detail) = match (self.quotas.get(owner).filter(is_over), pausing) {
+            (Some(quota), _) => (
+                WaitReason::Quota,
+                format!("waiting, since {owner} may hold no more than {quota} devices at once"),
+            ),
+            (None, Some(retry)) => {
+                let shard = &retry.open.shard;
+                let problem = shard.attempts.last().map_or("", |attempt| &attempt.problem);
+                (WaitReason::Retry, format!("waiting to retry shard {}: {problem}", shard.index))
+            }
+            (None, None) => {
+                (WaitReason::DevicesBusy, "waiting for suitable devices to come free".to_owned())
+            }
+        };
+        Some(Waiting { reason, detail, gives_up: deadline })
     }
 }
 
-fn waiting(live: &Live, now: Time) -> Option<Waiting> {
-    let scheduling = live.plan.scheduling;
-    let deadline = live.header.submitted + scheduling.deadline;
-    if let Some(shortage) = live.shortages.iter().flatten().min_by_key(|shortage| shortage.since) {
-        return Some(Waiting {
-            reason: WaitReason::NoDevices,
-            detail: format!("waiting for {}", shortage.detail),
-            gives_up: deadline.min(shortage.since + scheduling.device_wait),
-        });
-    }
-    if !live.running.is_empty() {
-        return None;
-    }
-    let pausing = live.retries().find(|retry| now < retry.not_before);
-    let (reason, detail) = match pausing.map(|retry| &retry.open.shard) {
-        Some(shard) => {
-            let problem = shard.attempts.last().map_or("", |attempt| &attempt.problem);
-            (WaitReason::Retry, format!("waiting to retry shard {}: {problem}", shard.index))
+fn agent_view(agent: &Agent, now: Time) -> AgentView {
+    let state = match agent.marks.gone {
+        Some(gone) if gone.is_lost => AgentState::Lost,
+        Some(_) => AgentState::Stopped,
+        None if agent.session.is_none() || now >= agent.last_seen + SILENT_AFTER => {
+            AgentState::Silent
         }
-        None => (WaitReason::DevicesBusy, "waiting for suitable devices to come free".to_owned()),
+        None => AgentState::Connected,
     };
-    Some(Waiting { reason, detail, gives_up: deadline })
-}
-
-fn agent_view(agent: &Agent) -> AgentView {
     AgentView {
         name: agent.name().clone(),
-        version: agent.version.clone(),
+        version: agent.marks.version.clone(),
         connected: agent.session.is_some(),
+        state,
         draining: agent.marks.drained || agent.draining.is_some(),
-        devices: agent.devices.len(),
+        reason: agent.draining.clone(),
+        devices: agent.marks.gone.map_or(agent.devices.len(), |gone| gone.devices),
         attempts: agent.held.len(),
         last_seen: agent.last_seen,
     }
 }
 
-fn device_state(agent: &Agent, device: &Device) -> DeviceState {
+pub(super) fn device_state(agent: &Agent, device: &Device) -> DeviceState {
     let serial = &device.info.serial;
     let serving = agent.held.iter().find(|(_, held)| !held.stale && held.serials.contains(serial));
     match (serving, agent.quarantine(serial), agent.unusable(device)) {

@@ -27,6 +27,11 @@ impl Batch {
         self.keys.len() + self.prefixes.len()
     }
 
+    #[cfg(feature = "etcd")]
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }

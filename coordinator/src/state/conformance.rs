@@ -3,16 +3,20 @@
 use std::sync::Arc;
 
 use super::{
-    Election, StateError, StateStore, Term, Write,
+    Address, Election, StateError, StateStore, Term, Write,
     batch::{Batch, MAX_BYTES, MAX_WRITES},
     embedded::Embedded,
     under,
 };
 
+pub fn address(url: &str) -> Address {
+    Address { url: url.into(), key: format!("key of {url}") }
+}
+
 pub(crate) async fn win(store: &dyn StateStore, url: &str) -> Arc<dyn Term> {
-    match store.stand(url).await.unwrap() {
+    match store.stand(&address(url)).await.unwrap() {
         Election::Won(term) => term,
-        Election::Lost(leader) => panic!("{url} lost to {leader}"),
+        Election::Lost(leader) => panic!("{url} lost to {leader:?}"),
     }
 }
 
@@ -46,7 +50,7 @@ pub async fn check(first: &dyn StateStore, second: &dyn StateStore) {
 }
 
 async fn exactly_one_of_many_candidates_wins(first: &dyn StateStore, second: &dyn StateStore) {
-    let urls: Vec<_> = (0..8).map(|n| n.to_string()).collect();
+    let urls: Vec<_> = (0..8).map(|n| address(&n.to_string())).collect();
     let standing = urls.iter().zip([first, second].into_iter().cycle());
     let results = futures::future::try_join_all(standing.map(|(url, store)| store.stand(url)));
     let (mut winners, mut named) = (Vec::new(), Vec::new());
@@ -57,7 +61,7 @@ async fn exactly_one_of_many_candidates_wins(first: &dyn StateStore, second: &dy
         }
     }
     let [(url, term)] = &winners[..] else { panic!("{} candidates won", winners.len()) };
-    assert_eq!(named, [url.as_str(); 7]);
+    assert_eq!(named, vec![(*url).clone(); 7]);
     term.resign().await;
 }
 

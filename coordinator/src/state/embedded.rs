@@ -7,9 +7,11 @@ use std::{
 };
 
 use async_trait::async_trait;
-use redb::{Database, DatabaseError, ReadableDatabase, ReadableTable, TableDefinition};
+use redb::{
+    Database, DatabaseError, ReadableDatabase, ReadableTable, StorageError, TableDefinition,
+};
 
-use super::{Election, StateError, StateStore, Term, Write, batch::Batch, under};
+use super::{Address, Election, StateError, StateStore, Term, Write, batch::Batch, under};
 
 const TABLE: TableDefinition<&str, &[u8]> = TableDefinition::new("state");
 const CACHE_BYTES: usize = 32 << 20;
@@ -26,7 +28,7 @@ struct Shared {
 #[derive(Default)]
 struct Seat {
     term: u64,
-    holder: Option<String>,
+    holder: Option<Address>,
 }
 
 struct EmbeddedTerm {
@@ -42,11 +44,23 @@ impl Embedded {
             StateError::Refused(format!("cannot use {}: {problem}", path.display()))
         };
         std::fs::create_dir_all(dir).map_err(|error| unusable(&error))?;
-        let opened = Database::builder().set_cache_size(CACHE_BYTES).create(&path);
+        let damaged = |problem: &dyn std::fmt::Display| {
+            unusable(&format_args!(
+                "it is damaged ({problem}); restore a backup, or move it away to start an empty farm"
+            ))
+        };
+        // redb would make a new database of it.
+        if path.metadata().is_ok_and(|file| file.len() == 0) {
+            return Err(damaged(&"it is empty"));
+        }
+        let mut builder = Database::builder();
+        let opened =
+            builder.set_cache_size(CACHE_BYTES).set_check_integrity_on_open(true).create(&path);
         let database = opened.map_err(|error| match error {
             DatabaseError::DatabaseAlreadyOpen => {
                 unusable(&"another coordinator has it open; several can share only etcd")
             }
+            DatabaseError::Storage(StorageError::Corrupted(problem)) => damaged(&problem),
             error => unusable(&error),
         })?;
         Self::on(database).map_err(|error| unusable(&error))
@@ -73,7 +87,9 @@ impl Shared {
 }
 
 fn apply(database: &Database, batch: Batch) -> Result<(), redb::Error> {
-    let transaction = database.begin_write()?;
+    let mut transaction = database.begin_write()?;
+    // Otherwise a damaged latest commit would pass for an unfinished one, and be rolled back in silence.
+    transaction.set_two_phase_commit(true);
     let mut table = transaction.open_table(TABLE)?;
     for write in batch.into_writes() {
         match write {
@@ -115,18 +131,23 @@ impl EmbeddedTerm {
     ) -> Result<T, StateError> {
         let shared = self.shared.clone();
         let done = tokio::task::spawn_blocking(move || work(&shared)).await;
-        done.map_err(|error| StateError::Unavailable(error.to_string()))?
+        done.map_err(|error| match error.is_panic() {
+            true => {
+                StateError::Broken("the embedded state store is damaged; restore a backup".into())
+            }
+            false => StateError::Unavailable(error.to_string()),
+        })?
     }
 }
 
 #[async_trait]
 impl StateStore for Embedded {
-    async fn stand(&self, url: &str) -> Result<Election, StateError> {
+    async fn stand(&self, address: &Address) -> Result<Election, StateError> {
         let mut seat = self.0.seat();
         if let Some(holder) = &seat.holder {
             return Ok(Election::Lost(holder.clone()));
         }
-        seat.holder = Some(url.to_owned());
+        seat.holder = Some(address.clone());
         Ok(Election::Won(Arc::new(EmbeddedTerm { shared: self.0.clone(), number: seat.term })))
     }
 }

@@ -4,9 +4,11 @@
 //! headers/ID, progress/ID       every campaign; read by each new leader
 //! open/SLOT                     shards without an outcome; likewise
 //! marks/AGENT, trash/ID         likewise
+//! usage/OWNER                   likewise
 //! data/ID/document              read when asked for, or if the campaign has not ended
 //! data/ID/findings/POSITION     likewise
-//! data/ID/lessons/SHARD         dropped when the campaign ends
+//! data/ID/cells/INDEX           dropped when the campaign ends
+//! data/ID/lessons/SHARD         likewise
 //! data/ID/shards/INDEX          shards with an outcome; read only when asked for
 //! ```
 
@@ -14,8 +16,8 @@ use tandem_shared::stored::Stored;
 
 use super::{StateError, Write};
 use crate::scheduler::record::{
-    Change, Document, Finding, Header, Lessons, Marks, OpenShard, Progress, SHARD_BLOCK, Shard,
-    Trash,
+    CellRecord, Change, Document, Finding, Header, Lessons, Marks, OpenShard, Progress,
+    SHARD_BLOCK, Shard, Trash, Usage,
 };
 
 pub const HEADERS: &str = "headers/";
@@ -23,6 +25,7 @@ pub const PROGRESS: &str = "progress/";
 pub const OPEN: &str = "open/";
 pub const MARKS: &str = "marks/";
 pub(crate) const TRASH: &str = "trash/";
+pub const USAGE: &str = "usage/";
 
 macro_rules! stored {
     ($($record:ty: $what:literal, $format:literal;)*) => {$(
@@ -36,7 +39,9 @@ macro_rules! stored {
 stored! {
     Header: "campaign header", 1;
     Document: "campaign document", 1;
-    Progress: "campaign progress", 1;
+    Progress: "campaign progress", 2;
+    CellRecord: "cell", 1;
+    Usage: "usage record", 1;
     OpenShard: "open shard", 1;
     Shard: "shard", 1;
     Finding: "finding", 1;
@@ -47,6 +52,10 @@ stored! {
 
 pub fn document(id: &str) -> String {
     format!("data/{id}/document")
+}
+
+pub fn cells(id: &str) -> String {
+    format!("data/{id}/cells/")
 }
 
 pub fn lessons(id: &str) -> String {
@@ -87,7 +96,12 @@ pub fn writes(changes: &[Change]) -> Result<Vec<Write>, StateError> {
             Change::Settled(id, record) => put(shard(id, record.index), record)?,
             Change::Finding(id, position, record) => put(finding(id, *position), record)?,
             Change::Lessons(id, shard, record) => put(format!("{}{shard}", lessons(id)), record)?,
-            Change::DropLessons(id) => Write::DeletePrefix(lessons(id)),
+            Change::Cell(id, cell) => put(format!("{}{}", cells(id), cell.index), cell)?,
+            Change::DropWorkingState(id) => {
+                writes.push(Write::DeletePrefix(cells(id)));
+                Write::DeletePrefix(lessons(id))
+            }
+            Change::Usage(usage) => put(format!("{USAGE}{}", usage.owner), usage)?,
             Change::Marks(marks) => put(format!("{MARKS}{}", marks.agent), marks)?,
             Change::DropMarks(agent) => Write::Delete(format!("{MARKS}{agent}")),
             Change::Trash(trash) => {

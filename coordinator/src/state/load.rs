@@ -8,12 +8,18 @@ use tandem_shared::{campaign::Campaign, stored::Stored};
 use super::{StateError, Term, layout, under};
 use crate::scheduler::{
     Plan,
-    record::{Document, Finding, Header, Lessons, LiveSnapshot, Phase, Progress, Shard, Snapshot},
+    record::{
+        CellRecord, Document, Finding, Header, Lessons, LiveSnapshot, Phase, Progress, Shard,
+        Snapshot,
+    },
 };
 
 const PAGE: usize = 1000;
 
-async fn all<T: Stored>(term: &dyn Term, mut keys: Range<String>) -> Result<Vec<T>, StateError> {
+pub(super) async fn all<T: Stored>(
+    term: &dyn Term,
+    mut keys: Range<String>,
+) -> Result<Vec<T>, StateError> {
     let mut records = Vec::new();
     loop {
         let page = term.scan(keys.clone(), PAGE).await?;
@@ -59,12 +65,13 @@ pub async fn findings(
 
 /// All that a new leader needs. Nobody else can write meanwhile, so the pages fit together.
 pub async fn snapshot(term: &dyn Term) -> Result<Snapshot, StateError> {
-    let (headers, progress, open, marks, trash) = futures::try_join!(
+    let (headers, progress, open, marks, trash, usage) = futures::try_join!(
         all::<Header>(term, under(layout::HEADERS)),
         all::<Progress>(term, under(layout::PROGRESS)),
         all(term, under(layout::OPEN)),
         all(term, under(layout::MARKS)),
         all(term, under(layout::TRASH)),
+        all(term, under(layout::USAGE)),
     )?;
     let mut progress: BTreeMap<_, _> =
         progress.into_iter().map(|progress| (progress.id.clone(), progress)).collect();
@@ -78,7 +85,7 @@ pub async fn snapshot(term: &dyn Term) -> Result<Snapshot, StateError> {
         }
     }
     let live = stream::iter(unfinished).buffered(32).try_collect().await?;
-    let snapshot = Snapshot { live, ended, open, marks, trash };
+    let snapshot = Snapshot { live, ended, open, marks, trash, usage };
     let cells: BTreeMap<_, _> =
         snapshot.live.iter().map(|live| (&live.header.id, live.plan.cells.len())).collect();
     for open in &snapshot.open {
@@ -103,8 +110,11 @@ async fn live(
     let plan = Plan::of(&campaign);
     let lessons: Vec<Lessons> = all(term, under(&layout::lessons(&id))).await?;
     let findings = findings(term, &id, 0..progress.tally.findings).await?;
-    if plan.cells.len() != progress.cells.len() || lessons.iter().any(|one| one.app >= plan.apps) {
+    let cells: Vec<CellRecord> = all(term, under(&layout::cells(&id))).await?;
+    if cells.iter().any(|cell| cell.index >= plan.cells.len())
+        || lessons.iter().any(|one| one.app >= plan.apps)
+    {
         return Err(inconsistent());
     }
-    Ok(LiveSnapshot { header, progress, document, plan, lessons, findings })
+    Ok(LiveSnapshot { header, progress, document, plan, cells, lessons, findings })
 }

@@ -2,7 +2,7 @@
 
 pub mod batch;
 #[cfg(test)]
-mod conformance;
+pub mod conformance;
 pub mod embedded;
 #[cfg(feature = "etcd")]
 pub mod etcd;
@@ -10,6 +10,7 @@ pub mod etcd;
 mod golden;
 pub mod layout;
 pub mod load;
+pub mod migrate;
 
 use std::{ops::Range, sync::Arc};
 
@@ -25,6 +26,11 @@ pub enum StateError {
     /// It may work later. A write may or may not have happened.
     #[error("the state store is unavailable: {0}")]
     Unavailable(String),
+    #[error(
+        "etcd is full; compact and defragment it or raise its --quota-backend-bytes, and then run `etcdctl alarm disarm`"
+    )]
+    #[cfg_attr(not(feature = "etcd"), expect(dead_code))]
+    Full,
     /// It will not work until someone changes a setting.
     #[error("{0}")]
     Refused(String),
@@ -48,15 +54,22 @@ pub enum Write {
 /// The result of standing for leader.
 pub enum Election {
     Won(Arc<dyn Term>),
-    /// With the URL that the leader gave.
-    Lost(String),
+    Lost(Address),
+}
+
+/// How the other coordinators reach a leader.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Address {
+    pub url: String,
+    /// Shows the leader that a request comes from a coordinator, as only those can read the store.
+    pub key: String,
 }
 
 /// A store that one coordinator at a time may write to.
 #[async_trait]
 pub trait StateStore: Send + Sync {
     /// Becomes the leader if there is none.
-    async fn stand(&self, url: &str) -> Result<Election, StateError>;
+    async fn stand(&self, address: &Address) -> Result<Election, StateError>;
 }
 
 /// One coordinator's time as the leader.

@@ -119,18 +119,21 @@ fn verdict(report: &Report) -> Markup {
     };
     let apps = || report.apps.values();
     let injections = apps().flat_map(|app| app.strategies.values()).map(|used| used.injections);
-    let time = humantime::format_duration(std::time::Duration::from_secs(report.campaign.seconds));
+    let time = |seconds| humantime::format_duration(std::time::Duration::from_secs(seconds));
     let figures = [
         ("Runs", grouped(report.campaign.runs)),
         ("Steps", grouped(report.campaign.steps)),
         ("Setting changes", grouped(injections.fold(0, u64::saturating_add))),
         ("Screens", grouped(apps().map(|app| app.screens).sum::<u64>())),
         ("Devices", grouped(report.devices.iter().map(|model| model.count).sum::<u64>())),
-        ("Time", time.to_string()),
+        ("Time", time(report.campaign.seconds).to_string()),
+        ("Device time", time(report.campaign.device_seconds.unwrap_or(0)).to_string()),
+        ("Owner", report.campaign.owner.clone().unwrap_or_default()),
     ];
     let applies = |name: &str| match name {
         "Setting changes" => report.campaign.kind == Kind::Settings,
         "Steps" | "Screens" => report.counts_steps(),
+        "Device time" | "Owner" => report.campaign.owner.is_some(),
         _ => true,
     };
     html! {

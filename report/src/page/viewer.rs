@@ -56,7 +56,7 @@ pub fn viewer(groups: &[Group<'_>], links: &Links<'_>, report: Option<&Report>) 
     html! {
         p.notice.unknown-id role="alert" hidden { "The link names a finding that is not on this page." }
         @if !groups.is_empty() {
-            @if report.is_some() && all().nth(1).is_some() { (filters(&all().collect::<Vec<_>>())) }
+            @if report.is_some() && links.remote_campaign.is_none() && all().nth(1).is_some() { (filters(&all().collect::<Vec<_>>())) }
             section.viewer aria-label="Findings" {
                 nav.findings aria-label="Findings" { @for group in &groups { (list(group, report)) } }
                 div.details { @for finding in all() { (article(finding, links, report)) } }
@@ -170,9 +170,12 @@ fn article(finding: &Finding, links: &Links<'_>, report: Option<&Report>) -> Mar
     let first = finding.steps.len().saturating_sub(MAX_STEPS);
     let moments = &finding.steps[first..];
     let setup = report.map_or(&[][..], |report| report.setup_of(&finding.package));
-    let command = match links.remote_campaign {
-        Some(id) => format!("tandem report {id} --out {id}\n{}", replay_command(id, finding)),
-        None => replay_command(".", finding),
+    let command = html! {
+        @if let Some(id) = links.remote_campaign {
+            // Only the browser knows the address at which it reached the farm.
+            "tandem report " (id) " --out " (id) " --coordinator " span.origin { "URL" } "\n"
+        }
+        (replay_command(links.remote_campaign.unwrap_or("."), finding))
     };
     html! {
         article.finding id={ "finding-" (finding.id) } {

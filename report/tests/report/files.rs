@@ -33,7 +33,12 @@ fn the_released_formats_are_still_written_and_read() {
     let findings =
         vec![finding("aa", Confirmed), finding("bb", Suspicion), finding("cc", Confirmed)];
     let mut report = report("ignore.findings = ['cc']", [result(findings)]);
-    report.shards[0].failures.push(Failure { attempt: 1, reason: "lost".into(), finished_runs: 1 });
+    report.shards[0].failures.push(Failure {
+        attempt: 1,
+        agent: String::new(),
+        reason: "lost".into(),
+        finished_runs: 1,
+    });
     let dir = written(&report).unwrap();
     let golden = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/golden");
     for name in ["report.json", "junit.xml"] {

@@ -81,7 +81,12 @@ fn work_that_was_not_done_is_never_a_pass() {
     ] {
         let mut fold = Fold::new("c1", Campaign::default());
         fold.add(completed(0), Some(result(vec![])));
-        let failures = vec![Failure { attempt: 1, reason: "é".repeat(900), finished_runs: 1 }];
+        let failures = vec![Failure {
+            attempt: 1,
+            agent: String::new(),
+            reason: "é".repeat(900),
+            finished_runs: 1,
+        }];
         fold.add(Shard { outcome, failures, ..completed(1) }, None);
         assert_eq!(
             fold.finish(ending.clone(), Duration::ZERO).exit(),

@@ -15,6 +15,11 @@ use crate::{blob::BlobId, kinds::benchmark::BugRef, screen::Node};
 /// Set-up steps can read only the agent's environment variables that start with this.
 pub const SECRET_PREFIX: &str = "TANDEM_SECRET_";
 
+/// A secret's name or a serial as it is spelt in the name of a variable.
+pub fn variable_name(text: &str) -> String {
+    text.replace(|c: char| !c.is_ascii_alphanumeric(), "_").to_uppercase()
+}
+
 /// A file: a path, relative to the campaign file, or `sha256:HEX` once it is uploaded.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]

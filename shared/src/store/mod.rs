@@ -2,6 +2,7 @@
 
 mod key;
 mod open;
+mod transfer;
 
 use std::{
     io,
@@ -15,19 +16,17 @@ use futures::{
     Stream, StreamExt, TryStreamExt,
     stream::{self, BoxStream},
 };
-use object_store::{ObjectStore, ObjectStoreExt, buffered::BufWriter};
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use object_store::{ObjectStore, ObjectStoreExt};
 
 use crate::{
     blob::BlobId,
     stored::{FormatError, Stored},
 };
 pub use key::{BadKey, Key};
+pub use transfer::time_to_send;
 
-/// How long a call may take, or a stream stay silent.
-const DEADLINE: Duration = Duration::from_secs(60);
-/// The part size of a multipart upload. S3 takes no less than 5 MiB.
-const PART: usize = 8 << 20;
+/// How long a call or a stream may stay silent.
+const SILENCE: Duration = Duration::from_secs(60);
 
 /// Why the artifact store could not do something.
 #[derive(Debug, thiserror::Error)]
@@ -43,7 +42,7 @@ pub enum StoreError {
     /// It may work later.
     #[error("the artifact store is unavailable for {key}: {source}")]
     Unavailable { key: Key, source: io::Error },
-    #[error("{0} in the artifact store does not match its hash")]
+    #[error("{0} in the artifact store is damaged: it does not match its hash")]
     Corrupt(Key),
     #[error("{key} in the artifact store: {source}")]
     Format { key: Key, source: FormatError },
@@ -64,6 +63,12 @@ pub struct Object {
     pub modified: SystemTime,
 }
 
+impl From<object_store::ObjectMeta> for Object {
+    fn from(meta: object_store::ObjectMeta) -> Self {
+        Self { key: Key(meta.location), size: meta.size, modified: meta.last_modified.into() }
+    }
+}
+
 /// A handle on the artifact store; cheap to clone. Every call has a deadline.
 #[derive(Clone)]
 pub struct Store {
@@ -73,56 +78,6 @@ pub struct Store {
 }
 
 impl Store {
-    /// Writes an object whole or not at all, replacing any other.
-    pub async fn put(&self, key: &Key, bytes: Bytes) -> Result<(), StoreError> {
-        timed(key, self.objects.put(&key.0, bytes.into())).await.map(drop)
-    }
-
-    /// Writes a large object in parts, in bounded memory.
-    pub async fn put_from(
-        &self,
-        key: &Key,
-        mut source: impl AsyncRead + Unpin,
-    ) -> Result<(), StoreError> {
-        let mut writer = BufWriter::with_capacity(self.objects.clone(), key.0.clone(), PART)
-            .with_max_concurrency(2);
-        let mut chunk = vec![0; 1 << 20];
-        loop {
-            let copied = async {
-                let length = source.read(&mut chunk).await?;
-                writer.write_all(&chunk[..length]).await.map(|()| length)
-            };
-            match timed_io(key, copied).await {
-                Ok(0) => return timed_io(key, writer.shutdown()).await,
-                Ok(_) => {}
-                Err(error) => {
-                    if let Err(error) = timed(key, writer.abort()).await {
-                        tracing::warn!(%error, "parts of a broken upload were left behind");
-                    }
-                    return Err(error);
-                }
-            }
-        }
-    }
-
-    /// Reads an object. One that is stored by hash is checked against it.
-    pub async fn get(&self, key: &Key) -> Result<Bytes, StoreError> {
-        let bytes = timed(key, async { self.objects.get(&key.0).await?.bytes().await }).await?;
-        match key.content_hash() {
-            Some(id) if id != BlobId::of(&bytes) => Err(StoreError::Corrupt(key.clone())),
-            _ => Ok(bytes),
-        }
-    }
-
-    /// Reads a large object piece by piece. Its hash is the caller's to check.
-    pub async fn stream(
-        &self,
-        key: &Key,
-    ) -> Result<BoxStream<'static, Result<Bytes, StoreError>>, StoreError> {
-        let pieces = timed(key, self.objects.get(&key.0)).await?.into_stream();
-        Ok(timed_stream(key.clone(), pieces).boxed())
-    }
-
     /// Reads a trace, a result or another versioned document.
     pub async fn load<T: Stored>(&self, key: &Key) -> Result<T, StoreError> {
         T::decode(&self.get(key).await?)
@@ -136,22 +91,23 @@ impl Store {
         self.put(key, bytes.into()).await
     }
 
-    /// An object's size, or none if there is no such object.
-    pub async fn size(&self, key: &Key) -> Result<Option<u64>, StoreError> {
+    /// An object's size and age, or none if there is no such object.
+    pub async fn find(&self, key: &Key) -> Result<Option<Object>, StoreError> {
         match timed(key, self.objects.head(&key.0)).await {
-            Ok(meta) => Ok(Some(meta.size)),
+            Ok(meta) => Ok(Some(meta.into())),
             Err(StoreError::NotFound(_)) => Ok(None),
             Err(error) => Err(error),
         }
     }
 
+    /// An object's size, or none if there is no such object.
+    pub async fn size(&self, key: &Key) -> Result<Option<u64>, StoreError> {
+        Ok(self.find(key).await?.map(|object| object.size))
+    }
+
     /// Everything in a folder, at any depth and in any order.
     pub fn list(&self, folder: &Key) -> BoxStream<'static, Result<Object, StoreError>> {
-        let objects = self.objects.list(Some(&folder.0)).map_ok(|meta| Object {
-            key: Key(meta.location),
-            size: meta.size,
-            modified: meta.last_modified.into(),
-        });
+        let objects = self.objects.list(Some(&folder.0)).map_ok(Object::from);
         timed_stream(folder.clone(), objects.boxed()).boxed()
     }
 
@@ -176,15 +132,23 @@ impl Store {
         Ok(())
     }
 
-    /// Finds out whether the store answers, has the bucket and accepts the credentials.
+    /// Finds out whether a cloud store has the bucket, and lets these credentials write and read.
     pub async fn check(&self) -> Result<(), StoreError> {
-        match self.list(&Key::files()).try_next().await {
-            // object_store gives every failed listing as one kind, so S3's own code has to tell.
-            Err(error) if error.to_string().contains("NoSuchBucket") => Err(StoreError::Open(
-                "its bucket does not exist; create it, or correct the URL".to_owned(),
-            )),
-            other => other.map(drop),
+        if self.dir.is_some() {
+            return Ok(());
         }
+        // A listing would not do: object_store reports all of its failures as one kind.
+        let key = Key::blob("check", BlobId::of(b""));
+        self.put(&key, Bytes::new()).await.map_err(|error| match error {
+            StoreError::NotFound(_) => StoreError::Open(
+                "its bucket does not exist; create it, or correct the URL".to_owned(),
+            ),
+            error => error,
+        })?;
+        self.find(&key).await?;
+        // An agent's credentials need not allow this.
+        self.delete(&key).await.ok();
+        Ok(())
     }
 
     /// Removes from a folder what killed uploads have left unchanged for `age`. They are in no listing.
@@ -212,28 +176,31 @@ impl Store {
     }
 }
 
-async fn timed_io<T>(
-    key: &Key,
-    call: impl Future<Output = io::Result<T>>,
-) -> Result<T, StoreError> {
-    let answer = tokio::time::timeout(DEADLINE, call).await;
-    answer
-        .unwrap_or_else(|elapsed| Err(elapsed.into()))
-        .map_err(|source| StoreError::Unavailable { key: key.clone(), source })
-}
-
 async fn timed<T>(
     key: &Key,
     call: impl Future<Output = object_store::Result<T>>,
 ) -> Result<T, StoreError> {
+    within(SILENCE, key, call).await
+}
+
+async fn within<T>(
+    deadline: Duration,
+    key: &Key,
+    call: impl Future<Output = object_store::Result<T>>,
+) -> Result<T, StoreError> {
     use object_store::Error::{NotFound, PermissionDenied, Unauthenticated};
-    timed_io(key, async { Ok(call.await) }).await?.map_err(|source| match source {
+    let answer = tokio::time::timeout(deadline, call).await;
+    answer.map_err(|elapsed| unavailable(key, elapsed.into()))?.map_err(|source| match source {
         NotFound { .. } => StoreError::NotFound(key.clone()),
         PermissionDenied { .. } | Unauthenticated { .. } => {
             StoreError::Denied { key: key.clone(), source }
         }
-        _ => StoreError::Unavailable { key: key.clone(), source: io::Error::other(source) },
+        _ => unavailable(key, io::Error::other(source)),
     })
+}
+
+fn unavailable(key: &Key, source: io::Error) -> StoreError {
+    StoreError::Unavailable { key: key.clone(), source }
 }
 
 fn timed_stream<T>(
@@ -268,14 +235,27 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn a_file_of_several_parts_comes_back_whole() {
+    async fn a_file_of_several_parts_comes_back_whole_or_from_an_offset() {
         let (_dir, store) = store();
-        let bytes: Vec<u8> = (0..=250).collect::<Vec<u8>>().repeat(PART / 200);
+        let bytes: Vec<u8> = (0..=250).collect::<Vec<u8>>().repeat(transfer::PART / 200);
         let key = Key::file(BlobId::of(&bytes));
         store.put_from(&key, bytes.as_slice()).await.unwrap();
         assert_eq!(store.size(&key).await.unwrap(), Some(bytes.len() as u64));
-        let pieces: Vec<Bytes> = store.stream(&key).await.unwrap().try_collect().await.unwrap();
-        assert!(pieces.concat() == bytes);
+        for offset in [0, 1000] {
+            let pieces = store.stream(&key, offset as u64).await.unwrap();
+            assert!(pieces.try_collect::<Vec<_>>().await.unwrap().concat() == bytes[offset..]);
+        }
+    }
+
+    #[tokio::test]
+    async fn a_damaged_file_is_never_streamed_to_its_end() {
+        let (_dir, store) = store();
+        let key = Key::file(BlobId::of(b"app"));
+        for damaged in ["apq", ""] {
+            store.put(&key, damaged.into()).await.unwrap();
+            let first = store.stream(&key, 0).await.unwrap().try_next().await;
+            assert!(matches!(first, Err(StoreError::Corrupt(_))));
+        }
     }
 
     #[tokio::test]

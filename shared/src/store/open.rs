@@ -1,13 +1,19 @@
 //! Turns an artifact URL into a store.
 
-use std::{path::Path, sync::Arc};
+use std::{path::Path, sync::Arc, time::Duration};
 
 use object_store::{
-    ObjectStore, RetryConfig, aws::AmazonS3Builder, local::LocalFileSystem, prefix::PrefixStore,
+    ClientConfigKey, ObjectStore, RetryConfig,
+    aws::{AmazonS3Builder, AmazonS3ConfigKey},
+    local::LocalFileSystem,
+    prefix::PrefixStore,
 };
 use url::Url;
 
-use super::{DEADLINE, Store, StoreError};
+use super::{Store, StoreError};
+
+/// object_store would limit each whole request, however fast its body comes. `Store` limits silence.
+const NO_TIMEOUT: &str = "1year";
 
 impl Store {
     /// Opens `file:///DIR`, `s3://BUCKET/PREFIX`, `gs://...` or `az://...` without contacting it.
@@ -21,21 +27,28 @@ impl Store {
             return Err(wrong("give credentials in the environment, not in the URL"));
         }
         let retry =
-            RetryConfig { max_retries: 3, retry_timeout: DEADLINE / 3, ..Default::default() };
+            RetryConfig { max_retries: 3, retry_timeout: Duration::MAX, ..Default::default() };
         match url.scheme() {
             "file" => Self::folder(&url.to_file_path().map_err(|()| wrong(usage))?),
             "s3" => {
                 let builder = AmazonS3Builder::from_env().with_url(url.as_str()).with_retry(retry);
-                Self::under(builder.build(), &url)
+                let timeout = AmazonS3ConfigKey::Client(ClientConfigKey::Timeout);
+                Self::under(builder.with_config(timeout, NO_TIMEOUT).build(), &url)
             }
             #[cfg(feature = "gcs")]
             "gs" => {
-                let builder = object_store::gcp::GoogleCloudStorageBuilder::from_env();
+                let builder = object_store::gcp::GoogleCloudStorageBuilder::from_env().with_config(
+                    object_store::gcp::GoogleConfigKey::Client(ClientConfigKey::Timeout),
+                    NO_TIMEOUT,
+                );
                 Self::under(builder.with_url(url.as_str()).with_retry(retry).build(), &url)
             }
             #[cfg(feature = "azure")]
             "az" => {
-                let builder = object_store::azure::MicrosoftAzureBuilder::from_env();
+                let builder = object_store::azure::MicrosoftAzureBuilder::from_env().with_config(
+                    object_store::azure::AzureConfigKey::Client(ClientConfigKey::Timeout),
+                    NO_TIMEOUT,
+                );
                 Self::under(builder.with_url(url.as_str()).with_retry(retry).build(), &url)
             }
             #[cfg(not(feature = "gcs"))]

@@ -1,14 +1,15 @@
 //! Logs and traces, and the thread that ties one campaign's spans together across processes.
 
+mod export;
+
 use std::{
     collections::HashMap,
     io::{self, IsTerminal},
-    time::Duration,
 };
 
 use opentelemetry::{propagation::TextMapPropagator, trace::TracerProvider};
-use opentelemetry_otlp::{ExporterBuildError, SpanExporter, WithExportConfig};
-use opentelemetry_sdk::{Resource, propagation::TraceContextPropagator, trace::SdkTracerProvider};
+use opentelemetry_otlp::ExporterBuildError;
+use opentelemetry_sdk::{propagation::TraceContextPropagator, trace::SdkTracerProvider};
 use tracing::{Level, Span};
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 use tracing_subscriber::{
@@ -20,17 +21,18 @@ use tracing_subscriber::{
 
 /// The name of the W3C header, and of the gRPC metadata, that carries a span's identity.
 pub const TRACEPARENT: &str = "traceparent";
-const EXPORT_DEADLINE: Duration = Duration::from_secs(5);
+/// The target of a coordinator's audit lines.
+pub const AUDIT: &str = "tandem_audit";
 
 /// Where logs and spans go.
 pub struct Settings<'a> {
-    /// The process's `service.name`.
+    /// The process's `service.name`, unless the environment gives one.
     pub service: &'static str,
     /// Which logs to write, such as `warn,tandem_agent=debug`.
     pub filter: &'a str,
     /// One JSON object a line, rather than text.
     pub json: bool,
-    /// An OTLP receiver's gRPC address.
+    /// An OTLP receiver's gRPC address. Left out: the one of the standard `OTEL_` variables, if any.
     pub otlp_endpoint: Option<&'a str>,
 }
 
@@ -60,14 +62,20 @@ impl Telemetry {
             lines.with_ansi(io::stderr().is_terminal()).with_target(false).boxed()
         };
         let logs = logs.with_filter(EnvFilter::try_new(settings.filter)?);
-        let provider =
-            settings.otlp_endpoint.map(|url| provider(settings.service, url)).transpose()?;
+        // The variables may be meant for another program, so a wrong one does not stop this one.
+        let (provider, problem) = match export::provider(settings.service, settings.otlp_endpoint) {
+            Err(error) if settings.otlp_endpoint.is_none() => (None, Some(error)),
+            built => (built?, None),
+        };
         let spans = provider.as_ref().map(|provider| {
             tracing_opentelemetry::layer()
                 .with_tracer(provider.tracer("tandem"))
                 .with_filter(Targets::new().with_target("tandem", Level::DEBUG))
         });
         tracing_subscriber::registry().with(logs).with(spans).try_init()?;
+        if let Some(error) = problem {
+            tracing::warn!(%error, "no spans are exported; check the OTEL_ variables");
+        }
         Ok(Self(provider))
     }
 
@@ -78,16 +86,6 @@ impl Telemetry {
             tracing::warn!(%error, "some spans were not exported");
         }
     }
-}
-
-fn provider(service: &'static str, url: &str) -> Result<SdkTracerProvider, ExporterBuildError> {
-    let exporter = SpanExporter::builder()
-        .with_tonic()
-        .with_endpoint(url)
-        .with_timeout(EXPORT_DEADLINE)
-        .build()?;
-    let resource = Resource::builder().with_service_name(service).build();
-    Ok(SdkTracerProvider::builder().with_batch_exporter(exporter).with_resource(resource).build())
 }
 
 /// `span`'s identity in the W3C form, to send to another process. Empty if no spans are exported.

@@ -58,15 +58,15 @@ fn unlock(folder: &Path) {
     }
 }
 
-fn temporary_folder() -> Result<TempDir, JvmError> {
-    let folder = tempfile::Builder::new().prefix("tandem-jvm-").tempdir();
-    folder.map_err(JvmError::at(&std::env::temp_dir()))
+fn temporary_folder(runtime: &Runtime) -> Result<TempDir, JvmError> {
+    let folder = tempfile::Builder::new().prefix("tandem-jvm-").tempdir_in(&runtime.scratch);
+    folder.map_err(JvmError::at(&runtime.scratch))
 }
 
 impl JvmApp {
     /// Translates an app. `apks` are its files, the base first. This blocks.
     pub fn install(runtime: Arc<Runtime>, apks: &[Bytes]) -> Result<Self, JvmError> {
-        let (code, files) = (temporary_folder()?, temporary_folder()?);
+        let (code, files) = (temporary_folder(&runtime)?, temporary_folder(&runtime)?);
         let named: Vec<_> = (apks.iter().enumerate())
             .map(|(position, content)| match position {
                 0 => ("base.apk".to_owned(), content.clone()),
@@ -133,14 +133,14 @@ impl JvmApp {
         if folders.any(|folder| cache::empty_folder(&folder).is_err()) {
             self.running = None;
             unlock(self.files.path());
-            self.files = temporary_folder()?;
+            self.files = temporary_folder(&self.runtime)?;
         }
         Ok(())
     }
 }
 
 pub(super) fn start_framework(runtime: &Runtime) -> Result<(), JvmError> {
-    let files = temporary_folder()?;
+    let files = temporary_folder(runtime)?;
     let (mut process, boot) = start(runtime, None, files.path())?;
     process.call(&boot).map(drop)
 }

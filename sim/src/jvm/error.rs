@@ -21,8 +21,8 @@ pub enum JvmError {
     /// bubblewrap is missing, or the system refuses it.
     #[error(
         "an APK must run in a sandbox, and {0}; install bubblewrap, as with `apt install \
-         bubblewrap`, and allow it user namespaces, or give --trust-apk to run apps with your own \
-         rights"
+         bubblewrap`, and allow it user namespaces, which a container's usual seccomp and AppArmor \
+         profiles do not, or give --trust-apk to run apps with your own rights"
     )]
     NoSandbox(String),
     /// Maven could not get the parts.

@@ -36,33 +36,54 @@ pub struct Policy {
     pub trust_apk: bool,
 }
 
+/// Where JVM devices keep their files.
+#[derive(Clone, Debug)]
+pub struct Folders {
+    /// Holds the runtime, and may be read-only once that is built.
+    pub cache: PathBuf,
+    /// Holds translated apps. Left out: they are kept with the runtime.
+    pub apps: Option<PathBuf>,
+    /// Holds installed apps and their data, which end with their device.
+    pub scratch: PathBuf,
+}
+
 /// Everything that JVM devices run on, built and checked.
 #[derive(Debug)]
 pub struct Runtime {
     jdk: Jdk,
     folder: PathBuf,
+    apps: PathBuf,
+    scratch: PathBuf,
     /// `None` if there can be none and the operator trusts the apps.
     sandbox: Option<Sandbox>,
     allow_network: bool,
 }
 
 impl Runtime {
-    /// Builds the runtime in `cache`, unless it is there. This blocks, at first for minutes.
+    /// Builds the runtime, unless it is there. This blocks, at first for minutes.
     pub fn prepare(
-        cache: &Path,
+        Folders { cache, apps, scratch }: Folders,
         policy: Policy,
         progress: &dyn Fn(&str),
     ) -> Result<Arc<Self>, JvmError> {
         let jdk = Jdk::find()?;
-        let sandbox = match Sandbox::find(&jdk, policy.allow_network) {
+        let sandbox = match Sandbox::find(&jdk, policy.allow_network, &scratch) {
             Err(JvmError::NoSandbox(reason)) if policy.trust_apk => {
                 progress(&format!("apps run with no sandbox, since {reason}"));
                 None
             }
             found => Some(found?),
         };
-        let folder = setup::build_once(cache, &jdk, progress)?;
-        Ok(Arc::new(Self { jdk, folder, sandbox, allow_network: policy.allow_network }))
+        let folder = setup::build_once(&cache, &jdk, progress)?;
+        let apps = apps.unwrap_or_else(|| folder.join("apps"));
+        Ok(Arc::new(Self {
+            jdk,
+            folder,
+            apps,
+            scratch,
+            sandbox,
+            allow_network: policy.allow_network,
+        }))
     }
 
     /// Builds the runtime for later use, which needs no sandbox yet. Gives its folder.

@@ -14,6 +14,8 @@ use super::{JvmError, Runtime};
 
 /// Where the JVM's own shared libraries can be.
 const LIBRARIES: [&str; 5] = ["/lib", "/lib64", "/usr/lib", "/usr/lib64", "/etc/ld.so.cache"];
+/// All of `/proc` that the JVM sees. A container hides parts of its own, and Linux then mounts no other.
+const PROC: [&str; 3] = ["/proc/self", "/proc/cpuinfo", "/proc/meminfo"];
 const RESOLVER: [&str; 3] = ["/etc/hosts", "/etc/nsswitch.conf", "/etc/resolv.conf"];
 /// No core dump, and no file over 1 GiB. bubblewrap takes its filter, and names its child, by descriptor.
 const LAUNCH: &str = r#"ulimit -c 0; ulimit -f 2097152; exec 3<"$1" 4>"$2"; shift 2; exec "$@""#;
@@ -31,6 +33,7 @@ pub(super) struct Sandbox {
 pub(super) struct Launch<'a> {
     jdk: &'a Jdk,
     sandbox: Option<&'a Sandbox>,
+    scratch: &'a Path,
     mounts: Vec<OsString>,
 }
 
@@ -38,14 +41,14 @@ pub(super) struct Launch<'a> {
 pub(super) struct Started(TempDir);
 
 impl Sandbox {
-    pub fn find(jdk: &Jdk, allow_network: bool) -> Result<Self, JvmError> {
+    pub fn find(jdk: &Jdk, allow_network: bool, scratch: &Path) -> Result<Self, JvmError> {
         let missing = |_| JvmError::NoSandbox("`bwrap` is not on the PATH".to_owned());
         let sandbox = Self {
             bwrap: which::which("bwrap").map_err(missing)?,
             arguments: arguments(jdk, allow_network),
             filter: filter().map_err(JvmError::NoSandbox)?,
         };
-        let launch = Launch { jdk, sandbox: Some(&sandbox), mounts: Vec::new() };
+        let launch = Launch { jdk, sandbox: Some(&sandbox), scratch, mounts: Vec::new() };
         let (mut java, _started) = launch.command(&[])?;
         let reason =
             match jdk::run(java.args(["-Xmx16m", "-version"]), None, Duration::from_secs(60)) {
@@ -69,12 +72,12 @@ fn filter() -> Result<Vec<u8>, String> {
 
 fn arguments(jdk: &Jdk, allow_network: bool) -> Vec<OsString> {
     let fixed = "--unshare-all --die-with-parent --new-session --as-pid-1 --cap-drop ALL \
-                 --hostname localhost --proc /proc --dev /dev --remount-ro /dev --chdir / \
+                 --hostname localhost --dev /dev --remount-ro /dev --chdir / \
                  --symlink /storage/emulated/0 /sdcard --seccomp 3 --info-fd 4";
     let mut arguments: Vec<OsString> = fixed.split(' ').map(Into::into).collect();
     arguments.extend(allow_network.then(|| "--share-net".into()));
     let resolver = RESOLVER.iter().filter(|_| allow_network);
-    let shared = LIBRARIES.iter().chain(resolver).map(PathBuf::from);
+    let shared = LIBRARIES.iter().chain(&PROC).chain(resolver).map(PathBuf::from);
     for path in shared.chain([jdk.home.clone()]).chain(linked_from(&jdk.home)) {
         arguments.extend(["--ro-bind-try".into(), path.clone().into(), path.into()]);
     }
@@ -92,7 +95,12 @@ fn linked_from(home: &Path) -> impl Iterator<Item = PathBuf> {
 
 impl<'a> Launch<'a> {
     pub fn new(runtime: &'a Runtime) -> Self {
-        Self { jdk: &runtime.jdk, sandbox: runtime.sandbox.as_ref(), mounts: Vec::new() }
+        Self {
+            jdk: &runtime.jdk,
+            sandbox: runtime.sandbox.as_ref(),
+            scratch: &runtime.scratch,
+            mounts: Vec::new(),
+        }
     }
 
     /// Lets the JVM read `host`, and gives the path that it has there.
@@ -112,7 +120,8 @@ impl<'a> Launch<'a> {
 
     /// `java`, with `variables` for its whole environment.
     pub fn command(self, variables: &[(&str, &Path)]) -> Result<(Command, Started), JvmError> {
-        let started = Started(tempfile::tempdir().map_err(JvmError::at(&std::env::temp_dir()))?);
+        let started =
+            Started(tempfile::tempdir_in(self.scratch).map_err(JvmError::at(self.scratch))?);
         let filter = started.0.path().join("filter");
         let program = self.sandbox.map_or(&[][..], |sandbox| &sandbox.filter);
         fs::write(&filter, program).map_err(JvmError::at(&filter))?;

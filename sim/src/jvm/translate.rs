@@ -20,8 +20,10 @@ pub(super) fn translate(
     apks: &[(String, bytes::Bytes)],
     to: &Path,
 ) -> Result<(), JvmError> {
-    let key = cache::key(apks.iter().map(|(_, content)| content));
-    let entry = cache::entry(&runtime.folder.join("apps"), &key, KEPT_APPS, |entry| {
+    // Another runtime has another translator.
+    let translator = runtime.folder.file_name().unwrap_or_default().as_encoded_bytes();
+    let key = cache::key(apks.iter().map(|(_, content)| &content[..]).chain([translator]));
+    let entry = cache::entry(&runtime.apps, &key, KEPT_APPS, |entry| {
         let mut launch = Launch::new(runtime);
         let (home, inside) =
             (launch.show(&runtime.folder, "/runtime"), launch.show(folder, "/apks"));

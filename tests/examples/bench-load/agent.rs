@@ -115,7 +115,7 @@ impl Agent {
         v1::Hello {
             name: self.name.clone(),
             instance: "only".into(),
-            inventory: Some(v1::Inventory { devices, draining: String::new() }),
+            inventory: Some(v1::Inventory { devices, ..Default::default() }),
             attempts: held.collect(),
             ..Default::default()
         }

@@ -180,26 +180,6 @@ fn the_embedded_store_and_the_running_shard_survive_kill_9() -> Result<()> {
 }
 
 #[test]
-fn a_stalled_shard_is_timed_out_alone_and_its_finished_runs_are_kept() -> Result<()> {
-    let farm = Farm::start(&["--stall-timeout", "5s"])?;
-    let devices = Devices::changed(2, |device| device.fixed = true)?;
-    let _agent =
-        Process::spawn(farm.agent("a", &devices.address()).args(["--call-timeout", "1h"]))?;
-    // The first shard has two runs, and hangs when the app is reset for the second.
-    devices.all()[0].script(ScriptedFault::new(Fault::Hang).matching("pm clear").after(1));
-    let id = farm.submit(&campaign().replace("runs_per_shard = 1", "runs_per_shard = 2"))?;
-    let report = farm.finish(&id, 0)?;
-    let shards = farm.check_accepted_once(&id, RUNS)?;
-    let stalled = &shards[0].attempts[0];
-    assert!(stalled.problem.contains("no progress") && stalled.runs_finished == 1, "{stalled:?}");
-    assert_eq!(report["campaign"]["runs"], RUNS);
-
-    farm.run(&["report", &id, "--out", "full", "--traces"])?.expect_code(0)?;
-    assert!(farm.path(&format!("full/artifacts/campaigns/{id}/shards/0/1/runs/0.json")).exists());
-    Ok(())
-}
-
-#[test]
 fn an_apk_that_can_never_be_installed_stops_the_campaign_once_and_blames_no_device() -> Result<()> {
     let (farm, devices) =
         (Farm::start(&[])?, Devices::changed(2, |device| device.preinstalled = false)?);

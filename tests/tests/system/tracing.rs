@@ -39,8 +39,8 @@ fn lineage<'a>(spans: &'a HashMap<String, Span>, span: &'a Span) -> Vec<&'a Span
     std::iter::successors(Some(span), |span| spans.get(&span.parent)).collect()
 }
 
-#[test]
-fn one_trace_leads_from_the_submission_to_the_device_call() -> Result<()> {
+/// A collector, and its addresses for gRPC and for HTTP.
+fn collector() -> Result<(Process, String, String)> {
     let (grpc, http) =
         (format!("127.0.0.1:{}", free_port()?), format!("127.0.0.1:{}", free_port()?));
     let mut rotel = Command::new(tools().join("otlp/rotel"));
@@ -55,7 +55,41 @@ fn one_trace_leads_from_the_submission_to_the_device_call() -> Result<()> {
     ]);
     let mut collector = Process::spawn(&mut rotel).context("run tests/tools/otlp.sh")?;
     collector.wait_until("its port", |_| TcpStream::connect(&grpc).ok())?;
+    Ok((collector, grpc, http))
+}
 
+#[test]
+fn the_standard_variables_name_the_receiver_and_the_service_or_turn_export_off() -> Result<()> {
+    let ((mut collector, grpc, http), farm) = (collector()?, Farm::start(&[])?);
+    let endpoint = format!("OTEL_EXPORTER_OTLP_ENDPOINT=http://{grpc}");
+    let cases = [
+        ("off", format!("{endpoint} OTEL_SDK_DISABLED=true")),
+        ("grpc", endpoint),
+        ("traces", format!("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=http://{grpc}")),
+        (
+            "http",
+            format!(
+                "OTEL_EXPORTER_OTLP_ENDPOINT=http://{http} OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf"
+            ),
+        ),
+        ("bare", format!("TANDEM_OTLP_ENDPOINT={grpc}")),
+    ];
+    for (name, variables) in &cases {
+        let mut submit = farm.command(&["submit", "--package", TALLY]);
+        submit.envs(variables.split(' ').filter_map(|it| it.split_once('=')));
+        Process::run(submit.env("OTEL_SERVICE_NAME", name))?.expect_code(0)?;
+    }
+    let has = |collector: &Process, name| collector.stdout().contains(&format!("Str({name})"));
+    for (name, _) in &cases[1..] {
+        collector.wait_until(name, |collector| has(collector, name).then_some(()))?;
+    }
+    assert!(!has(&collector, &cases[0].0));
+    Ok(())
+}
+
+#[test]
+fn one_trace_leads_from_the_submission_to_the_device_call() -> Result<()> {
+    let (mut collector, grpc, _) = collector()?;
     let mut farm =
         Farm::of(1, &[], vec![("TANDEM_OTLP_ENDPOINT".into(), format!("http://{grpc}"))])?;
     let devices = Devices::changed(2, |device| device.fixed = true)?;

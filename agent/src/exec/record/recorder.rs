@@ -121,6 +121,11 @@ impl<'a> ShardRecorder<'a> {
         self.result.activities.extend((!activity.is_empty()).then(|| activity.clone()));
     }
 
+    /// Counts these as the run's screens, for a kind that tells screens apart in its own way.
+    pub fn set_screens(&mut self, screens: BTreeSet<String>) {
+        self.visits.screens = screens;
+    }
+
     /// Counts one more occurrence of a known finding.
     pub fn count(&mut self, id: &str) {
         match self.result.findings.iter_mut().find(|finding| finding.id == id) {

@@ -11,10 +11,13 @@ use tandem_shared::{
     strategy::{Need, Strategy},
 };
 
+use super::check_secrets;
 use crate::{
     device::{Device, Package},
     exec::{
-        error::{ExecError, FailedStep, InputError, NotReady, SinkError, blame, unusable},
+        error::{
+            ExecError, FailedStep, InputError, Mismatch, NotReady, SinkError, blame, unusable,
+        },
         job::{Files, path_of, read_given},
     },
 };
@@ -73,6 +76,7 @@ impl InstalledApp {
         };
         // No device is changed unless all of them may be.
         for device in devices {
+            check_secrets(app, device.serial())?;
             device.probe().await.map_err(blame(device))?;
             if !app.keep_data {
                 device.check_may_clear(&package).await.map_err(blame(device))?;
@@ -93,7 +97,8 @@ impl InstalledApp {
             return Err(InputError::NoDevice.into());
         };
         if installed.iter().any(|other| other.version_code != facts.version_code) {
-            return Err(InputError::Versions(package).into());
+            let oldest = devices.iter().zip(&installed).min_by_key(|(_, it)| it.version_code);
+            return Err(Mismatch::Versions(package).on(oldest.map_or("", |(it, _)| it.serial())));
         }
         let named = app.activity.as_ref().map(|class| match class.contains('.') {
             true => format!("{package}/{class}"),
@@ -181,11 +186,9 @@ fn testable(
         Some(_) => NotReady::Placeholder(name.to_owned()),
         None if had_apk => NotReady::NotKept(name.to_owned()),
         None => {
-            return Err(InputError::NotInstalled {
-                package: name.to_owned(),
-                serial: serial.to_owned(),
-            }
-            .into());
+            let missing =
+                Mismatch::NotInstalled { package: name.to_owned(), serial: serial.to_owned() };
+            return Err(missing.on(serial));
         }
     };
     Err(ExecError::Setup { serial: serial.to_owned(), problem })

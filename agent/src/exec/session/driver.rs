@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     device::{Applied, Device, DeviceError, Typed},
-    exec::error::{Aborted, ExecError, Stop, Transient, blame},
+    exec::error::{Aborted, ExecError, InputError, Stop, Transient, blame},
 };
 
 const SWIPE: Duration = Duration::from_millis(600);
@@ -253,6 +253,10 @@ impl AppDriver {
         field: usize,
         name: &str,
     ) -> Result<Typed, ExecError> {
+        // A farm checks its grants against that list, and does not look inside a flow.
+        if !self.app.config.secret_names().any(|listed| listed == name) {
+            return Err(InputError::UnlistedSecret(name.to_owned()).into());
+        }
         let (device, fault) = (&self.device, blame(&self.device));
         if !self.app.config.keep_data {
             device.note_sign_in(&self.app.package).map_err(&fault)?;

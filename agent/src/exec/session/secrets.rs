@@ -11,11 +11,11 @@ use bytes::Bytes;
 use image::{ImageFormat, Rgb};
 use regex::bytes::{Regex, RegexBuilder};
 use tandem_shared::{
-    campaign::{App, SECRET_PREFIX},
+    campaign::{App, SECRET_PREFIX, variable_name},
     screen::Screen,
 };
 
-use crate::exec::error::ExecError;
+use crate::exec::error::{ExecError, Mismatch};
 
 /// Stands for a secret in hierarchies and stack traces.
 const BLANK: &str = "[secret]";
@@ -70,7 +70,7 @@ impl Secrets {
                 "the {SECRET_PREFIX} variables are too long to be kept out of reports; unset those that are not typed"
             )
         };
-        ALL.clone().ok_or_else(|| ExecError::NoSecret(too_long()))
+        ALL.clone().ok_or_else(|| Mismatch::NoSecret(too_long()).on(""))
     }
 
     fn of(variables: impl Iterator<Item = (String, String)>) -> Option<Self> {
@@ -91,14 +91,12 @@ impl Secrets {
 
     /// The device's own value, or else the shared one.
     pub fn get(&self, name: &str, serial: &str) -> Result<&str, ExecError> {
-        let spelt =
-            |text: &str| text.replace(|c: char| !c.is_ascii_alphanumeric(), "_").to_uppercase();
-        let shared = format!("{SECRET_PREFIX}{}", spelt(name));
-        let own = format!("{shared}_{}", spelt(serial));
+        let shared = format!("{SECRET_PREFIX}{}", variable_name(name));
+        let own = format!("{shared}_{}", variable_name(serial));
         let value = self.values.get(&own).or(self.values.get(&shared)).map(String::as_str);
-        value.ok_or_else(|| ExecError::NoSecret(format!(
+        value.ok_or_else(|| Mismatch::NoSecret(format!(
             "the secret `{name}` is missing; set {own} or {shared} for the `tandem` process that drives {serial}"
-        )))
+        )).on(serial))
     }
 
     pub fn are_in(&self, text: &str) -> bool {

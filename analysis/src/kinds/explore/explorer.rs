@@ -249,21 +249,26 @@ impl Explorer {
         Some((choice.gesture.action(situation, &mut self.rng), key))
     }
 
-    /// What the shard hands in, what it tells later ones, and its warnings.
-    pub fn finish(self) -> (ExploreResult, Vec<Lesson>, Vec<String>) {
-        let Guard { rules, escapes, warnings, .. } = self.guard;
-        let found = rules.iter().filter(|held| held.origin != Origin::File);
+    /// What the shard would hand in now.
+    pub fn found(&self) -> ExploreResult {
+        let Guard { rules, escapes, .. } = &self.guard;
+        let map = self.journal.map.clone();
+        ExploreResult { map, rules: rules.clone(), escapes: *escapes, ..ExploreResult::default() }
+    }
+
+    pub fn warnings(&self) -> &[String] {
+        &self.guard.warnings
+    }
+
+    /// What it tells later shards.
+    pub fn into_lessons(self) -> Vec<Lesson> {
+        let found = self.guard.rules.iter().filter(|held| held.origin != Origin::File);
         let told = Told {
             map: self.journal.map,
             rules: found.map(|held| (held.rule.clone(), held.origin)).collect(),
             first_runs: self.first_runs,
         };
-        let lessons = if self.settings.share { told.lessons(self.taken) } else { Vec::new() };
-        (
-            ExploreResult { map: told.map, rules, escapes, ..ExploreResult::default() },
-            lessons,
-            warnings,
-        )
+        if self.settings.share { told.lessons(self.taken) } else { Vec::new() }
     }
 }
 

@@ -126,7 +126,7 @@ proptest! {
         for shard in 0..20 {
             let mut explorer = explorer(Vec::new(), &lessons, shard, 10);
             taken.extend(graph.walk(&mut explorer, 10));
-            lessons.extend(explorer.finish().1);
+            lessons.extend(explorer.into_lessons());
         }
         prop_assert_eq!(taken, graph.open_doors(None));
     }

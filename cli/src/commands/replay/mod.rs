@@ -161,7 +161,7 @@ async fn finished(
 ) -> anyhow::Result<ReplayOutcome> {
     match cancel.run_until_cancelled(play).await {
         None => anyhow::bail!("interrupted"),
-        Some(Err(error @ (ExecError::Input(_) | ExecError::NoSecret(_)))) => {
+        Some(Err(error @ (ExecError::Input(_) | ExecError::Unfit { .. }))) => {
             Err(error).or_bad_input()
         }
         Some(played) => Ok(played?),

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use crate::scheduler::{
     Plan,
     record::{
-        self, AttemptState, Change, Document, Finding, Header, Lessons, LiveSnapshot, Marks, Name,
-        OpenShard, Phase, Progress, Shard, Snapshot, Trash,
+        self, AttemptState, CellRecord, Change, Document, Finding, Header, Lessons, LiveSnapshot,
+        Marks, Name, OpenShard, Phase, Progress, Shard, Snapshot, Trash, Usage,
     },
 };
 
@@ -25,6 +25,7 @@ pub struct Ledger {
     pub plans: BTreeMap<Name, Plan>,
     marks: BTreeMap<Name, Marks>,
     trash: BTreeMap<Name, Trash>,
+    usage: BTreeMap<Name, Usage>,
 }
 
 #[derive(Default)]
@@ -34,6 +35,7 @@ pub struct Entry {
     pub settled: BTreeMap<u64, Shard>,
     pub findings: Vec<Finding>,
     document: Option<Document>,
+    cells: BTreeMap<usize, CellRecord>,
     lessons: Vec<Lessons>,
 }
 
@@ -109,7 +111,12 @@ impl Ledger {
                 findings.push(finding);
             }
             Change::Lessons(id, _, lessons) => self.entry(&id).lessons.push(lessons),
-            Change::DropLessons(id) => self.entry(&id).lessons.clear(),
+            Change::Cell(id, cell) => drop(self.entry(&id).cells.insert(cell.index, cell)),
+            Change::DropWorkingState(id) => {
+                let entry = self.entry(&id);
+                (entry.cells, entry.lessons) = Default::default();
+            }
+            Change::Usage(usage) => drop(self.usage.insert(usage.owner.clone(), usage)),
             Change::Marks(marks) => drop(self.marks.insert(marks.agent.clone(), marks)),
             Change::DropMarks(agent) => drop(self.marks.remove(&agent)),
             Change::Trash(trash) => {
@@ -127,6 +134,7 @@ impl Ledger {
             open: self.open.values().cloned().collect(),
             marks: self.marks.values().cloned().collect(),
             trash: self.trash.values().cloned().collect(),
+            usage: self.usage.values().cloned().collect(),
             ..Snapshot::default()
         };
         for (id, entry) in &self.campaigns {
@@ -138,6 +146,7 @@ impl Ledger {
                     progress,
                     document: entry.document.clone().unwrap(),
                     plan: self.plans[id].clone(),
+                    cells: entry.cells.values().copied().collect(),
                     lessons: entry.lessons.clone(),
                     findings: entry.findings.clone(),
                 }),

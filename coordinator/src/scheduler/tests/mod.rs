@@ -1,6 +1,8 @@
 //! The scheduler on a virtual clock: scripted scenarios, and random histories of faults.
 
+mod blame;
 mod ledger;
+mod owners;
 mod placement;
 mod recovery;
 mod rig;

@@ -231,9 +231,9 @@ fn a_request_key_names_one_campaign_until_it_is_deleted() {
     };
     assert_eq!(again(&mut rig, "runs = 2"), Ok("c".into()));
     assert_eq!(again(&mut rig, "runs = 3"), Err(Refusal::KeyReused("c".into())));
-    assert_eq!(rig.scheduler.delete("c"), Err(Refusal::NotEnded("c".into())));
+    assert_eq!(rig.scheduler.delete("c", rig.now), Err(Refusal::NotEnded("c".into())));
     rig.scheduler.cancel("c", rig.now).unwrap();
-    rig.scheduler.delete("c").unwrap();
+    rig.scheduler.delete("c", rig.now).unwrap();
     assert_eq!(again(&mut rig, "runs = 3"), Ok("other".into()));
     let listed = rig.scheduler.campaigns(u64::MAX, rig.now).map(|view| view.header.id);
     assert_eq!(listed.collect::<BTreeSet<_>>(), ["other".into()].into());

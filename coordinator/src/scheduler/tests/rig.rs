@@ -51,7 +51,7 @@ impl std::ops::Deref for Job {
 /// Devices `d0`, `d1` and so on, of these API levels.
 pub fn inventory(apis: &[u32]) -> Inventory {
     let devices = apis.iter().zip(0..).map(|(api, n)| (device(&format!("d{n}"), *api), None));
-    Inventory { devices: devices.collect(), draining: None }
+    Inventory { devices: devices.collect(), ..Inventory::default() }
 }
 
 impl Rig {
@@ -116,7 +116,12 @@ impl Rig {
     }
 
     pub fn submit(&mut self, id: &str, toml: &str) {
-        let (header, document, plan) = submission(id, id, &campaign(toml));
+        self.submit_as("", id, toml);
+    }
+
+    pub fn submit_as(&mut self, owner: &str, id: &str, toml: &str) {
+        let (mut header, document, plan) = submission(id, id, &campaign(toml));
+        header.owner = owner.into();
         self.ledger.plans.insert(id.into(), plan.clone());
         self.scheduler.submit(header, document, plan, self.now).unwrap();
         self.settle();

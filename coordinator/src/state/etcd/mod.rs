@@ -3,6 +3,7 @@
 //! The leader is whoever created the `leader` key, which lives as long as its lease. A lease alone
 //! excludes nobody, so every batch is a transaction that checks that key's creation revision.
 
+mod compaction;
 mod members;
 #[cfg(test)]
 mod tests;
@@ -14,14 +15,17 @@ use etcd_client::{
     Compare, CompareOp, DeleteOptions, Error, GetOptions, KeyValue, PutOptions, Txn, TxnOp,
     TxnOpResponse, TxnResponse,
 };
+use prometheus_client::metrics::counter::Counter;
 use tokio::{
     sync::{Mutex, watch},
     time::{Instant, sleep, timeout},
 };
-use tonic::Code;
 
-use self::members::{Members, Patience};
-use super::{Election, StateError, StateStore, Term, Write, batch::Batch};
+use self::{
+    compaction::Compaction,
+    members::{Members, Patience},
+};
+use super::{Address, Election, StateError, StateStore, Term, Write, batch::Batch};
 use crate::config::Etcd;
 
 const MAX_REPLY_BYTES: usize = 512 << 20;
@@ -34,6 +38,7 @@ pub struct EtcdStore(Arc<Cluster>);
 struct Cluster {
     members: Members,
     config: Etcd,
+    compaction: Compaction,
 }
 
 struct EtcdTerm {
@@ -53,8 +58,9 @@ fn patience(total: Duration) -> Patience {
 
 impl EtcdStore {
     /// Contacts nobody yet.
-    pub fn new(config: Etcd) -> Self {
-        Self(Arc::new(Cluster { members: Members::new(&config), config }))
+    pub fn new(config: Etcd, failed_compactions: Counter) -> Self {
+        let compaction = Compaction::new(config.compact_after, failed_compactions);
+        Self(Arc::new(Cluster { members: Members::new(config.clone()), config, compaction }))
     }
 }
 
@@ -81,44 +87,55 @@ impl Cluster {
     }
 }
 
-/// The entry that a transaction's read found.
-fn found(response: &TxnResponse) -> Option<KeyValue> {
-    response.op_responses().into_iter().find_map(|response| match response {
-        TxnOpResponse::Get(mut got) => got.take_kvs().pop(),
+/// The entry that a transaction's read found. `position` counts its reads.
+fn found(response: &TxnResponse, position: usize) -> Option<KeyValue> {
+    let reads = response.op_responses().into_iter().filter_map(|response| match response {
+        TxnOpResponse::Get(mut got) => Some(got.take_kvs().pop()),
         _ => None,
-    })
+    });
+    reads.into_iter().nth(position).flatten()
 }
 
-fn lost_to(leader: &KeyValue) -> Election {
-    Election::Lost(String::from_utf8_lossy(leader.value()).into_owned())
+/// From the reads of the leader's URL and its key.
+fn lost_to(response: &TxnResponse) -> Election {
+    let text = |position| {
+        let entry = found(response, position);
+        entry.map(|it| String::from_utf8_lossy(it.value()).into_owned()).unwrap_or_default()
+    };
+    Election::Lost(Address { url: text(0), key: text(1) })
 }
 
 #[async_trait]
 impl StateStore for EtcdStore {
-    async fn stand(&self, url: &str) -> Result<Election, StateError> {
+    async fn stand(&self, address: &Address) -> Result<Election, StateError> {
         let cluster = &self.0;
-        let (key, once) = (cluster.key("leader"), patience(Duration::ZERO));
+        cluster.compaction.check(&cluster.members).await?;
+        let (key, peer_key) = (cluster.key("leader"), cluster.key("peer-key"));
+        let once = patience(Duration::ZERO);
         // Asking again and again, unlike a watch, cannot lag or be broken by compaction.
-        let read = TxnOp::get(key.clone(), None);
-        let seen = cluster.transact(Txn::new().and_then([read.clone()]), once).await?;
-        if let Some(leader) = found(&seen) {
-            return Ok(lost_to(&leader));
+        let reads = [&key, &peer_key].map(|key| TxnOp::get(key.as_str(), None));
+        let seen = cluster.transact(Txn::new().and_then(reads.clone()), once).await?;
+        if found(&seen, 0).is_some() {
+            return Ok(lost_to(&seen));
         }
         let (asked, seconds) = (Instant::now(), cluster.config.leader_lease.as_secs() as i64);
         let grant = |mut client: etcd_client::Client| async move {
             client.lease_grant(seconds, None).await
         };
         let lease = cluster.members.call(once, grant).await?.id();
+        let leased = || Some(PutOptions::new().with_lease(lease));
         let claim = Txn::new()
             .when([Compare::create_revision(key.clone(), CompareOp::Equal, 0)])
             .and_then([
-                TxnOp::put(key, url, Some(PutOptions::new().with_lease(lease))),
+                TxnOp::put(key, address.url.as_str(), leased()),
+                TxnOp::put(peer_key, address.key.as_str(), leased()),
                 TxnOp::put(cluster.key("batch"), "0", None),
-                read.clone(),
+                reads[0].clone(),
             ])
-            .or_else([read]);
+            .or_else(reads);
+        let claimed = cluster.transact(claim, once).await?;
         // The lease tells whose key it is, even if an earlier try of this claim made it.
-        match found(&cluster.transact(claim, once).await?) {
+        match found(&claimed, 0) {
             Some(leader) if leader.lease() == lease => Ok(Election::Won(Arc::new(EtcdTerm {
                 cluster: cluster.clone(),
                 lease,
@@ -126,7 +143,7 @@ impl StateStore for EtcdStore {
                 revision: leader.create_revision(),
                 batches: Mutex::new(Some(0)),
             }))),
-            Some(leader) => Ok(lost_to(&leader)),
+            Some(_) => Ok(lost_to(&claimed)),
             None => Err(StateError::Unavailable("etcd lost the leader's key".into())),
         }
     }
@@ -175,32 +192,6 @@ impl EtcdTerm {
             sleep(lease / 6).await;
         }
     }
-
-    /// etcd keeps every old value until it is told not to, and stops taking writes when it is full.
-    async fn compact(&self) -> StateError {
-        let Some(age) = self.cluster.config.compact_after else {
-            return std::future::pending().await;
-        };
-        let mut old = self.revision;
-        loop {
-            sleep(age).await;
-            let key = &self.cluster.key("batch");
-            let compacted = self.cluster.members.call(patience(CALL), |mut client| async move {
-                match client.compact(old, None).await {
-                    // Someone else has compacted this far already.
-                    Err(Error::GRpcStatus(status)) if status.code() == Code::OutOfRange => {}
-                    Err(error) => return Err(error),
-                    Ok(_) => {}
-                }
-                let response = client.get(key.as_str(), None).await?;
-                Ok(response.header().map_or(old, |header| header.revision()))
-            });
-            match compacted.await {
-                Ok(revision) => old = revision,
-                Err(error) => tracing::warn!(%error, "cannot compact etcd's history"),
-            }
-        }
-    }
 }
 
 #[async_trait]
@@ -228,11 +219,12 @@ impl Term for EtcdTerm {
     async fn commit(&self, batch: Batch) -> Result<(), StateError> {
         let mut batches = self.batches.lock().await;
         let number = batches.take().ok_or(StateError::Deposed)? + 1;
+        self.cluster.compaction.note_written(batch.bytes());
         let response =
             self.cluster.transact(self.transaction(batch, number), patience(COMMIT)).await?;
         // If the term stands, only an earlier try of this same batch can have moved the counter.
         let still_leads =
-            || found(&response).is_some_and(|key| key.create_revision() == self.revision);
+            || found(&response, 0).is_some_and(|key| key.create_revision() == self.revision);
         if !response.succeeded() && !still_leads() {
             return Err(StateError::Deposed);
         }
@@ -245,9 +237,10 @@ impl Term for EtcdTerm {
     }
 
     async fn hold(&self) -> StateError {
+        let Cluster { compaction, members, .. } = &*self.cluster;
         tokio::select! {
             error = self.keep_lease() => error,
-            error = self.compact() => error,
+            never = compaction.run(members, self.cluster.key("batch"), self.revision) => match never {},
         }
     }
 

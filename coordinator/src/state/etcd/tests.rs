@@ -13,7 +13,7 @@ use tokio::{
 };
 
 use super::*;
-use crate::state::conformance::{batch, check, listing, put, win};
+use crate::state::conformance::{address, batch, check, listing, put, win};
 
 const PATIENCE: Duration = Duration::from_secs(120);
 
@@ -69,7 +69,11 @@ fn config(addresses: &[&str]) -> Etcd {
 }
 
 fn store(addresses: &[&str]) -> EtcdStore {
-    EtcdStore::new(config(addresses))
+    store_with(config(addresses))
+}
+
+fn store_with(config: Etcd) -> EtcdStore {
+    EtcdStore::new(config, Counter::default())
 }
 
 #[tokio::test]
@@ -83,9 +87,9 @@ async fn etcd_conforms_though_one_endpoint_is_dead() {
 async fn a_leader_that_sleeps_past_its_lease_is_replaced_and_fenced() {
     let server = Server::start().await;
     let brief = Etcd { leader_lease: Duration::from_secs(2), ..config(&[&server.address]) };
-    let sleeper = win(&EtcdStore::new(brief), "sleeper").await;
+    let sleeper = win(&store_with(brief), "sleeper").await;
     let rival = store(&[&server.address]);
-    let successor = eventually(async || match rival.stand("rival").await.ok()? {
+    let successor = eventually(async || match rival.stand(&address("rival")).await.ok()? {
         Election::Won(term) => Some(term),
         Election::Lost(_) => None,
     })
@@ -132,7 +136,7 @@ async fn farms_with_different_prefixes_do_not_meet_and_old_history_is_compacted(
     let eager = Some(Duration::from_millis(50));
     let farm = |prefix: &str| {
         let prefix = prefix.to_owned();
-        EtcdStore::new(Etcd { prefix, compact_after: eager, ..config(&[&server.address]) })
+        store_with(Etcd { prefix, compact_after: eager, ..config(&[&server.address]) })
     };
     let (one, other) = (win(&farm("/one/"), "a").await, win(&farm("/other/"), "b").await);
     one.commit(batch([put("k/", "old")])).await.unwrap();

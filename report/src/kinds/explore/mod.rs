@@ -76,35 +76,16 @@ pub(crate) fn place_of(
 
 impl Exploration {
     fn add(&mut self, shard: &ExploreResult) {
-        for avoidance in &shard.rules {
-            match self.rules.iter_mut().find(|known| known.rule == avoidance.rule) {
-                Some(known) => {
-                    known.origin = known.origin.min(avoidance.origin);
-                    known.applied = known.applied.saturating_add(avoidance.applied);
-                }
-                None => self.rules.push(avoidance.clone()),
-            }
-        }
-        let Escapes { tarpits, sign_outs, stalls } = &mut self.escapes;
-        *tarpits = tarpits.saturating_add(shard.escapes.tarpits);
-        *sign_outs = sign_outs.saturating_add(shard.escapes.sign_outs);
-        *stalls = stalls.saturating_add(shard.escapes.stalls);
-
-        let all = self.merged.get_or_insert_with(|| shard.clone());
-        all.map.merge(&shard.map);
-        all.inherited = all.inherited.take().or_else(|| shard.inherited.clone());
-        (all.began, all.ended) = (all.began.min(shard.began), all.ended.max(shard.ended));
-        all.declared.extend(shard.declared.iter().cloned());
-        all.set_up.extend(shard.set_up.iter().cloned());
-        for (&screen, &time) in &shard.first_seen {
-            let first = all.first_seen.entry(screen).or_insert(time);
-            *first = time.min(*first);
+        match &mut self.merged {
+            Some(all) => all.merge(shard),
+            None => self.merged = Some(shard.clone()),
         }
     }
 
     fn finish(&mut self) {
-        self.rules.sort_by_cached_key(|held| (held.origin, held.rule.to_string()));
         let Some(all) = &self.merged else { return };
+        (self.rules, self.escapes) = (all.rules.clone(), all.escapes);
+        self.rules.sort_by_cached_key(|held| (held.origin, held.rule.to_string()));
         self.screens = atlas::places(&all.map);
         self.growth = growth(all);
         let mut unreached = &all.declared - &all.set_up;

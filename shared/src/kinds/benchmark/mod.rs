@@ -232,6 +232,11 @@ pub struct BenchmarkResult {
 }
 
 impl BenchmarkResult {
+    pub(crate) fn merge(&mut self, other: Self) {
+        self.runs.extend(other.runs);
+        self.archives.extend(other.archives);
+    }
+
     /// The stored blobs that it refers to.
     pub(crate) fn evidence(&self) -> Vec<BlobId> {
         self.archives.values().flatten().copied().collect()

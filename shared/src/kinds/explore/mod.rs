@@ -153,6 +153,32 @@ pub struct ExploreResult {
 }
 
 impl ExploreResult {
+    /// Adds what another shard or attempt found in the same app.
+    pub fn merge(&mut self, other: &Self) {
+        for avoidance in &other.rules {
+            match self.rules.iter_mut().find(|known| known.rule == avoidance.rule) {
+                Some(known) => {
+                    known.origin = known.origin.min(avoidance.origin);
+                    known.applied = known.applied.saturating_add(avoidance.applied);
+                }
+                None => self.rules.push(avoidance.clone()),
+            }
+        }
+        let Escapes { tarpits, sign_outs, stalls } = &mut self.escapes;
+        *tarpits = tarpits.saturating_add(other.escapes.tarpits);
+        *sign_outs = sign_outs.saturating_add(other.escapes.sign_outs);
+        *stalls = stalls.saturating_add(other.escapes.stalls);
+        self.map.merge(&other.map);
+        self.inherited = self.inherited.take().or_else(|| other.inherited.clone());
+        (self.began, self.ended) = (self.began.min(other.began), self.ended.max(other.ended));
+        self.declared.extend(other.declared.iter().cloned());
+        self.set_up.extend(other.set_up.iter().cloned());
+        for (&screen, &time) in &other.first_seen {
+            let first = self.first_seen.entry(screen).or_insert(time);
+            *first = time.min(*first);
+        }
+    }
+
     /// The stored blobs that it refers to.
     pub(crate) fn evidence(&self) -> Vec<BlobId> {
         self.map.screens.values().filter_map(|screen| screen.screenshot).collect()

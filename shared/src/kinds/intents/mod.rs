@@ -115,6 +115,14 @@ pub struct IntentsResult {
     pub activities: BTreeMap<String, ActivityResult>,
 }
 
+impl IntentsResult {
+    pub(crate) fn merge(&mut self, other: Self) {
+        for (class, activity) in other.activities {
+            self.activities.entry(class).or_default().merge(activity);
+        }
+    }
+}
+
 /// What was meant for an activity, and what came of it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -49,7 +49,7 @@ async fn artifacts_come_back_whole_and_wrong_ones_are_not_stored() -> Result<()>
 
 #[tokio::test]
 async fn deleting_a_campaign_frees_only_what_no_other_uses() -> Result<()> {
-    let farm = Farm::start(&LONG_LEASE)?;
+    let farm = Farm::start(&[&LONG_LEASE[..], &["--upload-grace", "1s"]].concat())?;
     let api = Api::at(&farm, 0).await?;
     let (own, shared) = (api.upload(b"own").await?, api.upload(b"shared").await?);
     let doomed = api.submit(&pushing(&[&own, &shared])).await?;
@@ -73,7 +73,7 @@ async fn deleting_a_campaign_frees_only_what_no_other_uses() -> Result<()> {
 
 #[tokio::test]
 async fn retention_frees_ended_campaigns_and_old_uploads_that_nothing_names() -> Result<()> {
-    let farm = Farm::start(&["--retention", "1s"])?;
+    let farm = Farm::start(&["--retention", "1s", "--upload-grace", "1s"])?;
     let api = Api::at(&farm, 0).await?;
     let (expired, needed) = (api.upload(b"expired").await?, api.upload(b"needed").await?);
     let (fresh, forgotten) = (api.upload(b"fresh").await?, api.upload(b"forgotten").await?);
@@ -96,4 +96,28 @@ async fn retention_frees_ended_campaigns_and_old_uploads_that_nothing_names() ->
     api.read(&key_of(&needed)).await?;
     api.read(&key_of(&fresh)).await?;
     Ok(())
+}
+
+#[tokio::test]
+async fn an_upload_outlasts_its_campaign_and_a_stuck_deletion_holds_up_no_other() -> Result<()> {
+    let farm = Farm::start(&[])?;
+    let api = Api::at(&farm, 0).await?;
+    let file = api.upload(b"app").await?;
+    let mut ids = [api.submit(&pushing(&[&file])).await?, api.submit(&pushing(&[&file])).await?];
+    ids.sort();
+    let results = ids.each_ref().map(|id| Key::result(id, 0, 1).to_string());
+    let stuck = farm.path(&format!("coordinator-0/artifacts/campaigns/{}", ids[0]));
+    api.write(&[(&results[0], 0, ""), (&results[1], 0, "")]).await?;
+    // No key can have this name, so the folder cannot be listed.
+    std::fs::write(stuck.join("\u{1}"), "")?;
+    for id in &ids {
+        api.cancel(id).await?;
+        api.delete(id).await?;
+    }
+    eventually("the second to be freed", async || {
+        code(api.read(&results[1]).await) == Code::NotFound
+    })
+    .await?;
+    assert!(farm.coordinators[0].process.stderr().contains("cannot free a deleted campaign's"));
+    api.submit(&pushing(&[&file])).await.map(drop)
 }

@@ -172,8 +172,11 @@ async fn an_agent_that_is_set_up_wrongly_is_told_why() -> Result<()> {
     }
 
     let id = api.submit("runs = 1\nscheduling.attempts = 1").await?;
-    let job = agent.assignment().await?;
-    assert!(!agent.hand_in(&job, v1::AttemptResult::default()).await?);
+    // The first attempt is free, since it finished a run.
+    for _ in 0..2 {
+        let job = agent.assignment().await?;
+        assert!(!agent.hand_in(&job, v1::AttemptResult::default()).await?);
+    }
     let campaign = api.get(&id).await?.campaign.context("no campaign")?;
     assert_eq!(campaign.state(), CampaignState::Incomplete);
     assert!(campaign.problems[0].contains("give both the same --artifacts"), "{campaign:?}");

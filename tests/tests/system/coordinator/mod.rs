@@ -2,7 +2,10 @@
 
 mod artifacts;
 mod campaigns;
+mod certificates;
+mod etcd;
 mod load;
+mod pki;
 mod scripted;
 mod security;
 mod settings;
@@ -88,7 +91,7 @@ impl Api {
     }
 
     async fn read(&self, key: &str) -> Result<Vec<u8>, Status> {
-        let request = v1::ReadArtifactRequest { key: key.into() };
+        let request = v1::ReadArtifactRequest { key: key.into(), offset: 0 };
         let mut pieces = self.artifacts().read_artifact(request).await?.into_inner();
         let mut bytes = Vec::new();
         while let Some(piece) = pieces.message().await? {

@@ -1,15 +1,12 @@
 //! Tokens, roles and certificates, on every call of every service.
 
-use std::{fs, path::Path, process::Command};
+use std::fs;
 
 use anyhow::{Context, Result};
 use prost::Message;
-use tandem_tests::{EtcdMember, Farm, PATIENCE, Process, free_port, http_get, tandem, tools};
-use tempfile::TempDir;
-use tonic::{
-    Code, Request, Status,
-    transport::{Certificate, Channel, ClientTlsConfig, Identity},
-};
+use tandem_proto::v1::{self, CampaignState};
+use tandem_tests::{EtcdMember, Farm, free_port, http_get};
+use tonic::{Code, Request, Status, transport::Channel};
 use tonic_health::pb::{
     HealthCheckRequest, health_check_response::ServingStatus, health_client::HealthClient,
 };
@@ -18,56 +15,13 @@ use tonic_reflection::pb::v1::{
     server_reflection_request::MessageRequest, server_reflection_response::MessageResponse,
 };
 
-use super::{Api, code, eventually};
+use super::{Api, code, eventually, pki::Pki};
 
 const HEALTH: &str = "/grpc.health.v1.Health/Check";
 const REFLECTION: [&str; 2] = [
     "/grpc.reflection.v1.ServerReflection/ServerReflectionInfo",
     "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo",
 ];
-
-/// A folder with two authorities, `ours` and `theirs`, and a certificate for loopback from each.
-struct Pki(TempDir);
-
-impl Pki {
-    fn make() -> Result<Self> {
-        let pki = Self(tempfile::tempdir()?);
-        for name in ["ours", "theirs"] {
-            let authority = format!("{name}-ca");
-            pki.certify(&authority, "")?;
-            pki.certify(name, &format!(
-                "-CA {authority}.pem -CAkey {authority}.key -addext basicConstraints=critical,CA:FALSE \
-                 -addext subjectAltName=IP:127.0.0.1"
-            ))?;
-        }
-        Ok(pki)
-    }
-
-    fn certify(&self, name: &str, more: &str) -> Result<()> {
-        let args = format!(
-            "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN={name} \
-             -keyout {name}.key -out {name}.pem {more}"
-        );
-        let mut command = Command::new("openssl");
-        Process::run(command.current_dir(&self.0).args(args.split_whitespace()))?.expect_code(0)?;
-        Ok(())
-    }
-
-    fn path(&self, name: &str) -> String {
-        self.0.path().join(name).display().to_string()
-    }
-
-    fn channel(&self, port: u16, trusted: &str, shown: Option<&str>) -> Result<Channel> {
-        let read = |name: &str, ending: &str| fs::read(self.path(&format!("{name}{ending}")));
-        let mut tls =
-            ClientTlsConfig::new().ca_certificate(Certificate::from_pem(read(trusted, "-ca.pem")?));
-        if let Some(name) = shown {
-            tls = tls.identity(Identity::from_pem(read(name, ".pem")?, read(name, ".key")?));
-        }
-        let endpoint = Channel::from_shared(format!("https://127.0.0.1:{port}"))?;
-        Ok(endpoint.timeout(PATIENCE).tls_config(tls)?.connect_lazy())
-    }
-}
 
 /// The path of every call in the protos, so that none can be added and go untested.
 fn every_call() -> Result<Vec<String>> {
@@ -81,79 +35,169 @@ fn every_call() -> Result<Vec<String>> {
     Ok(paths.into_iter().chain(REFLECTION.map(String::from)).collect())
 }
 
-/// Makes a call with one empty message.
-async fn call(channel: &Channel, path: &str, token: Option<&str>) -> Result<Result<(), Status>> {
-    let mut request = Request::new(tokio_stream::once(()));
+/// Makes a call with one message, and gives the first of the answer.
+async fn send<Answer: Message + Default + 'static>(
+    channel: &Channel,
+    path: &str,
+    token: Option<&str>,
+    message: impl Message + 'static,
+) -> Result<Result<Answer, Status>> {
+    let mut request = Request::new(tokio_stream::once(message));
     if let Some(token) = token {
         request.metadata_mut().insert("authorization", format!("Bearer {token}").parse()?);
     }
     let mut client = tonic::client::Grpc::new(channel.clone());
     client.ready().await?;
-    let codec = tonic_prost::ProstCodec::<(), ()>::default();
-    Ok(match client.streaming(request, path.parse()?, codec).await {
-        Ok(mut answer) => answer.get_mut().message().await.map(drop),
+    Ok(match client.streaming(request, path.parse()?, tonic_prost::ProstCodec::default()).await {
+        Ok(mut answer) => answer.get_mut().message().await.map(Option::unwrap_or_default),
         Err(status) => Err(status),
     })
 }
 
-fn roles_allowed(path: &str) -> &'static [&'static str] {
+async fn call(channel: &Channel, path: &str, token: Option<&str>) -> Result<Result<(), Status>> {
+    send(channel, path, token, ()).await
+}
+
+const ROLES: [&str; 4] = ["agent", "viewer", "submitter", "operator"];
+const NAMES: [&str; 2] = ["owner", "stranger"];
+const PAGES: [&str; 7] = [
+    "GET /",
+    "GET /campaigns/ID",
+    "GET /campaigns/ID/findings",
+    "GET /devices",
+    "GET /hosts",
+    "GET /metrics",
+    "POST /campaigns/ID/cancel",
+];
+
+/// The roles that may make a call under the name of the campaign's owner, and under another.
+fn roles_allowed(path: &str) -> [&'static [&'static str]; 2] {
     match path.rsplit('/').next().unwrap_or_default() {
-        "Work" | "WriteArtifacts" => &["agent"],
-        "ReadArtifact" | "StatArtifact" | "ServerReflectionInfo" => {
-            &["agent", "submitter", "viewer"]
+        "Work" | "WriteArtifacts" => [&["agent"]; 2],
+        "ReadArtifact" | "StatArtifact" | "ServerReflectionInfo" => [&ROLES; 2],
+        "SubmitCampaign" | "UploadFile" => [&["submitter", "operator"]; 2],
+        "CancelCampaign" | "DeleteCampaign" | "cancel" => {
+            [&["submitter", "operator"], &["operator"]]
         }
-        call if ["Get", "List", "Watch"].iter().any(|verb| call.starts_with(verb)) => {
-            &["submitter", "viewer"]
+        call if path.starts_with("GET")
+            || ["Get", "List", "Watch"].iter().any(|verb| call.starts_with(verb)) =>
+        {
+            [&["viewer", "submitter", "operator"]; 2]
         }
-        _ => &["submitter"],
+        _ => [&["operator"]; 2],
     }
 }
 
-#[tokio::test]
-async fn a_wrong_token_role_or_certificate_is_refused_on_every_call_of_leader_and_follower()
--> Result<()> {
-    let (pki, etcd, roles) =
-        (Pki::make()?, EtcdMember::start(&[])?, ["agent", "submitter", "viewer"]);
-    let token = |role: &str| format!("{role}-secret-0123456789");
-    fs::write(pki.path("tokens"), roles.map(|role| format!("{role} {}\n", token(role))).concat())?;
-    let settings = [
-        ("TOKENS_FILE", pki.path("tokens")),
-        ("TLS_CERT", pki.path("ours.pem")),
-        ("TLS_KEY", pki.path("ours.key")),
-        ("TLS_CLIENT_CA", pki.path("ours-ca.pem")),
-        ("ETCD", etcd.url.clone()),
-        ("ARTIFACTS", format!("file://{}", pki.path("artifacts"))),
-        ("LEADER_LEASE", "1h".into()),
-        ("LOG", "debug".into()),
-    ];
-    let farm =
-        Farm::of(2, &[], settings.map(|(name, value)| (format!("TANDEM_{name}"), value)).into())?;
+fn token(role: &str, name: &str) -> String {
+    format!("{role}-{name}-secret-0123456789")
+}
 
+/// A leader and a follower with mutual TLS, where each name has a token for each role.
+async fn guarded_farm(pki: &Pki, etcd: &EtcdMember) -> Result<Farm> {
+    let line = |role, name| format!("{role} {name} {}\n", token(role, name));
+    fs::write(
+        pki.path("tokens"),
+        ROLES.map(|role| NAMES.map(|name| line(role, name)).concat()).concat(),
+    )?;
+    let farm = Farm::of(2, &[], pki.environment(&etcd.url))?;
+    for coordinator in &farm.coordinators {
+        let (channel, token) =
+            (pki.channel(coordinator.port, "ours", Some("ours"))?, token("viewer", "owner"));
+        let list = async || call(&channel, "/tandem.v1.FarmService/ListAgents", Some(&token)).await;
+        eventually("a way to the leader", async || matches!(list().await, Ok(Ok(())))).await?;
+    }
+    Ok(farm)
+}
+
+async fn as_owner<Answer: Message + Default + 'static>(
+    channel: &Channel,
+    call: &str,
+    message: impl Message + 'static,
+) -> Result<Result<Answer, Status>> {
+    let path = format!("/tandem.v1.CampaignService/{call}");
+    send(channel, &path, Some(&token("submitter", "owner")), message).await
+}
+
+/// A new campaign of the owner's, as a request that fits every call that names only a campaign.
+async fn new_campaign(channel: &Channel, is_ended: bool) -> Result<v1::GetCampaignRequest> {
+    let request = v1::SubmitCampaignRequest {
+        document: "app.package = 'org.example'".into(),
+        ..Default::default()
+    };
+    let answer: v1::SubmitCampaignResponse = as_owner(channel, "SubmitCampaign", request).await??;
+    let named = v1::GetCampaignRequest { campaign_id: answer.campaign.unwrap_or_default().id };
+    if is_ended {
+        as_owner::<()>(channel, "CancelCampaign", named.clone()).await??;
+    }
+    Ok(named)
+}
+
+/// None if it has been deleted.
+async fn state_of(
+    channel: &Channel,
+    named: &v1::GetCampaignRequest,
+) -> Result<Option<CampaignState>> {
+    let answer = as_owner::<v1::GetCampaignResponse>(channel, "GetCampaign", named.clone()).await?;
+    Ok(answer.ok().map(|answer| answer.campaign.unwrap_or_default().state()))
+}
+
+#[tokio::test]
+async fn every_call_with_every_role_as_owner_and_as_stranger_on_leader_and_follower() -> Result<()>
+{
+    let (pki, etcd) = (Pki::make()?, EtcdMember::start(&[])?);
+    let farm = guarded_farm(&pki, &etcd).await?;
+    let paths: Vec<_> = every_call()?.into_iter().chain(PAGES.map(String::from)).collect();
+    for port in farm.coordinators.iter().map(|coordinator| coordinator.port) {
+        let channel = pki.channel(port, "ours", Some("ours"))?;
+        for path in &paths {
+            let [deletes, cancels] =
+                ["delete", "cancel"].map(|verb| path.to_lowercase().contains(verb));
+            for (name, allowed) in NAMES.into_iter().zip(roles_allowed(path)) {
+                for role in ROLES {
+                    let (named, token) =
+                        (new_campaign(&channel, deletes).await?, token(role, name));
+                    let before = state_of(&channel, &named).await?;
+                    let outcome = if !path.starts_with('/') {
+                        pki.http(port, &path.replace("ID", &named.campaign_id), &token)?
+                    } else if path.contains("CampaignService") && !path.ends_with("ListCampaigns") {
+                        format!(
+                            "{:?}",
+                            code(send::<()>(&channel, path, Some(&token), named.clone()).await?)
+                        )
+                    } else {
+                        format!("{:?}", code(call(&channel, path, Some(&token)).await?))
+                    };
+                    let is_allowed = allowed.contains(&role);
+                    let expected: &[_] = match is_allowed {
+                        true => &["Ok", "InvalidArgument", "NotFound", "200", "204"],
+                        false => &["PermissionDenied", "403"],
+                    };
+                    let case = format!("{path} as {role} and {name}: {outcome}");
+                    assert!(expected.contains(&&*outcome), "{case}");
+                    let has_changed = state_of(&channel, &named).await? != before;
+                    assert_eq!(has_changed, is_allowed && (deletes || cancels), "{case}");
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_wrong_token_or_certificate_is_refused_on_every_call_of_leader_and_follower() -> Result<()>
+{
+    let (pki, etcd) = (Pki::make()?, EtcdMember::start(&[])?);
+    let farm = guarded_farm(&pki, &etcd).await?;
     for coordinator in &farm.coordinators {
         let port = coordinator.port;
         let trusted = pki.channel(port, "ours", Some("ours"))?;
-        let list = async || {
-            let path = "/tandem.v1.FarmService/ListAgents";
-            matches!(call(&trusted, path, Some(&token("viewer"))).await, Ok(Ok(())))
-        };
-        eventually("a way to the leader", list).await?;
         assert_eq!(code(call(&trusted, HEALTH, None).await?), Code::Ok);
-
         for path in every_call()? {
-            for wrong in [None, Some(""), Some("viewer-secret-012345678")] {
+            for wrong in [None, Some(""), Some("viewer-owner-secret-012345678")] {
                 assert_eq!(
                     code(call(&trusted, &path, wrong).await?),
                     Code::Unauthenticated,
                     "{path}"
-                );
-            }
-            for role in roles {
-                let code = code(call(&trusted, &path, Some(&token(role))).await?);
-                let served = matches!(code, Code::Ok | Code::InvalidArgument | Code::NotFound);
-                let allowed = roles_allowed(&path).contains(&role);
-                assert!(
-                    if allowed { served } else { code == Code::PermissionDenied },
-                    "{role} {path} {code:?}"
                 );
             }
         }
@@ -161,16 +205,22 @@ async fn a_wrong_token_role_or_certificate_is_refused_on_every_call_of_leader_an
             pki.channel(port, "ours", Some("theirs"))?,
             pki.channel(port, "ours", None)?,
             pki.channel(port, "theirs", Some("ours"))?,
-            Channel::from_shared(format!("http://127.0.0.1:{port}"))?.connect_lazy(),
         ];
+        let plain = Channel::from_shared(format!("http://127.0.0.1:{port}"))?.connect_lazy();
         for path in every_call()?.into_iter().chain([HEALTH.to_owned()]) {
+            let token = token(roles_allowed(&path)[0][0], "owner");
             for stranger in &strangers {
-                let outcome = call(stranger, &path, Some(&token(roles_allowed(&path)[0]))).await?;
+                let outcome = call(stranger, &path, Some(&token)).await?;
                 // Only a status that the client made itself, from a broken connection, has a source.
                 let refused =
                     outcome.is_err_and(|status| std::error::Error::source(&status).is_some());
                 assert!(refused, "{path}");
             }
+            assert_eq!(
+                code(call(&plain, &path, Some(&token)).await?),
+                Code::FailedPrecondition,
+                "{path}"
+            );
         }
         assert!(!coordinator.process.stderr().contains("secret-0123456789"));
     }
@@ -221,68 +271,5 @@ async fn health_follows_the_leader_and_reflection_lists_the_services() -> Result
         anyhow::bail!("{answer:?}")
     };
     assert_eq!(list.service.iter().filter(|one| one.name.starts_with("tandem.v1.")).count(), 4);
-    Ok(())
-}
-
-fn etcd_coordinator(pki: &Pki, etcd: &EtcdMember, certificate: &str, password: &str) -> Command {
-    let mut command = tandem();
-    command.current_dir(&pki.0).env("TANDEM_ETCD_PASSWORD", password);
-    command.args([
-        "coordinator",
-        "--listen",
-        "127.0.0.1:0",
-        "--data-dir",
-        "data",
-        "--etcd",
-        &etcd.url,
-    ]);
-    command.arg(format!("--artifacts=file://{}", pki.path("artifacts")));
-    command.args(["--etcd-user", "farm", "--etcd-ca", "ours-ca.pem"]);
-    command
-        .args([format!("--etcd-cert={certificate}.pem"), format!("--etcd-key={certificate}.key")]);
-    command
-}
-
-fn etcdctl(dir: &Path, etcd: &EtcdMember, args: &str) -> Result<()> {
-    let mut command = Command::new(tools().join("etcd/etcdctl"));
-    command.env_clear().current_dir(dir).args(["--endpoints", &etcd.url]);
-    let common = "--cacert ours-ca.pem --cert ours.pem --key ours.key --command-timeout 5m --dial-timeout 5m";
-    Process::run(command.args(common.split(' ')).args(args.split(' ')))?.expect_code(0).map(drop)
-}
-
-#[test]
-fn etcd_is_reached_with_mutual_tls_and_a_password_and_wrong_ones_are_named() -> Result<()> {
-    let pki = Pki::make()?;
-    let [cert, key, ca] = ["ours.pem", "ours.key", "ours-ca.pem"].map(|name| pki.path(name));
-    let tls = ["--cert-file", &cert, "--key-file", &key, "--trusted-ca-file", &ca];
-    let etcd =
-        EtcdMember::start(&[&tls[..], &["--client-cert-auth", "--bcrypt-cost", "4"]].concat())?;
-    for args in [
-        "user add root:root-password",
-        "user add farm:right-password",
-        "role add farm",
-        "role grant-permission farm readwrite /tandem/ --prefix",
-        "user grant-role farm farm",
-        "auth enable",
-    ] {
-        etcdctl(pki.0.path(), &etcd, args)?;
-    }
-
-    let refused = Process::run(&mut etcd_coordinator(&pki, &etcd, "ours", "wrong-password"))?;
-    let said = refused.expect_code(2)?.stderr;
-    assert!(said.contains("authentication failed") && !said.contains("wrong-password"), "{said}");
-    let mut stranger =
-        Process::spawn(&mut etcd_coordinator(&pki, &etcd, "theirs", "right-password"))?;
-    stranger.wait_for_log("no leader is known")?;
-
-    let mut coordinator =
-        Process::spawn(&mut etcd_coordinator(&pki, &etcd, "ours", "right-password"))?;
-    let ready: serde_json::Value = serde_json::from_str(&coordinator.first_line()?)?;
-    coordinator.wait_for_log("leading")?;
-    fs::write(pki.path("campaign.toml"), "app.package = 'org.example'")?;
-    let mut submit = tandem();
-    submit.args(["submit", &pki.path("campaign.toml"), "--coordinator"]);
-    Process::run(submit.arg(ready["url"].as_str().context("no URL")?))?.expect_code(0)?;
-    assert!(!stranger.stderr().contains("following"));
     Ok(())
 }

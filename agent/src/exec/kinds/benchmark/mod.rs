@@ -78,7 +78,8 @@ impl Executor for Study<'_> {
         result.runs.push(ended.summary);
         result.warnings.extend(ended.warnings);
         result.limits.merge(ended.limits);
-        Ok(())
+        let so_far = ShardResult { benchmark: Some(section.clone()), ..result.clone() };
+        job.sink.checkpoint(&so_far).await.map_err(ExecError::Sink)
     }
 
     async fn end_run(&mut self) -> Result<(), ExecError> {

@@ -2,15 +2,12 @@
 
 mod walk;
 
-use std::collections::BTreeSet;
-
 use tandem_analysis::{
     episode::Screenshots,
     policy::{Policy, RunPlan},
 };
 use tandem_shared::{
     campaign::{self, FileRef},
-    ids::ScreenId,
     kinds::explore::{ExploreResult, map::AppMap, read_file},
     stored::Stored,
 };
@@ -31,8 +28,6 @@ pub struct Exploration<'a> {
     /// An earlier campaign's model, which the first shard hands in again.
     inherited: Option<AppMap>,
     began: u64,
-    /// The screens of each run that has ended.
-    screens: Vec<BTreeSet<ScreenId>>,
 }
 
 #[async_trait::async_trait]
@@ -56,30 +51,18 @@ impl Executor for Exploration<'_> {
 
     async fn end_run(&mut self) -> Result<(), ExecError> {
         self.walk.explorer.end_run();
-        self.screens.push(std::mem::take(&mut self.walk.screens));
+        self.shard.record_episode().await?;
+        // The map's screens are counted, so that the report has one number for them.
+        let screens = std::mem::take(&mut self.walk.screens).into_iter();
+        self.shard.recorder.set_screens(screens.map(|id| format!("{id:016x}")).collect());
+        self.record_map();
         self.shard.end_run().await
     }
 
-    async fn finish(self) -> Outcome {
-        let Self { shard, walk, inherited, began, screens } = self;
-        let (mut found, lessons, warnings) = walk.explorer.finish();
-        for (id, (time, screenshot)) in walk.discoveries.unwrap_or_default() {
-            found.first_seen.insert(id, time);
-            found.map.screens.entry(id).or_default().screenshot = screenshot;
-        }
-        found.map.package.clone_from(&shard.group.app().package);
-        found.set_up.clone_from(&shard.group.first.set_up_activities);
-        let declared = shard.group.app().activities.iter().cloned().collect();
-        let mut outcome = shard.finish().await;
-        let result = &mut outcome.result;
-        // The map's screens are counted, so that the report has one number for them.
-        result.screens = screens.iter().flatten().map(|id| format!("{id:016x}")).collect();
-        for (run, screens) in result.runs.iter_mut().zip(&screens) {
-            run.screens = screens.len() as u64;
-        }
-        result.warnings.extend(warnings);
-        result.explore = Some(ExploreResult { inherited, began, ended: now(), declared, ..found });
-        outcome.lessons.extend(lessons);
+    async fn finish(mut self) -> Outcome {
+        self.record_map();
+        let mut outcome = self.shard.finish().await;
+        outcome.lessons.extend(self.walk.explorer.into_lessons());
         outcome
     }
 }
@@ -101,13 +84,27 @@ impl<'a> Exploration<'a> {
         let number = job.runs.start / u64::from(campaign.scheduling.runs_per_shard.max(1));
         walk.explorer.brief(rules, model.as_ref(), &job.lessons, number);
         walk.discoveries = Some(Default::default());
-        Ok(Self {
-            shard,
-            walk,
-            inherited: model.filter(|_| number == 0),
-            began: now(),
-            screens: Vec::new(),
-        })
+        Ok(Self { shard, walk, inherited: model.filter(|_| number == 0), began: now() })
+    }
+
+    /// Puts what has been explored so far in the shard's result.
+    fn record_map(&mut self) {
+        let Shard { group, recorder, .. } = &mut self.shard;
+        let mut found = self.walk.explorer.found();
+        for (&id, &(time, screenshot)) in self.walk.discoveries.iter().flatten() {
+            found.first_seen.insert(id, time);
+            found.map.screens.entry(id).or_default().screenshot = screenshot;
+        }
+        found.map.package.clone_from(&group.app().package);
+        group.warnings.extend(self.walk.explorer.warnings().iter().cloned());
+        recorder.result.explore = Some(ExploreResult {
+            inherited: self.inherited.clone(),
+            began: self.began,
+            ended: now(),
+            declared: group.app().activities.iter().cloned().collect(),
+            set_up: group.first.set_up_activities.clone(),
+            ..found
+        });
     }
 }
 

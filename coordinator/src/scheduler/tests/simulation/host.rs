@@ -36,7 +36,7 @@ impl Host {
         let devices = devices.map(|device| (device, None)).collect();
         Self {
             name: name.into(),
-            inventory: Inventory { devices, draining: None },
+            inventory: Inventory { devices, ..Inventory::default() },
             ..Self::default()
         }
     }

@@ -7,7 +7,7 @@ mod host;
 mod world;
 
 use self::world::{Fencing, Seen, World};
-use crate::state::{Election, StateStore, batch::Batch, embedded::Embedded, layout, load};
+use crate::state::{batch::Batch, conformance::win, embedded::Embedded, layout, load};
 
 const HISTORIES: u64 = 10_000;
 
@@ -59,8 +59,7 @@ async fn a_real_store_gives_back_what_the_histories_restart_from() {
         world.log = Some(Vec::new());
         world.suffer().unwrap();
         let dir = tempfile::tempdir().unwrap();
-        let elected = Embedded::open(dir.path()).unwrap().stand("").await.unwrap();
-        let Election::Won(term) = elected else { panic!("nobody else stood") };
+        let term = win(&Embedded::open(dir.path()).unwrap(), "a").await;
         let mut batch = Batch::default();
         for changes in world.log.take().unwrap() {
             let writes = layout::writes(&changes).unwrap();

@@ -193,7 +193,7 @@ impl<'a> World<'a> {
 
     fn meddle(&mut self, host: usize) {
         match self.scheduler.live.keys().next().cloned() {
-            Some(id) if self.rng.random() => self.scheduler.cancel(&id, self.now).unwrap(),
+            Some(id) if self.rng.random() => drop(self.scheduler.cancel(&id, self.now)),
             _ => drop(self.scheduler.drain(&self.hosts[host].name, self.rng.random())),
         }
         self.decide();
@@ -255,6 +255,7 @@ impl<'a> World<'a> {
             6..26 => Some(Blame::Device(job.serials[0].clone())),
             26..34 => Some(Blame::Host),
             34..40 => Some(Blame::Returned),
+            40..43 => Some(Blame::Unfit(job.serials[0].clone())),
             _ => None,
         };
         let end = blame.map_or(Ok(gist), |blame| Err(Failure { blame, problem: "fault".into() }));
@@ -309,7 +310,7 @@ impl<'a> World<'a> {
                     News::ResultRefused { .. } => self.note("a superseded result was refused"),
                     News::Quarantined { .. } => self.note("a device was quarantined"),
                     News::AgentLost { .. } => self.note("an agent's lease ran out"),
-                    News::AttemptEnded { .. } | News::PlayedOut | News::CampaignEnded { .. } => {}
+                    _ => {}
                 },
                 Pending::Accepted(key, id) => {
                     let Some(earlier) = self.acknowledged.insert(key, id.clone()) else { continue };
@@ -375,11 +376,19 @@ fn audit(entry: &Entry, plan: &Plan) -> Result<Ending, String> {
     for shard in entry.settled.values() {
         promise(shard.first_run == next_run[shard.cell], "each run is in exactly one shard")?;
         next_run[shard.cell] += u64::from(shard.runs);
-        let broken = shard.attempts.iter().filter(|one| one.state == AttemptState::Broken);
+        let broken =
+            shard.attempts.iter().filter(|one| one.state == AttemptState::Broken && !one.is_free);
         promise(broken.count() <= plan.scheduling.attempts as usize, "retries are finite")?;
     }
     let steps: u64 = entry.settled.values().map(|shard| shard.steps).sum();
     promise(steps == entry.progress.tally.steps, "each result is counted once")?;
+    let attempts = entry.settled.values().flat_map(|shard| &shard.attempts);
+    let held =
+        attempts.map(|one| (one.ended.unwrap().0 - one.started.0) * one.serials.len() as u64);
+    promise(
+        held.sum::<u64>() == entry.progress.tally.device_millis,
+        "device time is counted once",
+    )?;
     let whole =
         next_run.iter().all(|runs| plan.runs_per_cell.map_or(*runs > 0, |all| *runs == all))
             && entry.settled.values().all(|shard| shard.outcome == Some(Outcome::Completed));

@@ -1,15 +1,15 @@
-//! Devices and hosts, a page at a time.
+//! Devices, a page at a time.
 
 use std::{collections::BTreeMap, time::SystemTime};
 
-use axum::extract::{Query, State};
+use axum::{
+    Extension,
+    extract::{Query, State},
+};
 use futures::future::join_all;
 use maud::{Markup, html};
 use serde::Deserialize;
-use tandem_proto::v1::{
-    Agent, Device, DeviceState, ListAgentsRequest, ListDevicesRequest,
-    farm_service_server::FarmService,
-};
+use tandem_proto::v1::{Device, DeviceState, ListDevicesRequest, farm_service_server::FarmService};
 use tandem_shared::store::Key;
 use tonic::Request;
 
@@ -17,10 +17,9 @@ use super::{
     Page,
     frame::{self, Section, ago, pager, query, span, time},
 };
-use crate::api::Api;
+use crate::{api::Api, front::tokens::Caller};
 
 const DEVICES_PER_PAGE: usize = 48;
-const HOSTS_PER_PAGE: u32 = 200;
 /// Each state's name and tone.
 const STATES: [(&str, &str); 4] =
     [("busy", "accent"), ("idle", "good"), ("quarantined", "bad"), ("unavailable", "warn")];
@@ -88,7 +87,11 @@ impl<'a> Selection<'a> {
     }
 }
 
-pub(super) async fn devices(State(api): State<Api>, Query(filter): Query<Filter>) -> Page {
+pub(super) async fn page(
+    State(api): State<Api>,
+    Extension(caller): Extension<Caller>,
+    Query(filter): Query<Filter>,
+) -> Page {
     let mut selection = Selection::new(&filter);
     let mut page_token = String::new();
     loop {
@@ -103,6 +106,7 @@ pub(super) async fn devices(State(api): State<Api>, Query(filter): Query<Filter>
     let screens = join_all(selection.shown.iter().map(|device| screen_address(&api, device))).await;
     Ok(frame::page(
         Some(Section::Devices),
+        Some(&caller),
         "Devices",
         &device_page(&selection, &screens, SystemTime::now()),
     ))
@@ -154,7 +158,7 @@ fn card(device: &Device, screen: Option<&str>, now: SystemTime) -> Markup {
     html! {
         li.card {
             div.screen {
-                @if let Some(address) = screen { img src=(address) alt="Latest screen"; } @else { "No screen yet" }
+                @if let Some(address) = screen { img src=(address) alt="Latest screen"; } @else { "No stored screen" }
             }
             div {
                 h2 { (info.serial) }
@@ -166,63 +170,10 @@ fn card(device: &Device, screen: Option<&str>, now: SystemTime) -> Markup {
                         "Shard " (attempt.shard) " of " (attempt.campaign_id)
                     } }
                 }
+                @if screen.is_some() { p.quiet { "Screen from a test " (ago(device.screenshot_time, now)) } }
                 @if !device.reason.is_empty() { p.obstacle { (device.reason) } }
                 @if let Some(then) = time(device.readmit_time) { p.quiet { "Back in " (span(now, then)) } }
             }
-        }
-    }
-}
-
-#[derive(Deserialize)]
-pub(super) struct HostsQuery {
-    #[serde(default)]
-    page: String,
-}
-
-pub(super) async fn hosts(
-    State(api): State<Api>,
-    Query(HostsQuery { page }): Query<HostsQuery>,
-) -> Page {
-    let first = (!page.is_empty()).then(|| "/hosts".to_owned());
-    let request = ListAgentsRequest { page_size: HOSTS_PER_PAGE, page_token: page };
-    let listed = api.list_agents(Request::new(request)).await?.into_inner();
-    let next =
-        (!listed.next_page_token.is_empty()).then(|| query(&[("page", &listed.next_page_token)]));
-    let now = SystemTime::now();
-    let body = html! {
-        section.verdict { h1 { "Hosts" } }
-        div #hosts .card.scroll data-live {
-            @if listed.agents.is_empty() {
-                p.quiet { "None yet. Add one with " code { "tandem agent" } "." }
-            } @else {
-                table {
-                    thead { tr {
-                        th { "Host" } th { "State" } th { "Version" } th.number { "Devices" }
-                        th.number { "Shards running" } th.number { "Last heard from" }
-                    } }
-                    tbody { @for agent in &listed.agents { (host(agent, now)) } }
-                }
-            }
-            (pager([("First", first), ("Next", next)]))
-        }
-    };
-    Ok(frame::page(Some(Section::Hosts), "Hosts", &body))
-}
-
-fn host(agent: &Agent, now: SystemTime) -> Markup {
-    html! {
-        tr {
-            th scope="row" {
-                a id={ "host-" (agent.name) } href={ "/devices" (query(&[("host", &agent.name)])) } { (agent.name) }
-            }
-            td {
-                @if agent.connected { span.badge.good { "connected" } } @else { span.badge.bad { "out of touch" } }
-                @if agent.draining { " " span.badge.warn { "draining" } }
-            }
-            td { (agent.version) }
-            td.number { (agent.devices) }
-            td.number { (agent.attempts) }
-            td.number.quiet { (ago(agent.last_seen_time, now)) }
         }
     }
 }
