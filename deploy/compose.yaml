@@ -1,6 +1,7 @@
-# A farm on one host. docs/deployment.md shows how to make the two tokens that it needs.
-#   docker compose --profile simulated up --detach    simulated devices, for a trial
-#   docker compose --profile host up --detach         the devices of this host's adb server
+# A farm on one host. docs/deployment.md shows how to make the tokens that it needs.
+#   docker compose up --detach                        JVM devices, which run real APKs
+#   docker compose --profile host up --detach         those, and the devices of this host's adb server
+#   docker compose --profile simulated up --detach    those, and simulated devices
 name: tandem
 
 x-tandem: &tandem
@@ -29,6 +30,18 @@ services:
     ports: ["127.0.0.1:7400:7400"]
     volumes: ["coordinator:/var/lib/tandem"]
 
+  jvm-agent:
+    <<: *agent
+    # Each app gets a sandbox of its own, whose namespaces the default profiles would not allow.
+    security_opt: [no-new-privileges, seccomp=unconfined, apparmor=unconfined]
+    env_file: [{ path: jvm-agent.env, required: false }]
+    command: [agent, --name=jvm, --coordinator=http://coordinator:7400, --jvm, --metrics-listen=127.0.0.1:7402]
+    environment: *agent-environment
+    healthcheck:
+      test: [CMD, bash, -c, "exec 3<>/dev/tcp/127.0.0.1/7402; printf 'GET /readyz HTTP/1.0\\r\\n\\r\\n' >&3; tail -n 1 <&3 | tee /dev/stderr | grep -qx ok"]
+    # Holds translated apps.
+    volumes: ["jvm-agent:/var/lib/tandem"]
+
   simulator:
     <<: *tandem
     profiles: [simulated]
@@ -56,9 +69,11 @@ services:
 configs:
   tokens:
     content: |
-      agent ${AGENT_TOKEN:?put it in deploy/.env}
-      submitter ${SUBMITTER_TOKEN:?put it in deploy/.env}
+      agent agent ${AGENT_TOKEN:?put it in deploy/.env}
+      submitter submitter ${SUBMITTER_TOKEN:?put it in deploy/.env}
+      ${OPERATOR_TOKEN:+operator operator ${OPERATOR_TOKEN}}
 
 volumes:
   coordinator:
+  jvm-agent:
   host-agent:

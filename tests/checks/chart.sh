@@ -43,7 +43,7 @@ install() {
 } >>install.log
 
 forms=$root/tests/kubernetes/forms
-install defaults tandem restricted
+install defaults tandem privileged
 install trial farm restricted --values "$forms/trial.yaml"
 install own-stores farm restricted --values "$forms/own-stores.yaml"
 install usb farm privileged --values "$forms/usb.yaml"
@@ -55,16 +55,42 @@ holds --slurp 'map(.spec.initContainers // empty | map(select(.name | startswith
 holds --slurp 'map(.spec.containers[0].args[1] // empty)
   == ["--device=R58M12ABCDE,R58M12FGHIJ", "--device=0123456789"]' <usb.json
 
-# The simulator and its sample campaign are for a farm with no other devices, unless it is asked for.
-has_simulator() { helm template farm "$chart" "$@" >form.yaml && grep -q 'name: farm-tandem-simulated' form.yaml; }
-has_simulator || fail "a trial has no simulator"
-grep -q org.tandem.gather form.yaml || fail "a trial has no test campaign"
-has_simulator --values "$forms/usb.yaml" --set simulated.enabled=true || fail "simulated.enabled is not heeded"
+holds --slurp 'all(.[].spec.containers[].securityContext;
+  .runAsNonRoot and .privileged != true and .capabilities == {drop: ["ALL"]})' <defaults.json
+keys_of_agents='[.[].spec.containers[] | select(.name == "agent").env[].valueFrom.secretKeyRef.name // empty] | unique'
+holds --slurp "$keys_of_agents == []" <defaults.json
+holds --slurp "$keys_of_agents == [\"s3-agents\"]" <own-stores.json
+kubectl --namespace own-stores get hpa,statefulsets --output json | holds '.items
+  | (.[0].spec.metrics | map(.external | [.metric.name, .metric.selector.matchLabels.kind, .target.averageValue]))
+    == [["tandem_devices_wanted", "jvm", "2"]] and .[1].spec.template.spec.terminationGracePeriodSeconds > 86400'
+
+# JVM devices are for a farm with no other devices, unless they are asked for.
+pools() { helm template farm "$chart" "$@" >form.yaml && sed -n 's|.*tandem/pool: \([a-z]*\).*|\1|p' form.yaml | sort -u | xargs; }
+[ "$(pools)" = jvm ] || fail "the default is not JVM devices alone"
+[ "$(pools --kube-version 1.29.0)" = jvm ]
+grep -q 'apparmor.*/agent: unconfined' form.yaml || fail "1.29 needs AppArmor as an annotation"
+[ "$(pools --values "$forms/usb.yaml" --set jvm.enabled=true)" = "jvm usb" ] || fail "jvm.enabled is not heeded"
+[ "$(pools --values "$forms/trial.yaml")" = simulated ] || fail "a trial has other devices"
+grep -q org.tandem.gather form.yaml || fail "a trial has no campaign"
 for form in usb emulators; do
-  if has_simulator --values "$forms/$form.yaml" || grep -q 'tandem submit' form.yaml; then
-    fail "$form has the simulator, or a test that touches an app"
+  if [ "$(pools --values "$forms/$form.yaml")" != $form ] || grep -q 'tandem submit' form.yaml; then
+    fail "$form has other devices, or a test that touches an app"
   fi
 done
+
+# The alerts fire when they should, and each of their metrics is one that Tandem has.
+helm template farm "$chart" --api-versions monitoring.coreos.com/v1/PrometheusRule --show-only templates/alerts.yaml |
+  sed -n '/^  groups:/,/^---/{/^---/d;s/^  //p}' >alerts.yaml
+cp "$root/tests/kubernetes/alerts-test.yaml" .
+"$TANDEM_TEST_TOOLS/promtool" test rules alerts-test.yaml >>install.log
+kubectl --namespace trial get secret farm-tandem-auth --output json | jq -r '.data.tokens | @base64d' >tokens
+grep -qx 'secret shop SHOP_\* pin' tokens || fail "a submitter's secrets are missing"
+grep -qx 'quota shop 4' tokens || fail "a submitter's quota is missing"
+"$TANDEM" coordinator --data-dir farm --tokens-file tokens --probe-listen 127.0.0.1:7401 >coordinator.log 2>&1 &
+TANDEM_TOKEN=$(sed -n 's/^agent agent //p' tokens) "$TANDEM" agent --data-dir agent --lock-dir . \
+  --adb-server 127.0.0.1:1 --metrics-listen 127.0.0.1:7402 2>agent.log &
+has_metric() { curl --silent 127.0.0.1:740{1,2}/metrics | grep "^$1[ {]"; }
+for metric in $(grep -o 'tandem_[a-z_]*' alerts.yaml) tandem_devices_wanted; do eventually 60 has_metric "$metric"; done
 
 # An upgrade keeps the tokens and the authority, and renews the certificate only for new names.
 secrets() { kubectl --namespace trial get secrets farm-tandem-{auth,s3,tls} --output json | jq '[.items[].data]'; }
@@ -87,3 +113,5 @@ wrong maxReplicas --set simulated.autoscaling.minReplicas=1
 wrong "set tls.enabled" --set tls.existingSecret=mine
 wrong "needs s3.url" --set s3.endpoint=http://minio:9000
 wrong "the node lab-1 is named twice" --values "$forms/usb.yaml" --set 'usb.hosts[1].node=lab-1'
+wrong "keys that allow less" --set agent.s3Secret=farm-tandem-s3
+wrong /auth/submitters --set 'auth.submitters[0].name=operator'

@@ -13,7 +13,10 @@ accepted() {
 compose() { docker-compose --file "$root/deploy/compose.yaml" --env-file /dev/null --profile '*' "$@"; }
 refuses "put it in deploy/.env" compose config
 AGENT_TOKEN=one SUBMITTER_TOKEN=two compose config --format json >compose.json
-holds '.configs.tokens.content == "agent one\nsubmitter two\n"' <compose.json
+holds '.configs.tokens.content == "agent agent one\nsubmitter submitter two\n\n"
+  and (.services | map_values(select(.profiles | not)) | keys) == ["coordinator", "jvm-agent"]' <compose.json
+AGENT_TOKEN=one SUBMITTER_TOKEN=two OPERATOR_TOKEN=three compose config --format json |
+  holds '.configs.tokens.content | endswith("\noperator operator three\n")'
 jq -r '.services[].command | join(" ")' compose.json | accepted
 
 actionlint "$root"/examples/ci/github-*.yml

@@ -27,12 +27,20 @@ build_images() {
       --exclude=./usr/share/{doc,info,locale,man}/\* . | images import - localhost/debian:12
   fi
   "$TANDEM" setup --no-jvm --dir "$cache/helpers"
+  "$TANDEM" setup --jvm --jvm-dir jvm
   build --file "$root/deploy/Containerfile" --build-arg BASE_IMAGE=localhost/debian:12 \
-    --build-context release="$1" --build-context helpers="$cache/helpers" \
+    --build-context release="$1" --build-context helpers="$cache/helpers" --build-context jvm=jvm \
     --tag localhost/tandem:1 --tag localhost/tandem:2 "$root/deploy"
   stand_in etcd localhost/debian:12 "$TANDEM_TEST_TOOLS/etcd/etcd"
   stand_in minio localhost/debian:12 "$TANDEM_TEST_TOOLS/minio/bin/minio"
   stand_in pause scratch "$(command -v catatonit)" 'ENTRYPOINT ["/usr/local/bin/pause", "-P"]'
-  images save --multi-image-archive --output "$2" localhost/{tandem:{1,2},{etcd,minio,pause}:1}
+  # They also take the names that the chart has by default.
+  local defaults
+  mapfile -t defaults < <(helm template "$root/deploy/helm/tandem" | sed -n 's/.* image: "\(.*\)"/\1/p' | sort -u)
+  defaults[2]=docker.io/library/${defaults[2]}
+  images tag localhost/etcd:1 "${defaults[0]}"
+  images tag localhost/minio:1 "${defaults[1]}"
+  images tag localhost/tandem:1 "${defaults[2]}"
+  images save --multi-image-archive --output "$2" localhost/{tandem:{1,2},{etcd,minio,pause}:1} "${defaults[@]}"
   images image prune --force
 }

@@ -23,8 +23,7 @@ install_with_own_stores() {
 image: { repository: localhost/tandem, tag: "2", pullPolicy: Never }
 auth: { existingSecret: own-tokens }
 tls: { enabled: true, existingSecret: own-server, clientSecret: own-client }
-agent: { directArtifacts: false }
-simulated: { replicas: 1 }
+simulated: { enabled: true, replicas: 1 }
 etcd: { endpoints: ["http://tandem-etcd:2379"], prefix: /own/, compact: false }
 s3: { url: "s3://tandem/own", endpoint: "http://tandem-s3:9000", existingSecret: tandem-s3 }
 YAML

@@ -1,8 +1,11 @@
 #!/usr/bin/env bash
-# scenario.sh IMAGE_ARCHIVE: the test itself, which `run` starts inside isolate.sh.
+# scenario.sh IMAGE_ARCHIVE APK: the test itself, which `run` starts inside isolate.sh.
+# with_defaults keeps its variables to itself on purpose.
+# shellcheck disable=SC2031
 . "$(dirname "$0")/../checks/lib/common.sh"
 . "$root/tests/kubernetes/api-server.sh"
 . "$root/tests/kubernetes/node.sh"
+. "$root/tests/kubernetes/defaults.sh"
 . "$root/tests/kubernetes/own-stores.sh"
 runs=20
 
@@ -31,20 +34,22 @@ leader() {
 }
 
 show_cluster() {
-  kubectl get pods
-  kubectl get events --field-selector type=Warning
-  kubectl logs --selector app.kubernetes.io/name=tandem --all-containers --prefix --tail 25
+  kubectl get pods --all-namespaces
+  kubectl get events --all-namespaces --field-selector type=Warning
+  for namespace in first default; do
+    kubectl logs --namespace $namespace --selector app.kubernetes.io/name=tandem --all-containers --prefix --tail 25
+  done
 }
 
 start_api_server
 start_node "$1"
 trap 'status=$?; [ $status -eq 0 ] || show_cluster >&2 || true; set +e; (exit $status); finish' EXIT
 {
-  add_volume one
-  add_volume two
+  for volume in one two three four; do add_volume $volume; done
   kubectl label namespace default pod-security.kubernetes.io/enforce=restricted
 } >>kubectl.log
 say "the node is ready"
+with_defaults "$2"
 
 release install --values "$root/tests/kubernetes/values.yaml"
 secret tandem-tls ca.crt >authority.pem
@@ -122,7 +127,7 @@ say "helm test passed"
   kubectl patch node node1 --subresource status --patch '{"status": {"capacity": {"example.org/kvm": 2}}}'
 } >>kubectl.log
 release upgrade --reuse-values --set 'test.args={--package=org.tandem.gather,--strategy=time,--runs=2,--events=20}' \
-  --set 'emulators.pools[0].name=twin,emulators.pools[0].image=localhost/tandem:2'
+  --set 'simulated.enabled=false,emulators.pools[0].name=twin,emulators.pools[0].image=localhost/tandem:2'
 kubectl wait --for delete pod/tandem-simulated-{0,1} --timeout 5m >>kubectl.log
 helm test tandem --timeout 10m --logs >>helm.log
 call FarmService/ListDevices '{}' | holds '[.devices[] | select(.agent == "tandem-emulators-twin-0").info.serial]

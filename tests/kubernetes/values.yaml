@@ -7,6 +7,7 @@ agent:
   drainSeconds: 5
   resources: { requests: { cpu: 100m } }
 simulated:
+  enabled: true
   # Makes a campaign last, at little cost in CPU.
   latency: emulator
   resources: { requests: { cpu: 100m } }

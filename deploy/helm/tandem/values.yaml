@@ -1,4 +1,4 @@
-# The defaults are a trial: simulated devices, and an etcd and an S3 of one pod each.
+# The defaults are a trial: JVM devices, and an etcd and an S3 of one pod each.
 
 # Built from deploy/Containerfile.
 image:
@@ -14,8 +14,14 @@ log:
 
 auth:
   # A Secret of your own. `tokens` is the coordinators' tokens file; `agent` and `submitter` each
-  # hold one token from it, for the agents and for `helm test`. Empty: the chart makes one.
+  # hold one token from it, for the agents and for `helm test`. Empty: the chart makes one, with
+  # a token under each of the names `agent`, `viewer`, `submitter` and `operator`.
   existingSecret: ""
+  # More names that may submit. Each gets a token, under its name, in the Secret that the chart makes.
+  submitters: []
+  # - name: shop
+  #   secrets: [SHOP_*] # The agents' secrets that its campaigns may type.
+  #   quota: 8 # The most devices at once.
 
 tls:
   enabled: false
@@ -48,8 +54,11 @@ coordinator:
 agent:
   # How long running shards may go on when a pod is stopped. Then they are handed back.
   drainSeconds: 300
-  # Write to the artifact store, not through a coordinator. Agents then get its credentials.
+  # Use the artifact store directly, if the agents have credentials of their own in one of the next two
+  # values. Otherwise they go through a coordinator. They never get the coordinators' credentials.
   directArtifacts: true
+  s3Secret: "" # A Secret of AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
+  serviceAccount: "" # One of your own, with an identity for the store.
   resources:
     requests: { cpu: 250m, memory: 256Mi }
     limits: { memory: 2Gi }
@@ -57,9 +66,27 @@ agent:
   envFrom: [] # Such as a Secret of TANDEM_SECRET_* variables for apps' logins.
   podAnnotations: {}
 
+# Agents with JVM devices, which run real APKs and need no KVM.
+jvm:
+  # enabled: true # Left out, they run only if the farm is given no other devices.
+  replicas: 2
+  devices: 2 # In each pod. Each may take 1 GB of memory.
+  allowNetwork: false # True: apps reach whatever the pod reaches.
+  # Each app gets a sandbox of its own, whose namespaces the runtime's default profiles do not allow.
+  # With a profile that does not allow them, an agent runs no app, is not ready, and says why.
+  seccompProfile: { type: Unconfined }
+  appArmorProfile: { type: Unconfined }
+  labels: {} # For campaigns' device selectors.
+  autoscaling: {} # See emulators.pools.
+  resources: # In place of agent.resources. Translating a large APK takes up to 3 GB, once.
+    requests: { cpu: 500m, memory: 1536Mi }
+    limits: { memory: 6Gi }
+  nodeSelector: {}
+  tolerations: []
+
 # Agents beside Tandem's simulator, which runs the sample apps and no APK's code.
 simulated:
-  # enabled: true # Left out, they run only if there is no emulator pool and no USB host.
+  enabled: false
   replicas: 2
   devices: 2 # In each pod.
   api: 34
@@ -81,7 +108,8 @@ emulators:
   #   replicas: 3
   #   labels: { pool: api30 }
   #   # Replaces `replicas`. Needs an adapter that serves the coordinators' metrics to Kubernetes.
-  #   autoscaling: { minReplicas: 1, maxReplicas: 20 }
+  #   # A pod that is removed may go on with its shards for drainSeconds; the default is a day.
+  #   autoscaling: { minReplicas: 1, maxReplicas: 20, drainSeconds: 86400 }
   # Each pool may override any of these.
   defaults:
     replicas: 1
@@ -126,6 +154,7 @@ etcd:
   caSecret: "" # `ca.crt`
   clientSecret: "" # `tls.crt` and `tls.key`
   loginSecret: "" # `username` and `password`
+  quotaBytes: 0 # Of the bundled one. 0: etcd's default, 2 GiB.
   bundled:
     image: quay.io/coreos/etcd:v3.5.21
     size: 4Gi
@@ -152,6 +181,11 @@ s3:
 
 serviceAccount:
   annotations: {}
+
+# The rules of alerts.yaml, and a PodMonitor, for the Prometheus operator.
+alerts:
+  # enabled: true # Left out, they are installed if the cluster has the operator.
+  labels: {} # By which your Prometheus selects them.
 
 networkPolicy:
   enabled: true

@@ -8,9 +8,11 @@ coordinator:
   service: { type: LoadBalancer, port: 443 }
   env: [{ name: TANDEM_AGENT_LEASE, value: 1m }]
 agent:
-  directArtifacts: false
+  s3Secret: s3-agents
   envFrom: [{ secretRef: { name: app-logins } }]
-simulated:
+jvm:
+  seccompProfile: { type: Localhost, localhostProfile: bubblewrap.json }
+  appArmorProfile: { type: Localhost, localhostProfile: bubblewrap }
   autoscaling: { minReplicas: 1, maxReplicas: 5 }
 etcd:
   endpoints: ["https://etcd-0.example.org:2379", "https://etcd-1.example.org:2379"]

@@ -1,6 +1,7 @@
 {{/*
 The agents of one pool. Takes `root`, `name`, `pool` (its values), and what its form adds: `args`,
-`sidecars` and `volumes`, which must have one named `data`.
+`sidecars` with an adb server, and `volumes`, which must have one named `data`. An agent that holds its
+own devices also has `kind`, `resources`, security `profiles` and `annotations`.
 
 A StatefulSet gives a restarted agent its old name. Sidecars stop only after the agent has.
 */}}
@@ -9,6 +10,8 @@ A StatefulSet gives a restarted agent its old name. Sidecars stop only after the
 {{- $agent := $root.Values.agent }}
 {{- $name := printf "%s-%s" (include "tandem.name" $root) .name }}
 {{- $this := list $root "agent" }}
+{{- /* An autoscaler removes pods whether or not they are at work, so theirs may finish. */}}
+{{- $drain := .pool.autoscaling | empty | ternary $agent.drainSeconds (dig "drainSeconds" 86400 (.pool.autoscaling | default dict)) | int }}
 ---
 apiVersion: apps/v1
 kind: StatefulSet
@@ -31,22 +34,25 @@ spec:
         {{- include "tandem.labels" $this | nindent 8 }}
         tandem/pool: {{ .name }}
       annotations:
-        {{- include "tandem.scraped" (list "7402" $agent.podAnnotations) | nindent 8 }}
+        {{- include "tandem.scraped" (list "7402" (merge dict $agent.podAnnotations (.annotations | default dict))) | nindent 8 }}
         kubectl.kubernetes.io/default-container: agent
     spec:
       {{- include "tandem.pod" $root | nindent 6 }}
-      {{- if $agent.directArtifacts }}
-      serviceAccountName: {{ include "tandem.name" $root }}
+      {{- with $agent.serviceAccount }}
+      serviceAccountName: {{ quote . }}
       {{- end }}
       # The extra minute is for restoring the devices and handing the shards back.
-      terminationGracePeriodSeconds: {{ add $agent.drainSeconds 60 }}
+      terminationGracePeriodSeconds: {{ add $drain 60 }}
       nodeSelector: {{ toJson .pool.nodeSelector }}
       tolerations: {{ toJson .pool.tolerations }}
-      initContainers: {{- .sidecars | trim | nindent 8 }}
+      {{- with .sidecars }}
+      initContainers: {{- trim . | nindent 8 }}
+      {{- end }}
       containers:
         - name: agent
           {{- include "tandem.image" $root | nindent 10 }}
-          {{- include "tandem.restricted" $root | nindent 10 }}
+          {{- $restricted := (include "tandem.restricted" $root | fromYaml).securityContext }}
+          securityContext: {{ merge dict (.profiles | default dict) $restricted | toJson }}
           args:
             - agent
             {{- range .args }}
@@ -58,12 +64,14 @@ spec:
           env:
             - name: TANDEM_NAME
               valueFrom: { fieldRef: { fieldPath: metadata.name } }
+            {{- if .sidecars }}
             - { name: TANDEM_ADB_SERVER, value: "127.0.0.1:5038" }
+            {{- end }}
             - { name: TANDEM_METRICS_LISTEN, value: "0.0.0.0:7402" }
-            - { name: TANDEM_DRAIN_TIMEOUT, value: {{ int $agent.drainSeconds }}s }
+            - { name: TANDEM_DRAIN_TIMEOUT, value: {{ $drain }}s }
             {{- include "tandem.callerEnv" $root | nindent 12 }}
-            {{- if $agent.directArtifacts }}
-            {{- include "tandem.artifactsEnv" $root | nindent 12 }}
+            {{- if include "tandem.isDirect" $root }}
+            {{- include "tandem.artifactsEnv" (list $root $agent.s3Secret) | nindent 12 }}
             {{- end }}
             {{- include "tandem.logEnv" $root | nindent 12 }}
             {{- with $agent.env }}{{ toYaml . | nindent 12 }}{{ end }}
@@ -71,14 +79,14 @@ spec:
           ports:
             - { name: metrics, containerPort: 7402 }
           readinessProbe:
-            httpGet: { path: /healthz, port: metrics }
+            httpGet: { path: /readyz, port: metrics }
             periodSeconds: 5
             timeoutSeconds: 5
           livenessProbe:
             httpGet: { path: /healthz, port: metrics }
             timeoutSeconds: 5
             failureThreshold: 6
-          resources: {{ toJson $agent.resources }}
+          resources: {{ .resources | default $agent.resources | toJson }}
           volumeMounts:
             - { name: secrets, mountPath: /etc/tandem, readOnly: true }
             - { name: data, mountPath: /var/lib/tandem }
@@ -98,14 +106,13 @@ spec:
   scaleTargetRef: { apiVersion: apps/v1, kind: StatefulSet, name: {{ $name }} }
   minReplicas: {{ .minReplicas }}
   maxReplicas: {{ .maxReplicas }}
-  # The larger answer wins, so an empty queue does not take away pods that are at work.
   metrics:
-    {{- range list "tandem_shards_queued" "tandem_shards_running" }}
     - type: External
       external:
-        metric: { name: {{ . }} }
-        target: { type: AverageValue, averageValue: {{ div $.pool.devices 2 | max 1 | quote }} }
-    {{- end }}
+        metric:
+          name: tandem_devices_wanted
+          selector: { matchLabels: { kind: {{ $.kind | default "other" }} } }
+        target: { type: AverageValue, averageValue: {{ quote $.pool.devices }} }
 {{- end }}
 {{- end -}}
 

@@ -15,11 +15,16 @@
     secretKeyRef: { name: {{ index . 1 | quote }}, key: {{ index . 2 }} }
 {{- end -}}
 
+{{/* The coordinators' keys to the store. Empty if they have an identity instead. */}}
+{{- define "tandem.s3Secret" -}}
+{{ .Values.s3.existingSecret | default (.Values.s3.url | empty | ternary (printf "%s-s3" (include "tandem.name" .)) "") }}
+{{- end -}}
+
+{{/* Takes (list $ SECRET). */}}
 {{- define "tandem.artifactsEnv" -}}
-{{- $s3 := .Values.s3 -}}
+{{- $s3 := (first .).Values.s3 -}}
 {{- if not $s3.url -}}
-{{- $name := printf "%s-s3" (include "tandem.name" .) -}}
-{{- $s3 = dict "url" "s3://tandem" "region" "us-east-1" "endpoint" (printf "http://%s:9000" $name) "existingSecret" ($s3.existingSecret | default $name) -}}
+{{- $s3 = dict "url" "s3://tandem" "region" "us-east-1" "endpoint" (printf "http://%s-s3:9000" (include "tandem.name" (first .))) -}}
 {{- end -}}
 - { name: TANDEM_ARTIFACTS, value: {{ quote $s3.url }} }
 - { name: AWS_REGION, value: {{ quote $s3.region }} }
@@ -27,7 +32,7 @@
 - { name: AWS_ENDPOINT, value: {{ quote . }} }
 - { name: AWS_ALLOW_HTTP, value: {{ hasPrefix "http://" . | quote }} }
 {{- end }}
-{{- with $s3.existingSecret }}
+{{- with last . }}
 {{ include "tandem.secretEnv" (list "AWS_ACCESS_KEY_ID" . "AWS_ACCESS_KEY_ID") }}
 {{ include "tandem.secretEnv" (list "AWS_SECRET_ACCESS_KEY" . "AWS_SECRET_ACCESS_KEY") }}
 {{- end }}

@@ -8,10 +8,15 @@
 {{- end -}}
 {{- end -}}
 
-{{/* Empty unless there are simulated devices. Beside real ones they would take real campaigns' shards. */}}
-{{- define "tandem.simulates" -}}
-{{- $isTrial := not (or .Values.emulators.pools .Values.usb.hosts) -}}
-{{- if dig "enabled" $isTrial .Values.simulated -}}yes{{- end -}}
+{{/* Empty unless there are JVM devices. They are the default of a farm that is given no others. */}}
+{{- define "tandem.hasJvm" -}}
+{{- $hasOthers := or .Values.emulators.pools .Values.usb.hosts .Values.simulated.enabled -}}
+{{- with .Values.jvm }}{{ if dig "enabled" (not $hasOthers) . }}yes{{ end }}{{ end -}}
+{{- end -}}
+
+{{/* Empty unless agents use the store directly, which they do only with credentials of their own. */}}
+{{- define "tandem.isDirect" -}}
+{{- with .Values.agent }}{{ if and .directArtifacts (or .s3Secret .serviceAccount) }}yes{{ end }}{{ end -}}
 {{- end -}}
 
 {{- define "tandem.host" -}}

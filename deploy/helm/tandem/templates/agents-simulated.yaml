@@ -17,7 +17,7 @@
   resources: {{ toJson $pool.resources }}
 {{- end -}}
 
-{{- if include "tandem.simulates" . }}
+{{- if .Values.simulated.enabled }}
 {{- include "tandem.agents" (dict
   "root" .
   "name" "simulated"

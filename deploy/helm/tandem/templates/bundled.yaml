@@ -61,14 +61,18 @@ command:
   - --data-dir=/data/etcd
   - --listen-client-urls=http://0.0.0.0:2379
   - --advertise-client-urls=http://{{ include "tandem.name" . }}-etcd:2379
+  {{- with .Values.etcd.quotaBytes }}
+  - --quota-backend-bytes={{ int64 . }}
+  {{- end }}
 readinessProbe:
-  httpGet: { path: /health, port: client }
+  # A full etcd must stay in its Service, or coordinators could not say that it is full.
+  httpGet: { path: "/health?exclude=NOSPACE", port: client }
   periodSeconds: 3
   timeoutSeconds: 5
 {{- end -}}
 
 {{- define "tandem.minio" -}}
-{{- $secret := .Values.s3.existingSecret | default (printf "%s-s3" (include "tandem.name" .)) -}}
+{{- $secret := include "tandem.s3Secret" . -}}
 # To a MinIO with one drive, a folder is a bucket.
 command: [sh, -c, "mkdir -p /data/s3/tandem && exec minio server /data/s3 --certs-dir /tmp/certs"]
 env:

@@ -47,8 +47,6 @@ spec:
       labels: {{- include "tandem.labels" $this | nindent 8 }}
       annotations:
         {{- include "tandem.scraped" (list "7401" $values.podAnnotations) | nindent 8 }}
-        # Certificates are read at the start, so new names need new pods.
-        checksum/tls: {{ toJson .Values.tls | sha256sum }}
     spec:
       {{- include "tandem.pod" . | nindent 6 }}
       serviceAccountName: {{ $name }}
@@ -85,7 +83,7 @@ spec:
             - { name: TANDEM_RETENTION, value: {{ quote . }} }
             {{- end }}
             {{- include "tandem.etcdEnv" . | nindent 12 }}
-            {{- include "tandem.artifactsEnv" . | nindent 12 }}
+            {{- include "tandem.artifactsEnv" (list . (include "tandem.s3Secret" .)) | nindent 12 }}
             {{- include "tandem.logEnv" . | nindent 12 }}
             {{- with $values.env }}{{ toYaml . | nindent 12 }}{{ end }}
           ports:

@@ -34,7 +34,7 @@ spec:
 {{- include "tandem.policy" (dict "root" . "name" "etcd" "port" 2379 "components" (list "coordinator")) }}
 {{- end }}
 {{- if not .Values.s3.url }}
-{{- $writers := .Values.agent.directArtifacts | ternary (list "coordinator" "agent") (list "coordinator") }}
+{{- $writers := include "tandem.isDirect" . | empty | ternary (list "coordinator") (list "coordinator" "agent") }}
 {{- include "tandem.policy" (dict "root" . "name" "s3" "port" 9000 "components" $writers) }}
 {{- end }}
 {{- end }}

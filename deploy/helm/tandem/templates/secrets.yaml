@@ -9,13 +9,19 @@ metadata:
   name: {{ include "tandem.authSecret" . }}
   labels: {{- include "tandem.labels" (list . "coordinator") | nindent 4 }}
 data:
-  {{- $lines := "" }}
-  {{- range list "agent" "submitter" "viewer" }}
-  {{- $token := get $kept . | b64dec | default (randAlphaNum 40) }}
-  {{- $lines = printf "%s%s %s\n" $lines . $token }}
-  {{ . }}: {{ b64enc $token }}
+  {{- $roles := dict "agent" "agent" "operator" "operator" "submitter" "submitter" "viewer" "viewer" }}
+  {{- $lines := list }}
+  {{- range $one := .Values.auth.submitters }}
+  {{- $_ := set $roles .name "submitter" }}
+  {{- with .secrets }}{{ $lines = printf "secret %s %s" $one.name (join " " .) | append $lines }}{{ end }}
+  {{- with .quota }}{{ $lines = printf "quota %s %d" $one.name (int .) | append $lines }}{{ end }}
   {{- end }}
-  tokens: {{ b64enc $lines }}
+  {{- range $name, $role := $roles }}
+  {{- $token := get $kept $name | b64dec | default (randAlphaNum 40) }}
+  {{- $lines = printf "%s %s %s" $role $name $token | append $lines }}
+  {{ quote $name }}: {{ b64enc $token }}
+  {{- end }}
+  tokens: {{ join "\n" $lines | b64enc }}
 {{- end }}
 
 {{- if not (or .Values.s3.url .Values.s3.existingSecret) }}

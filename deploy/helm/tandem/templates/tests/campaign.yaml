@@ -1,5 +1,5 @@
 {{- $args := .Values.test.args }}
-{{- if and (not $args) (include "tandem.simulates" .) }}
+{{- if and (not $args) .Values.simulated.enabled }}
 {{- $args = splitList " " "--package org.tandem.gather --strategy time --runs 2 --events 20" }}
 {{- end }}
 apiVersion: v1
