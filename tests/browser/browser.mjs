@@ -1,4 +1,4 @@
-// Usage: node browser.mjs dashboard URL TOKEN, or node browser.mjs report|many FILE.
+// Usage: node browser.mjs dashboard|viewer URL TOKEN, or node browser.mjs report|many FILE.
 // Drives the `chromium` on PATH as a user would, and fails on any error in its console.
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
@@ -13,13 +13,13 @@ const executablePath = process.env.PATH.split(delimiter).map((dir) => join(dir, 
 assert(executablePath, "chromium is not on PATH");
 
 const browser = await chromium.launch({ executablePath, args: ["--disable-gpu"] });
-const page = await browser.newPage({ httpCredentials: token && { username: "me", password: token } });
+const page = await browser.newPage({ httpCredentials: scenario === "dashboard" ? { username: "me", password: token } : undefined });
 page.setDefaultTimeout(240_000);
-const home = scenario === "dashboard" ? address : "file:";
+const home = token ? address : "file:";
 const errors = [];
 page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
 page.on("pageerror", (error) => errors.push(error.message));
-page.on("request", (request) => request.url().startsWith(home) || errors.push(`fetched ${request.url()}`));
+page.on("request", (request) => request.url().replace(/\/\/[^/]*@/, "//").startsWith(home) || errors.push(`fetched ${request.url()}`));
 
 async function picturesLoad(selector, count) {
   await page.waitForFunction(
@@ -131,8 +131,12 @@ const scenarios = {
     await page.locator(".timeline rect").first().waitFor();
     await bothThemesDiffer();
 
+    await page.locator("#overview dd").first().selectText();
+    await page.getByText("Paused while text is selected").waitFor();
+    await page.evaluate("getSelection().empty()");
+    // The page is refreshed while the button is down.
     page.once("dialog", (dialog) => dialog.accept());
-    await page.getByRole("button", { name: "Cancel" }).press("Enter");
+    await page.getByRole("button", { name: "Cancel" }).click({ delay: 4500 });
     await page.locator("#state", { hasText: "Cancelled" }).waitFor();
     assert.match(await page.locator(".finding.shown output").textContent(), /^After step 2 /);
 
@@ -140,6 +144,27 @@ const scenarios = {
     await page.locator("#hosts tbody a").click();
     await picturesLoad(".devices img", 1);
     assert.equal(await page.locator(".devices li").count(), 2);
+  },
+
+  // The farm has a queued campaign with a long name. Its coordinator is stopped once this is watching.
+  async viewer() {
+    // As a browser's own prompt would, this leaves the token with the browser.
+    const signIn = () => page.goto(address.replace("//", `//me:${token}@`));
+    await signIn();
+    const last = await page.getByRole("columnheader", { name: "Submitted" }).boundingBox();
+    assert(last.x + last.width <= page.viewportSize().width, "a column is out of view");
+    await page.getByRole("button", { name: "Sign out" }).click();
+    await page.getByText("You are signed out").waitFor();
+    await assert.rejects(async () => assert((await page.goto(address)).ok()));
+    await page.waitForURL("chrome-error://**");
+
+    await signIn();
+    await page.locator("#campaigns tbody a").click();
+    await page.getByText("Waiting:").waitFor();
+    assert.equal(await page.getByRole("button", { name: "Cancel" }).count(), 0);
+    console.log("watching");
+    await page.getByText("Out of date: the coordinator does not answer").waitFor();
+    errors.splice(0, Infinity, ...errors.filter((error) => !error.startsWith("Failed to load resource")));
   },
 };
 

@@ -88,7 +88,7 @@ grep -qx 'secret shop SHOP_\* pin' tokens || fail "a submitter's secrets are mis
 grep -qx 'quota shop 4' tokens || fail "a submitter's quota is missing"
 "$TANDEM" coordinator --data-dir farm --tokens-file tokens --probe-listen 127.0.0.1:7401 >coordinator.log 2>&1 &
 TANDEM_TOKEN=$(sed -n 's/^agent agent //p' tokens) "$TANDEM" agent --data-dir agent --lock-dir . \
-  --adb-server 127.0.0.1:1 --metrics-listen 127.0.0.1:7402 2>agent.log &
+  --coordinator 127.0.0.1:7400 --adb-server 127.0.0.1:1 --metrics-listen 127.0.0.1:7402 2>agent.log &
 has_metric() { curl --silent 127.0.0.1:740{1,2}/metrics | grep "^$1[ {]"; }
 for metric in $(grep -o 'tandem_[a-z_]*' alerts.yaml) tandem_devices_wanted; do eventually 60 has_metric "$metric"; done
 

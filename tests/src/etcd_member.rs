@@ -58,6 +58,12 @@ impl EtcdMember {
         Ok(Process::run(&mut command)?.expect_code(0)?.stdout)
     }
 
+    /// Replaces its data with a snapshot that `ctl` has saved.
+    pub fn restore(&mut self, snapshot: &str) -> anyhow::Result<()> {
+        self.ctl(&format!("snapshot restore {snapshot} --data-dir restored"))?;
+        self.restart(&["--data-dir=restored"])
+    }
+
     /// The bytes that its database uses, history included.
     pub fn bytes_in_use(&self) -> anyhow::Result<f64> {
         // A snapshot makes it write out what it has buffered.

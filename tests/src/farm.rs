@@ -16,7 +16,9 @@ use tandem_proto::{
 };
 use tempfile::TempDir;
 
-use crate::{Finished, PATIENCE, Process, free_port, read_report, tandem, wait_for};
+use crate::{
+    Finished, PATIENCE, Process, binary, free_port, read_report, tandem::tandem_at, wait_for,
+};
 
 /// The body of a page on a loopback port. Any status but 200 is an error.
 pub fn http_get(port: u16, path: &str) -> anyhow::Result<String> {
@@ -52,6 +54,15 @@ impl Coordinator {
         self.process.first_line().map(drop)
     }
 
+    /// The same with another build.
+    pub fn restart_as(&mut self, binary: &Path) -> anyhow::Result<()> {
+        let (mut command, old) = (tandem_at(binary), &self.command);
+        command.envs(old.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        command.args(old.get_args());
+        self.command = command;
+        self.restart()
+    }
+
     pub fn is_leader(&self) -> bool {
         http_get(self.port, "/metrics").is_ok_and(|text| text.contains("\ntandem_leader 1"))
     }
@@ -62,6 +73,8 @@ pub struct Farm {
     pub coordinators: Vec<Coordinator>,
     /// Given to every `tandem` process.
     pub environment: Vec<(String, String)>,
+    /// The build that new clients and agents are of.
+    pub binary: PathBuf,
     dir: TempDir,
 }
 
@@ -76,9 +89,19 @@ impl Farm {
         args: &[&str],
         environment: Vec<(String, String)>,
     ) -> anyhow::Result<Self> {
-        let mut farm = Self { coordinators: Vec::new(), environment, dir: tempfile::tempdir()? };
+        Self::of_build(binary(), count, args, environment)
+    }
+
+    pub fn of_build(
+        binary: PathBuf,
+        count: usize,
+        args: &[&str],
+        environment: Vec<(String, String)>,
+    ) -> anyhow::Result<Self> {
+        let mut farm =
+            Self { coordinators: Vec::new(), environment, binary, dir: tempfile::tempdir()? };
         for number in 0..count {
-            let (port, mut command) = (free_port()?, tandem());
+            let (port, mut command) = (free_port()?, tandem_at(&farm.binary));
             command.envs(farm.environment.clone());
             command.args(["coordinator", "--listen", &format!("127.0.0.1:{port}"), "--data-dir"]);
             command.arg(farm.path(&format!("coordinator-{number}"))).args(args);
@@ -105,7 +128,7 @@ impl Farm {
 
     /// `tandem ARGS`, with every coordinator's address.
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = tandem();
+        let mut command = tandem_at(&self.binary);
         command
             .envs(self.environment.clone())
             .env("TANDEM_COORDINATOR", self.addresses().join(","));

@@ -35,7 +35,7 @@ pub use crate::{
     services::{Etcd, Minio},
     sim::{AdbServer, Sim},
     slow_link::SlowLink,
-    tandem::{confirmed_ids, read_report, tandem},
+    tandem::{binary, confirmed_ids, read_report, tandem},
 };
 
 /// How long any wait may last. It is generous, since it is reached only by a test that fails.

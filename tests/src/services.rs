@@ -1,6 +1,6 @@
 //! Real etcd and S3 servers on loopback.
 
-use std::process::Command;
+use std::{path::PathBuf, process::Command};
 
 use anyhow::Context;
 use tempfile::TempDir;
@@ -120,6 +120,11 @@ impl Minio {
         let port = self.port;
         process.wait_until("a healthy MinIO", |_| http_get(port, "/minio/health/cluster").ok())?;
         Ok(())
+    }
+
+    /// The files behind its bucket's objects.
+    pub fn files(&self) -> anyhow::Result<Vec<PathBuf>> {
+        files_in(&self.dir.path().join("data/farm"))
     }
 
     /// How many files it keeps for multipart uploads that have not ended.

@@ -15,14 +15,19 @@ use serde_json::Value;
 /// It inherits only `PATH`, so it finds no credentials, helpers or servers but the test's own.
 /// Its campaigns have the seed 0.
 pub fn tandem() -> Command {
-    let binary = binary();
-    let mut command = Command::new(&binary);
+    tandem_at(&binary())
+}
+
+/// The same for another build.
+pub(crate) fn tandem_at(binary: &Path) -> Command {
+    let mut command = Command::new(binary);
     command.env_clear().env("HOME", binary.with_file_name("test-home")).env("TANDEM_SEED", "0");
     command.envs(env::var_os("PATH").map(|path| ("PATH", path)));
     command
 }
 
-fn binary() -> PathBuf {
+/// The binary of [`tandem()`].
+pub fn binary() -> PathBuf {
     if let Some(path) = env::var_os("TANDEM_BIN") {
         return path.into();
     }

@@ -3,7 +3,9 @@
 use std::{fs, process::Command};
 
 use tandem_report::{Folder, Report};
-use tandem_tests::{Process, Sim, files_in, free_port, repository, tandem, tandem_with_jvm, tools};
+use tandem_tests::{
+    Farm, Process, Sim, files_in, free_port, repository, tandem, tandem_with_jvm, tools,
+};
 
 const TOKEN: &str = "a-token-for-this-test-only";
 const CAMPAIGN: &str = r#"
@@ -53,6 +55,21 @@ fn a_browser_follows_a_campaign_to_a_finding_whose_markup_stays_text() -> anyhow
     let page = dir.path().join("report/index.html");
     Process::run(&mut browser(&["report", &page.to_string_lossy()]))?.expect_code(0)?;
     Ok(())
+}
+
+#[test]
+fn a_viewer_cannot_cancel_can_sign_out_and_is_told_when_the_coordinator_is_down()
+-> anyhow::Result<()> {
+    let tokens = tempfile::NamedTempFile::new()?;
+    fs::write(&tokens, format!("viewer kim viewer-{TOKEN}\nsubmitter shop {TOKEN}"))?;
+    let environment = vec![("TANDEM_TOKEN".into(), TOKEN.into())];
+    let mut farm = Farm::of(1, &["--tokens-file", &tokens.path().to_string_lossy()], environment)?;
+    farm.submit(&format!("name = '{}'\napp.package = 'org.example'", "W".repeat(200)))?;
+    let url = format!("http://127.0.0.1:{}", farm.coordinators[0].port);
+    let mut viewer = Process::spawn(&mut browser(&["viewer", &url, &format!("viewer-{TOKEN}")]))?;
+    viewer.first_line()?;
+    farm.coordinators[0].process.kill()?;
+    viewer.wait()?.expect_code(0).map(drop)
 }
 
 #[test]

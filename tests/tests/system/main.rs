@@ -12,6 +12,7 @@ mod clues;
 mod cluster;
 mod coordinator;
 mod damage;
+mod dashboard;
 mod device_commands;
 mod driver;
 mod emulators;
