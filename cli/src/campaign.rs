@@ -37,6 +37,9 @@ pub struct CampaignArgs {
     /// A split APK that goes with --apk; repeatable
     #[arg(long, env = "TANDEM_SPLIT", value_name = "FILE", requires = "apk")]
     split: Vec<String>,
+    /// R8's or ProGuard's mapping.txt for the app, so that stack traces and coverage have the source's names
+    #[arg(long, env = "TANDEM_MAPPING", value_name = "FILE")]
+    mapping: Option<String>,
     /// The package to test, if it is installed already
     #[arg(long, env = "TANDEM_PACKAGE", value_name = "NAME")]
     package: Option<String>,
@@ -106,6 +109,10 @@ impl CampaignArgs {
             let splits = self.split.into_iter().map(FileRef).collect();
             campaign.app =
                 Some(App { apk: self.apk.map(FileRef), splits, package: self.package, ..old });
+        }
+        if let Some(mapping) = self.mapping {
+            ensure!(campaign.all_apps().count() == 1, "--mapping needs exactly one app");
+            campaign.all_apps_mut().for_each(|app| app.mapping = Some(FileRef(mapping.clone())));
         }
         if !self.strategy.is_empty() {
             campaign.strategies = self.strategy;

@@ -8,18 +8,19 @@ use std::{
 
 use crate::{
     FolderError, Report,
-    folder::{JSON, JUNIT, MARKDOWN, SARIF, create_dir, write},
+    folder::{COVERAGE, JSON, JUNIT, MARKDOWN, SARIF, create_dir, write},
     junit,
 };
 
 /// What a job publishes as its result, so none may be left from an earlier run.
-const PUBLISHED: [&str; 3] = [JUNIT, MARKDOWN, SARIF];
+const PUBLISHED: [&str; 4] = [JUNIT, MARKDOWN, SARIF, COVERAGE];
 /// The further extension that such a file has while a later run is under way.
 const EARLIER: &str = "previous";
 /// Holds the report of a run that finished nothing, beside the last one that did.
 const UNFINISHED: &str = "unfinished";
 /// All that a report of any kind puts at the top of its folder. A name may come before the last two.
-const NAMES: [&str; 15] = [
+const NAMES: [&str; 16] = [
+    COVERAGE,
     MARKDOWN,
     SARIF,
     "index.html",

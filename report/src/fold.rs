@@ -6,13 +6,14 @@ use std::{
 };
 
 use tandem_shared::{
+    blob::BlobId,
     campaign::Campaign,
     finding::{Finding, Status},
     result::{RunSummary, ShardResult},
 };
 
 use crate::{
-    Coverage, DeviceModel, Ending, Overview, Report, Shard, kinds::Sections, repeats,
+    Coverage, DeviceModel, Ending, Overview, Report, Shard, code, kinds::Sections, repeats,
     summary::counted, verdict,
 };
 
@@ -35,6 +36,7 @@ pub struct Fold {
     occurrences: BTreeMap<String, u64>,
     dropped_suspicions: bool,
     apps: BTreeMap<String, (Coverage, BTreeSet<String>)>,
+    code: BTreeMap<(String, BlobId), code::Merged>,
     serials: BTreeMap<(String, bool), BTreeSet<String>>,
     warnings: BTreeSet<String>,
     sections: Sections,
@@ -88,6 +90,7 @@ impl Fold {
             occurrences: BTreeMap::new(),
             dropped_suspicions: false,
             apps: BTreeMap::new(),
+            code: BTreeMap::new(),
             serials: BTreeMap::new(),
             warnings: BTreeSet::new(),
             sections: Sections::default(),
@@ -151,6 +154,9 @@ impl Fold {
         // A shard that was cancelled before it reached the app knows nothing about it.
         if result.package.is_empty() {
             return;
+        }
+        if let Some(ran) = result.methods {
+            self.code.entry((result.package.clone(), ran.list)).or_default().add(ran);
         }
         let (app, screens) = self.apps.entry(result.package).or_default();
         for run in &result.runs {
@@ -223,6 +229,7 @@ impl Fold {
             triage: BTreeMap::new(),
             warnings: Vec::new(),
             apps: self.apps.into_iter().map(|(package, (app, _))| (package, app)).collect(),
+            code: self.code.into_iter().map(|((app, list), ran)| ran.finish(app, list)).collect(),
             devices: self.serials.into_iter().map(model).collect(),
             shards: self.shards.into_values().collect(),
             sections: self.sections,

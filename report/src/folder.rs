@@ -14,7 +14,7 @@ use tandem_shared::{
 };
 
 use crate::{
-    Report, junit, markdown,
+    Report, jacoco, junit, markdown,
     page::{self, Links},
     sarif,
 };
@@ -23,6 +23,7 @@ pub(crate) const JSON: &str = "report.json";
 pub(crate) const JUNIT: &str = "junit.xml";
 pub(crate) const MARKDOWN: &str = "report.md";
 pub(crate) const SARIF: &str = "findings.sarif";
+pub(crate) const COVERAGE: &str = "coverage.xml";
 const EVIDENCE: &str = "evidence";
 const LARGEST_REPORT: usize = 512 << 20;
 
@@ -94,6 +95,12 @@ impl Folder {
         write(&path, xml.map_err(|source| FolderError::Write { path: path.clone(), source })?)?;
         write(&self.root.join(MARKDOWN), markdown::summary(report))?;
         write(&self.root.join(SARIF), sarif::render(report))?;
+        // A report that was read back has no methods to write.
+        if report.code.iter().flat_map(|it| &it.classes).any(|class| !class.each.is_empty()) {
+            let path = self.root.join(COVERAGE);
+            let xml = jacoco::render(&report.code);
+            write(&path, xml.map_err(|source| FolderError::Write { path: path.clone(), source })?)?;
+        }
         for (name, json) in report.sections.explore.iter().flat_map(|explore| explore.files()) {
             let path = self.root.join(name);
             write(

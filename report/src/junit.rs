@@ -32,7 +32,7 @@ pub(crate) enum Outcome {
 }
 
 /// XML 1.0 cannot hold most control characters, even escaped.
-fn legal(text: &str) -> String {
+pub(crate) fn legal(text: &str) -> String {
     let is_illegal = |c| matches!(c, '\0'..='\x08' | '\x0b' | '\x0c' | '\x0e'..='\x1f' | '\u{fffe}' | '\u{ffff}');
     text.replace(is_illegal, "\u{fffd}")
 }

@@ -1,9 +1,11 @@
 //! Committed results in; HTML, JSON, JUnit, tables and SetDroid's files out.
 
 mod baseline;
+mod code;
 mod destination;
 mod fold;
 mod folder;
+mod jacoco;
 mod junit;
 pub mod kinds;
 pub mod markdown;
@@ -19,6 +21,7 @@ pub mod tarpits;
 pub mod triage;
 mod verdict;
 
+pub use code::{ClassCoverage, CodeCoverage, Point};
 pub use destination::Destination;
 pub use fold::Fold;
 pub use folder::{Folder, FolderError};

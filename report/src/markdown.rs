@@ -102,6 +102,7 @@ pub(crate) fn summary(report: &Report) -> String {
     let mut extent =
         vec![counted(report.campaign.runs, "run"), counted(report.campaign.steps, "step")];
     extent.extend(report.reach());
+    extent.extend(report.code_share());
     extent.extend(report.campaign.definition.seed.map(|seed| format!("seed {seed}")));
     extent.extend(report.campaign.jvm.then(|| "on JVM devices".to_owned()));
     extent.extend(report.campaign.simulated.then(|| "on simulated devices".to_owned()));

@@ -15,7 +15,7 @@ use tandem_shared::{
     work::Work,
 };
 
-use crate::{kinds::Sections, triage::Decision};
+use crate::{CodeCoverage, kinds::Sections, triage::Decision};
 
 /// Everything known about one campaign.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -39,6 +39,9 @@ pub struct Report {
     pub warnings: Vec<String>,
     /// By package.
     pub apps: BTreeMap<String, Coverage>,
+    /// Which methods ran, for each build that was played on JVM devices.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub code: Vec<CodeCoverage>,
     pub devices: Vec<DeviceModel>,
     pub shards: Vec<Shard>,
     #[serde(flatten)]

@@ -159,6 +159,9 @@ impl fmt::Display for Report {
         for line in self.sections.get().into_iter().flat_map(|section| section.lines()) {
             writeln!(f, "{}", one_line(&line))?;
         }
+        if let Some(share) = self.code_share() {
+            writeln!(f, "coverage: {share}")?;
+        }
         for warning in &self.warnings {
             writeln!(f, "warning: {}", one_line(warning))?;
         }

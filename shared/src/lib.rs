@@ -3,6 +3,7 @@
 pub mod action;
 pub mod blob;
 pub mod campaign;
+pub mod coverage;
 pub mod crash;
 pub mod device;
 pub mod finding;

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     blob::BlobId,
+    coverage::MethodsRun,
     device::{DeviceInfo, Operations},
     finding::Finding,
     kinds::{
@@ -99,6 +100,9 @@ pub struct ShardResult {
     pub limits: Limits,
     #[serde(default, skip_serializing_if = "Work::is_empty")]
     pub work: Work,
+    /// On JVM devices, which of the app's methods ran.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub methods: Option<MethodsRun>,
     /// For each step, the operations of the busier device, summed.
     pub operations: Operations,
     pub milestones: Vec<Milestone>,
@@ -135,6 +139,7 @@ impl ShardResult {
             warnings,
             limits,
             work,
+            methods,
             operations,
             milestones,
             benchmark,
@@ -176,6 +181,7 @@ impl ShardResult {
         self.limits.merge(limits);
         self.work.merge(work);
         self.operations += operations;
+        merge_section(&mut self.methods, methods, MethodsRun::extend);
         merge_section(&mut self.benchmark, benchmark, BenchmarkResult::merge);
         merge_section(&mut self.explore, explore, |all, more| all.merge(&more));
         merge_section(&mut self.intents, intents, IntentsResult::merge);

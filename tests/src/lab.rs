@@ -11,7 +11,7 @@ use anyhow::Context;
 use tandem_agent::{
     adb::Adb,
     device::{Device, Options},
-    exec::{Checked, Discard, Job, Script, Sink, check_test, play_script, run_shard},
+    exec::{Checked, Discard, Job, Script, Sink, TestDevice, check_test, play_script, run_shard},
 };
 use tandem_shared::{
     blob::BlobId,
@@ -78,6 +78,11 @@ impl Lab {
     /// Plays a GUI test on the first device.
     pub async fn check(&self, test: &Test) -> anyhow::Result<Checked> {
         Ok(check_test(test, &self.app, &self.files, &self.devices[0]).await?)
+    }
+
+    /// The first device, ready to play tests.
+    pub async fn test_device(&self) -> anyhow::Result<TestDevice> {
+        Ok(TestDevice::install(&self.app, &self.files, &self.devices[0]).await?)
     }
 
     /// Runs a campaign of one cell on the lab's app, shard after shard, as an agent would.

@@ -1,4 +1,4 @@
-//! Sends an Intent with `am start`.
+//! Sends an Intent with `am start`, or else with Tandem's own sender.
 
 use tandem_shared::kinds::intents::Intent;
 
@@ -7,6 +7,8 @@ use crate::adb::{AdbError, quote};
 
 /// With `-S`, so that the Intent meets a fresh process and not a task that only comes to the front.
 const START: &str = "am start -S -W";
+const SENDER_JAR: &str = "/data/local/tmp/tandem-sender.jar";
+const SENDER: &str = "app_process / tandem.sender.Send";
 
 /// What Android did with an Intent.
 #[derive(Debug, PartialEq, Eq)]
@@ -15,20 +17,26 @@ pub(crate) enum Delivery {
     Started,
     TimedOut,
     Refused(String),
+    /// It needs the sender, which this host lacks.
+    NoSender,
 }
 
 /// The words of the command, each ready for the device's shell.
-fn words(package: &str, intent: &Intent) -> impl Iterator<Item = String> {
+fn words(package: &str, intent: &Intent, api: u32) -> impl Iterator<Item = String> {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-./:,".contains(c);
     let quoted = move |word: String| match !word.is_empty() && word.chars().all(is_plain) {
         true => word,
         false => quote(&word),
     };
-    START.split(' ').map(str::to_owned).chain(intent.arguments(package).into_iter().map(quoted))
+    let (program, arguments) = match intent.arguments(package, api) {
+        Some(arguments) => (START.to_owned(), arguments),
+        None => (format!("CLASSPATH={SENDER_JAR} {SENDER}"), vec![intent.described(package)]),
+    };
+    [program].into_iter().chain(arguments.into_iter().map(quoted))
 }
 
 /// The line to paste into a POSIX shell. `adb shell` quotes nothing, so each word is quoted twice.
-pub(crate) fn adb_command(package: &str, intent: &Intent) -> String {
+pub(crate) fn adb_command(package: &str, intent: &Intent, api: u32) -> String {
     let again = |word: String| {
         if !word.starts_with('\'') {
             return word;
@@ -41,7 +49,7 @@ pub(crate) fn adb_command(package: &str, intent: &Intent) -> String {
         };
         format!("\"{}\"", word.chars().map(escape).collect::<String>())
     };
-    format!("adb shell {}", words(package, intent).map(again).collect::<Vec<_>>().join(" "))
+    format!("adb shell {}", words(package, intent, api).map(again).collect::<Vec<_>>().join(" "))
 }
 
 /// The Intent's texts could pass for an error. They and the caller's process id would also make one
@@ -70,7 +78,11 @@ impl Device {
     /// Stops the app, sends it the Intent, and waits for the activity.
     pub(crate) async fn send(&self, package: &str, intent: &Intent) -> Result<Delivery> {
         let call = Call { patience: 2, ..Call::counted("`am start`", |count| &mut count.launches) };
-        let command = words(package, intent).collect::<Vec<_>>().join(" ");
+        if intent.arguments(package, self.info.api).is_none() && !self.info.jvm {
+            let Some(jar) = self.helpers.sender() else { return Ok(Delivery::NoSender) };
+            self.push(jar, SENDER_JAR).await?;
+        }
+        let command = words(package, intent, self.info.api).collect::<Vec<_>>().join(" ");
         let unexpected = match self.link.run(call, &command).await {
             Ok(output) => match delivery(&output.all()) {
                 Some(delivery) => return Ok(delivery),
@@ -113,9 +125,10 @@ mod tests {
         };
         // Like the real one, this `adb` joins its arguments with spaces for a second shell.
         let stand_ins = r#"am() { printf '%s\0' "$@"; }; adb() { shift; eval "$*"; }"#;
-        let script = format!("{stand_ins}; {}", adb_command("a", &intent));
+        let script = format!("{stand_ins}; {}", adb_command("a", &intent, 34));
         let output = Command::new("sh").args(["-c", &script]).output().unwrap();
-        let expected = format!("start\0-S\0-W\0{}\0", intent.arguments("a").join("\0"));
+        let expected =
+            format!("start\0-S\0-W\0{}\0", intent.arguments("a", 34).unwrap().join("\0"));
         assert_eq!(String::from_utf8(output.stdout).unwrap(), expected);
     }
 

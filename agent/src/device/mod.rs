@@ -14,6 +14,7 @@ mod log;
 mod ownership;
 mod parse;
 mod settings;
+mod trace;
 mod ui;
 
 use std::{

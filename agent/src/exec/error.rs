@@ -69,6 +69,10 @@ pub enum InputError {
     NoLauncher(String),
     #[error("a flow types the secret `{0}`, which `app.secrets` does not list")]
     UnlistedSecret(String),
+    #[error(
+        "the events of {0} are methods, which only JVM devices can log; give its APK and --jvm"
+    )]
+    MethodEvents(String),
     #[error("a benchmark needs a bug, a tool and a device")]
     NoBenchmark,
     #[error("a run of {tool} needs `{{{name}}}`; give the app's `apk`")]

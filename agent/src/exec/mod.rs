@@ -21,7 +21,7 @@ mod try_setup;
 
 pub use error::{ExecError, FailedStep, InputError, Mismatch, NotReady, SinkError};
 pub use job::{Discard, Files, Job, Outcome, Sink};
-pub use kinds::{Checked, check_test, replay_intents, run_shard};
+pub use kinds::{Checked, TestDevice, check_test, replay_intents, run_shard};
 pub use replay::{ReplayOutcome, Script, play_script};
 pub use session::check_secrets;
 pub use try_setup::try_setup;

@@ -152,8 +152,9 @@ impl Triage {
         let mut inquiry = Inquiry::new(difference, steps, &context);
         let (job, began) = (recorder.job, Instant::now());
         let step = steps.last().map(|last| last.elapsed).unwrap_or_default();
-        let mut conclusion = None;
-        if self.pace.may_start(site.symptom, step, job.time_left()) {
+        let is_asked = job.campaign.kind != Kind::Explore || job.campaign.explore.confirm;
+        let mut conclusion = (!is_asked).then_some(Conclusion::Doubted(Doubt::NotAsked));
+        if is_asked && self.pace.may_start(site.symptom, step, job.time_left()) {
             let experiments = Box::pin(self.experiment(&mut inquiry, group, job));
             conclusion = job.in_time(experiments).await.transpose()?;
             self.pace.note_inquiry(began.elapsed());

@@ -1,4 +1,4 @@
-//! The two optional programs that run on a device, and how they are fetched.
+//! The optional programs that run on a device, and how they are fetched.
 
 mod fetch;
 
@@ -8,6 +8,9 @@ use std::{
 };
 
 use tandem_shared::blob::BlobId;
+
+/// The file of Tandem's own sender of Intents. The number is that of the JSON that it takes.
+pub const SENDER: &str = "tandem-sender-1.jar";
 
 /// An on-device program, at the one version that Tandem speaks to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,6 +73,7 @@ impl Helper {
 #[derive(Clone, Debug, Default)]
 pub struct Helpers {
     found: Vec<(Helper, PathBuf)>,
+    sender: Option<PathBuf>,
 }
 
 impl Helpers {
@@ -97,7 +101,12 @@ impl Helpers {
             }
             pinned.then_some((helper, path))
         };
-        Self { found: Helper::ALL.into_iter().filter_map(check).collect() }
+        let sender = Some(dir.join(SENDER)).filter(|path| path.is_file());
+        Self { found: Helper::ALL.into_iter().filter_map(check).collect(), sender }
+    }
+
+    pub fn sender(&self) -> Option<&Path> {
+        self.sender.as_deref()
     }
 
     pub fn path(&self, helper: Helper) -> Option<&Path> {

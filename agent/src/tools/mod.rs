@@ -13,7 +13,7 @@ use std::{
 };
 
 use serde::Deserialize;
-use tandem_shared::kinds::benchmark::{EXPLORER, Offer};
+use tandem_shared::kinds::benchmark::{EXPLORERS, Offer};
 
 pub(crate) use host::Family;
 pub(crate) use template::{Template, Values};
@@ -138,7 +138,7 @@ impl Tools {
 
     /// What devices are labelled with, for a campaign's cells to select them by.
     pub(crate) fn labels(&self) -> impl Iterator<Item = (String, String)> {
-        let tools = self.tools.keys().map(String::as_str).chain([EXPLORER]);
+        let tools = self.tools.keys().map(String::as_str).chain(EXPLORERS);
         let logins = self.logins.keys().map(|name| Offer::Login.label(name));
         tools.map(|name| Offer::Tool.label(name)).chain(logins)
     }
@@ -160,7 +160,7 @@ impl Tool {
             let inside = path.strip_prefix("/sdcard/").or(path.strip_prefix("/data/local/tmp/"));
             inside.is_some_and(|inside| inside.split('/').all(is_plain))
         };
-        if name == EXPLORER {
+        if EXPLORERS.contains(&name) {
             Err("has the name of Tandem's own explorer; choose another".to_owned())
         } else if ["logcat", "login"].contains(&name.to_lowercase().as_str()) {
             Err("would share its log's name with another of a run; choose another".to_owned())

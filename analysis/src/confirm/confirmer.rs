@@ -50,6 +50,8 @@ pub enum Doubt {
     Unchecked,
     #[error("The campaign's time ran out before it could be checked.")]
     OutOfTime,
+    #[error("It was not played again, since `explore.confirm` is off.")]
+    NotAsked,
 }
 
 /// What a difference turned out to be.

@@ -42,6 +42,15 @@ pub(super) fn read(texts: &[&str], writer: Option<u32>) -> Option<Crash> {
         pid = number.trim().parse().ok().or(writer);
         body = rest;
     }
+    of_stack(body, process, pid)
+}
+
+/// The same crash with another text for its stack.
+pub(crate) fn with_stack(crash: &Crash, stack: &str) -> Option<Crash> {
+    of_stack(&stack.lines().collect::<Vec<_>>(), &crash.process, crash.pid)
+}
+
+fn of_stack(body: &[&str], process: &str, pid: Option<u32>) -> Option<Crash> {
     let chain = chain(body);
     let outermost = chain.first()?;
     Some(Crash {

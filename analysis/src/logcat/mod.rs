@@ -6,6 +6,7 @@ mod line;
 mod native;
 mod reader;
 
+pub(crate) use java::with_stack;
 use std::{
     collections::HashMap,
     io::{self, Read},

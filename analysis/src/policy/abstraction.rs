@@ -22,7 +22,7 @@ use tandem_shared::ids::{ActionId, LayoutId, ScreenId, StateId, WidgetId};
 pub(super) const BACK: WidgetId = WidgetId(1);
 pub(super) const LAUNCH: WidgetId = WidgetId(2);
 const HOME: WidgetId = WidgetId(3);
-const ROTATE: WidgetId = WidgetId(4);
+pub(super) const ROTATE: WidgetId = WidgetId(4);
 /// A launch is the same action in every state.
 pub(crate) const LAUNCHING: ActionId = ActionId(LAUNCH.0);
 /// A screen with more states than this has content that keeps changing, such as a feed.

@@ -20,7 +20,7 @@ use crate::{
 
 /// What has been learnt about the app's fields, and whether something waits to be saved.
 #[derive(Default)]
-pub(super) struct Forms {
+pub(crate) struct Forms {
     /// The paths of the fields that have refused letters.
     numeric: FnvHashSet<String>,
     /// The last event, if it typed letters.

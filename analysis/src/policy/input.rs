@@ -59,7 +59,7 @@ pub(super) fn is_fitting(text: &str) -> bool {
 }
 
 /// One of SetDroid's nine equally likely styles of text.
-pub(super) fn arbitrary(rng: &mut impl Rng) -> String {
+pub(crate) fn arbitrary(rng: &mut impl Rng) -> String {
     let (alphabet, longest) = match rng.random_range(0..9) {
         0 => (DIGITS.to_owned(), 5),
         1 => (LETTERS.to_owned(), 5),

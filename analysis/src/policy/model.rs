@@ -46,6 +46,10 @@ pub(crate) struct AppModel {
     ends: FnvHashSet<u64>,
     /// Widgets, each joined with a screen that it has left or a layout in which it found nothing.
     spent: FnvHashSet<u64>,
+    /// The actions whose last try ran new code.
+    fruitful: FnvHashSet<ActionId>,
+    /// By widget: how often in a row it has run no new code, in whichever state.
+    idle: FnvHashMap<WidgetId, f32>,
     /// Every layout and widget.
     familiar: FnvHashSet<u64>,
     /// How many states each screen has.
@@ -175,7 +179,33 @@ impl AppModel {
         }
     }
 
-    /// Learns from the first try of an candidate what those like it are worth.
+    /// Takes in, after [`Self::link`], whether `key` ran code that had never run.
+    pub(crate) fn note_code(&mut self, from: StateId, key: ActionId, has_run: bool) {
+        let Some(&candidate) = self.candidates(from).iter().find(|it| it.key == key) else {
+            return;
+        };
+        if !has_run {
+            self.fruitful.remove(&key);
+            *self.idle.entry(candidate.widget).or_default() += 1.0;
+            return;
+        }
+        self.fruitful.insert(key);
+        self.idle.remove(&candidate.widget);
+        // By the screen alone, an action that stays there would have found nothing.
+        if self.way(from, key).and_then(|to| self.screen(to)) == self.screen(from) {
+            self.yields.entry(candidate.family.0).or_default().finds += STAYING;
+        }
+    }
+
+    pub(crate) fn idle_tries(&self, widget: WidgetId) -> f32 {
+        self.idle.get(&widget).copied().unwrap_or(0.0)
+    }
+
+    pub(crate) fn is_fruitful(&self, key: ActionId) -> bool {
+        self.fruitful.contains(&key)
+    }
+
+    /// Learns from the first try of a candidate what those like it are worth.
     fn weigh(
         &mut self,
         from: StateId,

@@ -4,7 +4,7 @@ use fnv::{FnvHashMap, FnvHashSet};
 use tandem_shared::kinds::explore::map::ActionCandidate;
 
 use super::{
-    abstraction::{BACK, LAUNCH, LAUNCHING, LEAVING},
+    abstraction::{BACK, LAUNCH, LAUNCHING, LEAVING, ROTATE},
     model::{AppModel, Yield},
     navigate::Search,
 };
@@ -19,10 +19,14 @@ const BEST_GAIN: f32 = 3.0;
 const RESET_COST: u32 = 4;
 /// What is left of an action's prior once it has been tried.
 const TRIED: f32 = 0.0005;
+/// The same if its last try ran new code, as a button that starts and stops something does.
+const FRUITFUL: f32 = 0.01;
 /// What is left of an action's prior once its widget has been tried in a state much like this one.
 const SPENT: f32 = 0.03;
 /// What is left of an action's prior if an earlier campaign has shown that it leads nowhere new.
 const KNOWN_END: f32 = 0.03;
+/// After this many tries that ran no new code, a widget scores an eighth.
+const IDLE_TRIES: f32 = 4.0;
 /// How fast a device's interest falls with a screen's distance from its lane.
 const LANE_NARROWNESS: f32 = 12.0;
 /// After this many tries a layout's actions score half, whatever they find, since content has no end.
@@ -202,13 +206,17 @@ impl Planner {
 fn gain(model: &AppModel, state: StateId, candidate: &ActionCandidate) -> f32 {
     let tries = model.tries(join(candidate.key.0, 0));
     if tries > 0 {
-        return candidate.prior.min(1.0) * TRIED / f32::from(tries).powi(2);
+        let left = if model.is_fruitful(candidate.key) { FRUITFUL } else { TRIED };
+        return candidate.prior.min(1.0) * left / f32::from(tries).powi(2);
     }
     if let Some(end) = model.likely_way(state, candidate.key).and_then(|end| model.screen(end)) {
         return if model.has_visited(end) { candidate.prior * KNOWN_END } else { 1.0 };
     }
+    // A long form has more states than a run has steps, and its fields are untried in each.
+    let idle = if candidate.widget > ROTATE { model.idle_tries(candidate.widget) } else { 0.0 };
+    let interest = (1.0 + idle / IDLE_TRIES).powi(-3);
     if candidate.family == WidgetId::default() {
-        return candidate.prior;
+        return candidate.prior * interest;
     }
     let rate = |Yield { tries, finds }| (1.0 + finds) / (1.0 + tries);
     let (widget, family) = (model.yield_of(candidate.widget.0), model.yield_of(candidate.family.0));
@@ -217,5 +225,5 @@ fn gain(model: &AppModel, state: StateId, candidate: &ActionCandidate) -> f32 {
     let alike = model.state(state).map_or(0.0, |state| model.yield_of(state.layout.0).tries);
     let chance = own * rate(family).powi(2) * spent / (1.0 + alike / HALF_WEIGHT_TRIES);
     // Whatever is untried comes before whatever is not.
-    candidate.prior * (chance + TRIED * 4.0)
+    candidate.prior * (chance * interest + TRIED * 4.0)
 }

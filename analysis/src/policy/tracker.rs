@@ -17,6 +17,8 @@ pub(crate) struct ModelTracker {
     pub planner: Planner,
     /// The last event's state and key.
     pub came_by: Option<(StateId, ActionId)>,
+    /// Whether that event ran code that had never run, if the device can tell.
+    pub ran_new_code: Option<bool>,
 }
 
 impl ModelTracker {
@@ -42,7 +44,12 @@ impl ModelTracker {
             // Where one activity has many screens, a new title may be all that tells them apart.
             // It is mere content if like actions have led to the same layout.
             found |= is_new_screen && !self.model.is_usual_end(from, key, here.layout);
+            // A screen that looks new and runs nothing new only has other content.
+            found = self.ran_new_code.unwrap_or(found);
             self.model.link(from, key, Some(here.id), found);
+            if let Some(has_run) = self.ran_new_code {
+                self.model.note_code(from, key, has_run);
+            }
         }
         self.planner.arrive(&self.model, here.id, came_by.map(|(_, key)| key));
         (here, found)

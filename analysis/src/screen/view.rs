@@ -191,9 +191,16 @@ impl View {
 
     /// A dump lists what an open drawer hides, since both are in one window.
     pub(crate) fn is_under_drawer(&self, node: usize) -> bool {
-        let is_layout = |&above: &usize| self.node(above).class.ends_with("DrawerLayout");
-        let mut layouts = self.screen.ancestors(node).filter(is_layout);
-        layouts.any(|layout| self.screen.children(layout).any(|panel| panel > node))
+        // A dump orders the panels by their place, so only its width tells the drawer from the rest.
+        let width = |panel: usize| self.node(panel).bounds.width();
+        std::iter::once(node).chain(self.screen.ancestors(node)).any(|panel| {
+            let layout =
+                self.node(panel).parent.filter(|&it| self.node(it).class.ends_with("DrawerLayout"));
+            let mut others = layout.into_iter().flat_map(|layout| self.screen.children(layout));
+            others.any(|other| {
+                width(other) < width(panel) || (width(other) == width(panel) && other > panel)
+            })
+        })
     }
 
     /// Whether it is part of Android's own picker of a time, which Android lays out by the settings.

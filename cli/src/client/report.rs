@@ -11,7 +11,8 @@ use tandem_coordinator::results::Gathered;
 use tandem_proto::v1::{self, CampaignState};
 use tandem_report::{Destination, Ending, Fold, Folder, Report};
 use tandem_shared::{
-    campaign::FileRef, result::ShardResult, store::Key, stored::Stored, trace::Trace,
+    campaign::FileRef, coverage::MethodList, result::ShardResult, store::Key, stored::Stored,
+    trace::Trace,
 };
 
 use super::{Client, campaigns::service};
@@ -104,6 +105,23 @@ impl Client {
         }
     }
 
+    async fn describe_code(&self, report: &mut Report) -> anyhow::Result<()> {
+        for mut code in std::mem::take(&mut report.code) {
+            let stored = self.read(&Key::blob(&report.campaign.id, code.list)).await?;
+            match stored.map(|bytes| MethodList::decode(&bytes)).transpose()? {
+                Some(list) => {
+                    code.describe(list);
+                    report.code.push(code);
+                }
+                None => report.warnings.push(format!(
+                    "The artifact store has lost the methods of {}, so its coverage is left out.",
+                    code.package
+                )),
+            }
+        }
+        Ok(())
+    }
+
     /// Writes a campaign's report with its evidence, and with the app's files for `tandem replay`.
     pub async fn write_report(
         &self,
@@ -112,6 +130,7 @@ impl Client {
         judge: impl FnOnce(&mut Report),
     ) -> anyhow::Result<Written> {
         let mut report = self.fold(id).await?;
+        self.describe_code(&mut report).await?;
         judge(&mut report);
         let out = &destination.place_for(&report);
         let mut folder = Folder::create(out).or_bad_input()?;

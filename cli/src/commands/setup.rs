@@ -1,9 +1,13 @@
 //! `tandem setup`: fetches the on-device helpers, and builds the runtime of JVM devices.
 
-use std::path::PathBuf;
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
+use anyhow::Context;
 use serde_json::json;
-use tandem_agent::helpers::{Helper, Helpers};
+use tandem_agent::helpers::{Helper, Helpers, SENDER};
 use tandem_shared::outcome::Exit;
 
 use crate::{
@@ -35,6 +39,14 @@ pub struct Args {
     json: bool,
 }
 
+/// The sender is built with the runtime, whose parts it needs.
+fn keep_sender(runtime: &Path, dir: &Path) -> anyhow::Result<()> {
+    let copy = |()| fs::copy(runtime.join(tandem_sim::jvm::SENDER), dir.join(SENDER)).map(drop);
+    fs::create_dir_all(dir)
+        .and_then(copy)
+        .with_context(|| format!("cannot write in {}", dir.display()))
+}
+
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let dir = args.dir.or_else(Helpers::default_dir);
     let dir = dir.ok_or_else(|| bad_input("there is no home folder; give --dir"))?;
@@ -57,12 +69,17 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let mut runtime = None;
     if args.from.is_empty() && !args.no_jvm {
         match args.cache.build().await? {
-            Ok(folder) => runtime = Some(folder.display().to_string()),
-            Err(error) if error.is_bad_input() && args.jvm => return Err(error).or_bad_input(),
-            // The helpers are all that a host with emulators needs.
-            Err(error) if !args.jvm => {
-                output::note(format_args!("JVM devices are left out: {error}"))
+            Ok(folder) => {
+                if !args.jvm {
+                    keep_sender(&folder, &dir)?;
+                }
+                runtime = Some(folder.display().to_string());
             }
+            Err(error) if error.is_bad_input() && args.jvm => return Err(error).or_bad_input(),
+            // A host with emulators can do without both.
+            Err(error) if !args.jvm => output::note(format_args!(
+                "JVM devices and the sender of Intents are left out: {error}"
+            )),
             Err(error) => return Err(error.into()),
         }
     }
@@ -76,14 +93,18 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
                 "path": helpers.path(helper).map(|path| path.to_string_lossy()),
             })
         });
-        output::json(&json!({"helpers": list, "jvm_runtime": runtime}))?;
+        let sender = helpers.sender().map(Path::to_string_lossy);
+        output::json(&json!({"helpers": list, "jvm_runtime": runtime, "sender": sender}))?;
     } else {
         let rows = Helper::ALL.map(|helper| {
             let path = helpers.path(helper).map(|path| path.display().to_string());
             [helper.package().to_owned(), path.unwrap_or_else(|| "missing".to_owned())]
         });
         let runtime = runtime.map(|folder| ["JVM runtime".to_owned(), folder]);
-        output::table(["HELPER", "FILE"], rows.into_iter().filter(|_| !args.jvm).chain(runtime))?;
+        let sender =
+            helpers.sender().map(|it| ["sender of Intents".into(), it.display().to_string()]);
+        let rows = rows.into_iter().chain(sender).filter(|_| !args.jvm);
+        output::table(["HELPER", "FILE"], rows.chain(runtime))?;
     }
     Ok(exit)
 }

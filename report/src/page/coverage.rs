@@ -42,6 +42,7 @@ pub(super) fn sections(report: &Report) -> Markup {
             @if report.apps.is_empty() { p.quiet { "No app was reached." } }
             @for (package, coverage) in &report.apps { (app(report, package, coverage)) }
         }
+        (super::code::section(&report.code))
         section #farm { h2 { "Devices and shards" } (farm(report)) }
     }
 }

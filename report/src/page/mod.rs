@@ -1,5 +1,7 @@
 //! `index.html`, and the parts of it that the dashboard shows too.
 
+pub(crate) mod chart;
+mod code;
 mod coverage;
 mod viewer;
 
@@ -140,6 +142,7 @@ fn verdict(report: &Report) -> Markup {
         section.verdict {
             h1 class=(tone) { (report.headline()) }
             @if let Some(reach) = report.reach() { a.badge.warn href="#coverage" { "Reached " (reach) } }
+            @if let Some(share) = report.code_share() { a.badge href="#code" { "Ran " (share) } }
             @if !report.warnings.is_empty() {
                 a.badge.warn href="#warnings" { (counted(report.warnings.len(), "warning")) }
             }

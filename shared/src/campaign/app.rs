@@ -51,6 +51,13 @@ pub struct App {
     pub apk: Option<FileRef>,
     /// The split APKs that go with `apk`.
     pub splits: Vec<FileRef>,
+    /// R8's or ProGuard's `mapping.txt` for `apk`. Stack traces and coverage then have the source's names.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mapping: Option<FileRef>,
+    /// The Java packages or classes whose methods count as coverage on JVM devices. `"*"` is all, and an
+    /// empty list is none. Left out: the app's own packages, going by its id and its launcher.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<Vec<String>>,
     /// The package name. Read from the APK if there is one.
     pub package: Option<String>,
     /// The activity to start, if not the launcher's.
@@ -248,7 +255,8 @@ impl App {
     pub fn files(&self) -> impl Iterator<Item = &FileRef> {
         let pushed = self.push.iter().map(|pushed| &pushed.file);
         let of_bug = self.bug.iter().flat_map(BugRef::files);
-        self.apk.iter().chain(&self.splits).chain(pushed).chain(self.test_files()).chain(of_bug)
+        let build = self.apk.iter().chain(&self.splits).chain(&self.mapping);
+        build.chain(pushed).chain(self.test_files()).chain(of_bug)
     }
 
     /// The files that are tests: its own, and those among its set-up steps.
@@ -269,6 +277,7 @@ impl App {
             SetupStep::Test(file) | SetupStep::Flow(file) => Some(file),
             _ => None,
         }));
-        self.apk.iter_mut().chain(&mut self.splits).chain(pushed).chain(tests).chain(of_bug)
+        let build = self.apk.iter_mut().chain(&mut self.splits).chain(&mut self.mapping);
+        build.chain(pushed).chain(tests).chain(of_bug)
     }
 }

@@ -201,6 +201,9 @@ fn check_app(app: &App) -> Result<(), CampaignError> {
     if app.apk.is_none() && app.package.is_none() {
         return wrong("app", "needs `apk`, or `package` for an app that is installed already");
     }
+    if app.apk.is_none() && app.coverage.iter().flatten().next().is_some() {
+        return wrong("app.coverage", "needs the APK in `app.apk`");
+    }
     if app.apk.is_none() && !app.splits.is_empty() {
         return wrong("app.splits", "needs the base APK in `app.apk`");
     }

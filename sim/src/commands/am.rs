@@ -69,7 +69,7 @@ fn launch(android: &mut Android, request: &Request) -> Result<Started, StartErro
     Ok(started)
 }
 
-async fn start(call: &Call<'_>, request: &Request) -> Reply {
+pub(super) async fn start(call: &Call<'_>, request: &Request) -> Reply {
     let api = call.device.api();
     let (started, asked_at) = {
         let android = &mut *call.device.android();

@@ -14,8 +14,10 @@ mod pm;
 mod print;
 mod processes;
 mod screen;
+mod sender;
 mod services;
 mod system;
+mod trace;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -175,6 +177,9 @@ async fn dispatch(call: &Call<'_>, name: &str, arguments: &[&str]) -> Option<Rep
             {
                 Some(Reply::unknown_verb(verb))
             }
+            ["trace", arguments @ ..] if call.device.config.jvm.is_some() => {
+                trace::run(&mut call.device.android().display.trace, arguments)
+            }
             [name, arguments @ ..] => service(call, name, arguments).await,
             [] => None,
         },
@@ -188,7 +193,10 @@ async fn dispatch(call: &Call<'_>, name: &str, arguments: &[&str]) -> Option<Rep
         "monkey" => monkey::run(call, arguments).await,
         "screencap" => screen::screencap(call, arguments).await,
         "uiautomator" => screen::uiautomator(call, arguments).await,
-        "app_process" => screen::app_process(call, arguments).await,
+        "app_process" => match *arguments {
+            [_, sender::CLASS, json] => Some(sender::run(call, json).await),
+            _ => screen::app_process(call, arguments).await,
+        },
         "logcat" => logcat::logcat(call, arguments).await,
         "log" => logcat::log(&mut call.device.android(), arguments),
         "sleep" => {

@@ -9,7 +9,7 @@ use bytes::Bytes;
 use tempfile::TempDir;
 
 use super::process::Process;
-use super::protocol::{AppFiles, Boot, Command, Phone, Reply, Request};
+use super::protocol::{AppFiles, Boot, Command, Phone, Reply, Request, TraceLines};
 use super::sandbox::Launch;
 use super::{JvmError, Runtime, cache, setup, translate};
 use crate::ui::DENSITY;
@@ -37,6 +37,7 @@ struct Running {
     process: Process,
     /// What it was last told.
     phone: Phone,
+    trace: Option<Arc<TraceLines>>,
 }
 
 impl Drop for JvmApp {
@@ -103,7 +104,7 @@ impl JvmApp {
         if let Some(refusal) = process.call(&boot)?.refusal {
             return Err(JvmError::Damaged(refusal));
         }
-        self.running = Some(Running { process, phone });
+        self.running = Some(Running { process, phone, trace: None });
         Ok(())
     }
 
@@ -113,12 +114,16 @@ impl JvmApp {
         &mut self,
         command: &Command,
         phone: Phone,
+        trace: Option<Arc<TraceLines>>,
         pass_ms: u64,
     ) -> Result<Reply, JvmError> {
         let Some(mut running) = self.running.take() else { return Ok(Reply::default()) };
         let changed = (running.phone != phone).then_some(&phone);
-        let reply = running.process.call(&Request { pass_ms, phone: changed, command })?;
-        self.running = (!reply.worn).then_some(Running { phone, ..running });
+        let is_known = |new| running.trace.as_ref().is_some_and(|old| Arc::ptr_eq(old, new));
+        let new_trace = trace.as_ref().filter(|new| !is_known(new)).map(|new| &**new);
+        let request = Request { pass_ms, phone: changed, trace: new_trace, command };
+        let reply = running.process.call(&request)?;
+        self.running = (!reply.worn).then_some(Running { phone, trace, ..running });
         Ok(reply)
     }
 

@@ -22,6 +22,7 @@ pub(crate) use app::JvmApp;
 pub use error::JvmError;
 pub use jdk::Jdk;
 use sandbox::Sandbox;
+pub use setup::SENDER;
 use tokio::runtime::{Handle, RuntimeFlavor};
 
 /// The level of the Android that JVM devices run.

@@ -1,7 +1,7 @@
 //! What a device and its JVM say to each other: a line of JSON each way. The app can write
 //! anything in a reply, so none is trusted.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Deserializer, Serialize};
@@ -52,6 +52,9 @@ pub(crate) struct Phone {
     pub explainable: BTreeSet<String>,
 }
 
+/// By method: the tags and messages to log at each of its calls.
+pub(crate) type TraceLines = BTreeMap<String, Vec<(String, String)>>;
+
 #[derive(Serialize)]
 pub(super) struct Request<'a> {
     /// The app's time that passes first.
@@ -59,6 +62,9 @@ pub(super) struct Request<'a> {
     /// Only if it has changed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub phone: Option<&'a Phone>,
+    /// Starts noting methods afresh.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trace: Option<&'a TraceLines>,
     #[serde(flatten)]
     pub command: &'a Command,
 }
@@ -68,7 +74,8 @@ pub(super) struct Request<'a> {
 pub(crate) enum Command {
     Wait,
     Start {
-        intent: Intent,
+        /// As Tandem's sender takes it.
+        intent: serde_json::Value,
     },
     Front {
         in_front: bool,
@@ -116,25 +123,6 @@ pub(crate) enum Kill {
     Revoked,
 }
 
-#[derive(Debug, PartialEq, Serialize)]
-pub(crate) struct Intent {
-    pub package: String,
-    pub activity: Option<String>,
-    pub action: Option<String>,
-    pub data: Option<String>,
-    pub mime_type: Option<String>,
-    pub categories: Vec<String>,
-    pub extras: Vec<Extra>,
-}
-
-#[derive(Debug, PartialEq, Serialize)]
-pub(crate) struct Extra {
-    pub key: String,
-    #[serde(rename = "type")]
-    pub java_type: String,
-    pub value: serde_json::Value,
-}
-
 /// The app's state after a request. The default is that of an app with no process and no task.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
@@ -159,6 +147,10 @@ pub(crate) struct Reply {
     /// Ended processes have left a thread or too much memory, so this JVM must not be used again.
     pub worn: bool,
     pub events: Vec<Event>,
+    /// Methods that have been entered since the trace began, and may not have been given before.
+    pub methods: Vec<String>,
+    /// Likewise, the extras that were asked of the shell's Intents.
+    pub extras: Vec<String>,
     /// This many bytes of RGBA follow the line.
     pub pixel_bytes: u64,
     #[serde(skip)]

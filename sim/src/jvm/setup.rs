@@ -20,6 +20,8 @@ const COPY: &str = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-
 /// `Assemble` makes other files of these.
 const ASSEMBLED: [&str; 3] =
     ["android-all.jar", "nativeruntime-dist-compat.jar", "shadows-framework.jar"];
+/// The sender of Intents for real devices, in a runtime's folder.
+pub const SENDER: &str = "sender.jar";
 /// Other versions of Tandem on this host have their own.
 const KEPT_RUNTIMES: usize = 3;
 const FETCHING: Duration = Duration::from_secs(3600);
@@ -69,9 +71,12 @@ pub(super) fn build_once(
         compile(folder, &lib, jdk)?;
         progress("setting up JVM devices: preparing Android's framework (3 of 3)");
         assemble(folder, &lib, jdk)?;
+        build_sender(folder, &lib, jdk)?;
         let tidy = || {
             ASSEMBLED.iter().try_for_each(|name| fs::remove_file(lib.join(name)))?;
-            ["src", "classes"].iter().try_for_each(|name| fs::remove_dir_all(folder.join(name)))
+            ["src", "classes", "sender"]
+                .iter()
+                .try_for_each(|name| fs::remove_dir_all(folder.join(name)))
         };
         tidy().map_err(JvmError::at(folder))
     })
@@ -128,6 +133,21 @@ fn assemble(folder: &Path, lib: &Path, jdk: &Jdk) -> Result<(), JvmError> {
     java.arg(class_path([classes.clone()].into_iter().chain(all_parts(lib))));
     java.arg("tandem.build.Assemble").args([lib, &classes, folder]);
     must("preparing Android's framework for JVM devices", &mut java)
+}
+
+/// Compiles the sender of Intents once more, for real devices.
+fn build_sender(folder: &Path, lib: &Path, jdk: &Jdk) -> Result<(), JvmError> {
+    const STEP: &str = "building the sender of Intents";
+    let classes = folder.join("sender");
+    let mut javac = Command::new(jdk.program("javac"));
+    javac.args(["-J-XX:TieredStopAtLevel=1", "-nowarn", "-proc:none", "--release", "8", "-d"]);
+    javac.arg(&classes).arg("-cp").arg(lib.join("android-all.jar"));
+    let own = sources(&SOURCES).into_iter().filter(|it| it.path().starts_with("tandem/sender"));
+    must(STEP, javac.args(own.map(|file| folder.join("src").join(file.path()))))?;
+    let mut dx = Command::new(jdk.program("java"));
+    dx.current_dir(folder).arg("-cp").arg(lib.join("d2j-external.jar"));
+    dx.args(["com.android.dx.command.Main", "--dex", &format!("--output={SENDER}"), "sender"]);
+    must(STEP, &mut dx)
 }
 
 fn must(step: &'static str, command: &mut Command) -> Result<(), JvmError> {

@@ -21,6 +21,8 @@ pub struct Intent {
     pub extras: BTreeMap<String, Extra>,
     /// The Java type of each extra, such as `long`, `Uri`, `int[]` or `String list`.
     pub extra_types: BTreeMap<String, String>,
+    /// The whole of it, if it was given to Tandem's sender.
+    pub described: Option<serde_json::Value>,
 }
 
 impl Intent {

@@ -38,6 +38,7 @@ use std::sync::{Arc, LazyLock};
 use activity::{Installed, Task};
 pub use effect::{Death, Effect, EffectKind, Shortfall};
 pub use environment::{Environment, Location, Network, Timing};
+pub(crate) use hosted::Trace;
 pub use intent::{Extra, Intent, LaunchState, StartError, Started};
 use jiff::tz::TimeZone;
 pub use node::{Node, Rect, Window};
@@ -124,6 +125,7 @@ pub struct Display {
     last_event: u64,
     /// The shared storage, by the path within it.
     shared_files: BTreeMap<String, bytes::Bytes>,
+    pub(crate) trace: Trace,
     last_dump: Option<(Arc<Scene>, xml::Dumper, Arc<str>)>,
 }
 
@@ -159,6 +161,7 @@ impl Display {
             transition: None,
             last_event: 0,
             shared_files: BTreeMap::new(),
+            trace: Trace::default(),
             last_dump: None,
         };
         display.list_apps();

@@ -1,6 +1,8 @@
 //! Measures JVM devices on a folder of APKs. The method is in `docs/jvm-devices.md`.
 
 mod campaigns;
+mod coverage;
+mod intents;
 mod sites;
 mod speed;
 mod twins;
@@ -15,7 +17,7 @@ use clap::Parser;
 struct Args {
     #[arg(value_enum)]
     benchmark: Benchmark,
-    /// APKs, or folders of them
+    /// APKs, or folders of them; with `suites`, folders of ExaDroid's suites
     #[arg(required = true)]
     apks: Vec<PathBuf>,
     #[arg(long, default_value_t = 0)]
@@ -23,9 +25,18 @@ struct Args {
     /// With `findings`: runs for each app
     #[arg(long, default_value_t = 1)]
     runs: u64,
-    /// With `findings`: events in each run
+    /// With `coverage`: how many seeds, from `--seed` on
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u64).range(1..))]
+    seeds: u64,
+    /// With `coverage`: what to compare; there are also `guided-unavoiding` and `random-avoiding`
+    #[arg(long, value_delimiter = ',', default_value = "guided,random,monkey")]
+    ways: Vec<String>,
+    /// With `findings` and `coverage`: events in each run
     #[arg(long, default_value_t = 100)]
     events: u64,
+    /// With `intents`: the most rows for an activity
+    #[arg(long, default_value_t = 2000)]
+    rows: u32,
     /// With `sites`: a JSON file that lists each app's known defects
     #[arg(long)]
     known: Option<PathBuf>,
@@ -44,8 +55,14 @@ struct Args {
 enum Benchmark {
     /// Which apps show a screen and finish 100 events, by the `tandem` binary beside this one
     Explore,
+    /// How many methods the guided policy, random input and Monkey run in equal steps
+    Coverage,
     /// What the default campaign confirms, and whether a replay shows each crash again
     Findings,
+    /// What Intent campaigns confirm, and how many of the extras that were read the analysis found
+    Intents,
+    /// Whether every row of some suites starts an activity
+    Suites,
     /// At how many activities with a known defect a rotation alone confirms a finding
     Sites,
     /// Whether two devices that are given the same 100 events show the same screens
@@ -78,7 +95,10 @@ async fn main() -> anyhow::Result<ExitCode> {
     println!("All figures are from JVM devices.");
     let is_met = match args.benchmark {
         Benchmark::Explore => campaigns::explore(&args)?,
+        Benchmark::Coverage => coverage::run(&args).await?,
         Benchmark::Findings => campaigns::findings(&args)?,
+        Benchmark::Intents => intents::campaigns(&args)?,
+        Benchmark::Suites => intents::suites(&args).await?,
         Benchmark::Sites => sites::run(&args)?,
         Benchmark::Twins => twins::run(&args).await?,
         Benchmark::Speed => speed::run(&args).await?,

@@ -1,293 +1,99 @@
 //! Carries each test of a family to each other app, and plays the results on sound and broken builds.
 
-use std::{
-    collections::BTreeMap,
-    fs::{self, File},
-    path::{Path, PathBuf},
-};
-
-use anyhow::{Context, bail, ensure};
-use tandem_agent::model::ModelFiles;
-use tandem_analysis::kinds::transfer::{Counts, Solution};
+use anyhow::Context;
+use tandem_analysis::kinds::transfer::{Counts, Draft, Inventory, Matcher, judge, transfer};
 use tandem_shared::{
-    campaign::{Campaign, Kind},
     gui_test::Test,
-    kinds::transfer::{Transfer, TransferResult, Verdict},
+    kinds::transfer::{Transfer, Verdict},
 };
-use tandem_sim::{App, DeviceConfig};
-use tandem_tests::{Lab, repository};
 
-const API: u32 = 30;
-
-#[derive(clap::Args)]
-pub struct Args {
-    /// Folders laid out as tests/families/README.md says [default: all that are there]
-    families: Vec<PathBuf>,
-    /// Only play each app's own tests, on its sound and its broken builds
-    #[arg(long)]
-    pub check: bool,
-    /// Only the transfers that have this in their name, FROM-TO-FEATURE
-    #[arg(long, default_value = "")]
-    only: String,
-    /// Carry the tests in DIR, which are of other apps and have no solutions; repeatable
-    #[arg(long, value_name = "FEATURE=DIR", conflicts_with = "check")]
-    foreign: Vec<String>,
-    /// Also carry each test straight to the broken build, where it must not succeed
-    #[arg(long)]
-    to_broken: bool,
-    /// Print every transfer's steps
-    #[arg(long)]
-    verbose: bool,
-}
+use crate::subjects::Case;
 
 #[derive(Default)]
-struct Totals {
-    gui: Counts,
-    oracle: Counts,
-    transfers: u32,
+pub struct Totals {
+    steps: Counts,
     successes: u32,
     /// Of the successes.
     replayed: u32,
     caught: u32,
-    /// Successes on a build whose feature is broken.
-    fooled: u32,
     tries: Vec<u32>,
-    events: u64,
-}
-
-/// One app with one feature.
-struct Subject {
-    sound: Lab,
-    broken: Lab,
-    /// Its own test, as it was played.
-    test: Test,
-}
-
-/// False if a test that was called a success is none.
-pub async fn run(args: &Args, model: Option<&ModelFiles>) -> anyhow::Result<bool> {
-    let mut families = args.families.clone();
-    if families.is_empty() {
-        families = listed(&repository().join("tests/families"))?
-            .into_values()
-            .filter(|path| path.is_dir())
-            .collect();
-    }
-    let mut sound = true;
-    for family in families {
-        let mut totals = Totals::default();
-        for foreign in &args.foreign {
-            Box::pin(measure_foreign(&family, foreign, args, model, &mut totals)).await?;
-        }
-        let solved = listed(&family.join("solutions"))?;
-        for (feature, solutions) in solved.into_iter().filter(|_| args.foreign.is_empty()) {
-            let solutions = Solution::parse(File::open(solutions)?)?;
-            let measured =
-                Box::pin(measure(&family, &feature, &solutions, args, model, &mut totals)).await;
-            measured.with_context(|| format!("{}, {feature}", family.display()))?;
-        }
-        let name = family.file_name().unwrap_or_default().display();
-        if args.check {
-            println!(
-                "{name}: every test passes on its app, and fails at an oracle on the broken build"
-            );
-            continue;
-        }
-        ensure!(totals.transfers > 0, "{name} has no such transfer");
-        println!("{name}: {}", totals.describe(args.to_broken));
-        sound &= totals.successes > 0
-            && totals.fooled == 0
-            && [totals.replayed, totals.caught] == [totals.successes; 2];
-    }
-    Ok(sound)
-}
-
-/// A folder's entries by their names without extension.
-fn listed(folder: &Path) -> anyhow::Result<BTreeMap<String, PathBuf>> {
-    let entries =
-        fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))?;
-    let named = |path: PathBuf| (path.file_stem().unwrap_or_default().display().to_string(), path);
-    entries.map(|entry| Ok(named(entry?.path()))).collect()
-}
-
-async fn measure(
-    family: &Path,
-    feature: &str,
-    solutions: &[Solution],
-    args: &Args,
-    model: Option<&ModelFiles>,
-    totals: &mut Totals,
-) -> anyhow::Result<()> {
-    let name = |solution: &Solution| format!("{}-{}-{feature}", solution.from, solution.to);
-    let wanted: Vec<_> =
-        solutions.iter().filter(|solution| name(solution).contains(&args.only)).collect();
-    let (apps, mut subjects) = (listed(&family.join("apps"))?, BTreeMap::new());
-    ensure!(
-        solutions.len() == apps.len() * (apps.len().max(1) - 1),
-        "a pair of apps has no solution"
-    );
-    for app in apps.keys() {
-        if wanted.iter().any(|solution| [&solution.from, &solution.to].contains(&app)) {
-            subjects.insert(app, Box::pin(Subject::open(family, app, feature)).await?);
-        }
-    }
-    for solution in wanted {
-        let source =
-            subjects.get(&solution.from).context("a solution names an unknown app")?.test.clone();
-        let target = subjects.get_mut(&solution.to).context("a solution names an unknown app")?;
-        if args.check {
-            solution.evaluate(&source, &target.test, &source).with_context(|| name(solution))?;
-            continue;
-        }
-        let test = Box::pin(target.receive(&name(solution), &source, args, model, totals)).await?;
-        let scored = solution.evaluate(&source, &target.test, &test)?;
-        totals.gui += scored.gui;
-        totals.oracle += scored.oracle;
-        println!(", GUI {}, oracle {}", four(scored.gui), four(scored.oracle));
-    }
-    Ok(())
-}
-
-async fn measure_foreign(
-    family: &Path,
-    foreign: &str,
-    args: &Args,
-    model: Option<&ModelFiles>,
-    totals: &mut Totals,
-) -> anyhow::Result<()> {
-    let (feature, folder) = foreign.split_once('=').context("--foreign takes FEATURE=DIR")?;
-    for app in listed(&family.join("apps"))?.keys() {
-        let mut target = Box::pin(Subject::open(family, app, feature)).await?;
-        for (from, file) in listed(Path::new(folder))? {
-            let (name, source) =
-                (format!("{from}-{app}-{feature}"), Test::read(File::open(file)?)?);
-            if name.contains(&args.only) {
-                Box::pin(target.receive(&name, &source, args, model, totals)).await?;
-                println!();
-            }
-        }
-    }
-    Ok(())
-}
-
-impl Subject {
-    async fn open(family: &Path, name: &str, feature: &str) -> anyhow::Result<Self> {
-        let app = App::load(&family.join(format!("apps/{name}.toml")))?;
-        let path = family.join(format!("tests/{feature}/{name}.json"));
-        let test = Test::open(&path);
-        let test = test.with_context(|| path.display().to_string())?;
-        let broken =
-            app.with_only(feature).with_context(|| format!("{name} has no defect `{feature}`"))?;
-        let sound = Lab::start(&app.fixed(), DeviceConfig::new(API), 1).await?;
-        let broken = Lab::start(&broken, DeviceConfig::new(API), 1).await?;
-        let checked = sound.check(&test).await?;
-        if let Some(why) = checked.failure {
-            bail!("step {} of {name}'s test fails: {why}", checked.played.events.len() + 1);
-        }
-        let is_caught = fails_at_an_oracle(&broken, &test).await?;
-        ensure!(is_caught, "no oracle fails on {name}'s broken build");
-        Ok(Self { sound, broken, test: checked.played })
-    }
-
-    /// Carries `source` here, tries the result on both builds, and begins a line on how it fared.
-    async fn receive(
-        &mut self,
-        name: &str,
-        source: &Test,
-        args: &Args,
-        model: Option<&ModelFiles>,
-        totals: &mut Totals,
-    ) -> anyhow::Result<Test> {
-        let (result, events) = Box::pin(carry(source, &mut self.sound, model)).await?;
-        let (test, mut remarks) = (result.test(), String::new());
-        if result.verdict == Verdict::Success {
-            let replays = self.sound.check(&test).await?.failure.is_none();
-            let catches = fails_at_an_oracle(&self.broken, &test).await?;
-            totals.successes += 1;
-            totals.replayed += u32::from(replays);
-            totals.caught += u32::from(catches);
-            remarks += if replays { "" } else { ", FAILS ON REPLAY" };
-            remarks += if catches { "" } else { ", MISSES THE DEFECT" };
-        }
-        if args.to_broken {
-            let (on_broken, _) = Box::pin(carry(source, &mut self.broken, model)).await?;
-            if on_broken.verdict == Verdict::Success {
-                totals.fooled += 1;
-                remarks += ", SUCCEEDS ON THE BROKEN BUILD";
-                print_steps(&on_broken, args);
-            }
-        }
-        totals.transfers += 1;
-        totals.tries.push(result.tries);
-        totals.events += events;
-        print_steps(&result, args);
-        print!("  {name:32} {:8} {} tries{remarks}", result.verdict.to_string(), result.tries);
-        Ok(test)
-    }
-}
-
-fn print_steps(result: &TransferResult, args: &Args) {
-    for row in result.rows.iter().filter(|_| args.verbose) {
-        let source = row.source.as_ref().map(ToString::to_string).unwrap_or_default();
-        println!("      {source:60} {:.2} {}", row.score.unwrap_or(0.0), row.target);
-    }
-    for problem in result.problems.iter().filter(|_| args.verbose) {
-        println!("      {problem}");
-    }
-}
-
-async fn fails_at_an_oracle(lab: &Lab, test: &Test) -> anyhow::Result<bool> {
-    let checked = lab.check(test).await?;
-    Ok(test.events.get(checked.played.events.len()).is_some_and(|event| event.oracle().is_some()))
-}
-
-/// The result of a campaign with the default settings, and how many events it played.
-async fn carry(
-    source: &Test,
-    lab: &mut Lab,
-    model: Option<&ModelFiles>,
-) -> anyhow::Result<(TransferResult, u64)> {
-    let file = tempfile::NamedTempFile::new()?;
-    fs::write(&file, source.to_json())?;
-    let transfer = Transfer {
-        tests: vec![lab.upload(file.path())],
-        model: model.map(|files| lab.upload(&files.weights)),
-        tokenizer: model.map(|files| lab.upload(&files.tokenizer)),
-        ..Transfer::default()
-    };
-    let shard =
-        lab.run(&Campaign { kind: Kind::Transfer, transfer, ..Campaign::default() }).await?.pop();
-    shard
-        .and_then(|shard| Some((shard.transfer.clone()?, shard.steps())))
-        .context("there is no result")
 }
 
 fn four(Counts { tp, fp, fn_, tn }: Counts) -> String {
     format!("{tp}/{fp}/{fn_}/{tn}")
 }
 
+fn test_of(draft: &Draft) -> Test {
+    Test { events: draft.rows.iter().map(|row| row.target.clone()).collect() }
+}
+
+/// Carries the test over as a campaign with the default settings does, and prints how it fared.
+pub fn measure(case: &Case, matcher: &Matcher, verbose: bool) -> anyhow::Result<Totals> {
+    let (mut sound, inventory) = (case.sound.borrow_mut(), Inventory::default());
+    let draft = transfer(&case.source, &Transfer::default(), &inventory, matcher, &mut *sound);
+    let mut draft = draft.with_context(|| format!("{}: the device failed", case.name))?;
+    let (failure, device) = sound.replay(&test_of(&draft))?;
+    for (row, event) in draft.rows.iter_mut().zip(device.recorded().events) {
+        row.target = event;
+    }
+    let (verdict, problems) = judge(&mut draft, device.screens(), failure.as_deref());
+
+    let (test, is_success) = (test_of(&draft), verdict == Verdict::Success);
+    let replays = is_success && sound.replay(&test)?.0.is_none();
+    let catches = is_success && case.broken.borrow_mut().fails_at_an_oracle(&test)?;
+    let scored = case.solution.evaluate(&case.source, &case.reference, &test)?;
+    for row in draft.rows.iter().filter(|_| verbose) {
+        let source = row.source.as_ref().map(ToString::to_string).unwrap_or_default();
+        println!("      {source:60} {:.2} {}", row.score.unwrap_or(0.0), row.target);
+    }
+    problems.iter().filter(|_| verbose).for_each(|problem| println!("      {problem}"));
+    let remark = match (is_success, replays, catches) {
+        (true, false, _) => ", FAILS ON REPLAY",
+        (true, _, false) => ", MISSES THE DEFECT",
+        _ => "",
+    };
+    let (verdict, gui, oracle) = (verdict.to_string(), four(scored.gui), four(scored.oracle));
+    println!(
+        "  {:32} {verdict:8} {} tries{remark}, GUI {gui}, oracle {oracle}",
+        case.name, draft.tries
+    );
+    let mut steps = scored.gui;
+    steps += scored.oracle;
+    let [successes, replayed, caught] = [is_success, replays, catches].map(u32::from);
+    Ok(Totals { steps, successes, replayed, caught, tries: vec![draft.tries] })
+}
+
 impl Totals {
-    fn describe(&mut self, to_broken: bool) -> String {
-        let mut all = self.gui;
-        all += self.oracle;
+    pub fn add(&mut self, other: &Self) {
+        self.steps += other.steps;
+        self.successes += other.successes;
+        self.replayed += other.replayed;
+        self.caught += other.caught;
+        self.tries.extend(&other.tries);
         self.tries.sort_unstable();
-        let Self { transfers, successes, replayed, caught, fooled, .. } = *self;
-        let fooled = if to_broken {
-            format!("\n  {fooled} succeed when carried straight to the broken build")
-        } else {
-            String::new()
-        };
-        let scores = all.precision().zip(all.recall()).map(|(precision, recall)| {
-            let (gui, oracle) = (four(self.gui), four(self.oracle));
-            format!("precision {precision:.3}, recall {recall:.3} (TP/FP/FN/TN: GUI {gui}, oracle {oracle})")
-        });
-        format!(
-            "{}\n  \
-             {successes} of {transfers} succeed; {replayed} of those pass again, and {caught} fail at an oracle on the broken build\n  \
-             tries: median {}, most {}; {} events a transfer{fooled}",
-            scores.unwrap_or_default(),
-            self.tries[self.tries.len() / 2],
-            self.tries[self.tries.len() - 1],
-            self.events / u64::from(transfers),
-        )
+    }
+
+    /// Whether something succeeded, and every success passes again and catches the defect.
+    pub fn is_sound(&self) -> bool {
+        self.successes > 0 && [self.replayed, self.caught] == [self.successes; 2]
+    }
+
+    /// The targets are for families that the weights were not fitted to.
+    pub fn meets_targets(&self) -> bool {
+        self.steps.precision() >= Some(0.75)
+            && self.steps.recall() >= Some(0.8)
+            && self.caught * 10 >= self.successes * 9
+    }
+
+    pub fn print(&self, name: &str) {
+        let Self { steps, successes, replayed, caught, tries } = self;
+        let [precision, recall] = [steps.precision(), steps.recall()].map(|it| it.unwrap_or(0.0));
+        println!(
+            "{name}: precision {precision:.3}, recall {recall:.3} (TP/FP/FN/TN {}); {successes} of {} \
+             succeed, {replayed} of those pass again and {caught} catch the defect; median tries {}",
+            four(*steps),
+            tries.len(),
+            tries.get(tries.len() / 2).unwrap_or(&0),
+        );
     }
 }

@@ -1,6 +1,6 @@
 //! Damaged state and artifacts are named, and never served.
 
-use std::{fs, path::Path};
+use std::fs;
 
 use anyhow::Result;
 use rustix::process::Signal;
@@ -47,7 +47,7 @@ fn a_report_says_that_it_lacks_pictures_that_were_lost_or_cut() -> Result<()> {
     }
     let written = farm.run(&["report", &id, "--out", "out"])?.expect_code(1)?;
     check_says(&written, "The artifact store has lost or damaged")?;
-    assert_eq!(farm.files_in("out/evidence").unwrap_or_default(), [Path::new(""); 0]);
+    assert_eq!(farm.files_in("out/evidence").unwrap_or_default(), Vec::<std::path::PathBuf>::new());
     Ok(())
 }
 

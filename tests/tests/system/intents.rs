@@ -15,7 +15,8 @@ use tandem_shared::{
 };
 use tandem_sim::{App, DeviceConfig};
 use tandem_tests::{
-    AdbServer, Devices, Finished, Process, Sim, has_planted_inputs, read_report, repository, tandem,
+    AdbServer, Devices, Finished, Process, Sim, has_planted_inputs, read_report, repository,
+    tandem, tandem_with_jvm,
 };
 use tempfile::{TempDir, tempdir};
 
@@ -136,10 +137,27 @@ fn a_written_suite_can_be_edited_and_what_cannot_be_sent_is_reported() -> Result
     let table =
         |class| format!("runs = 1\n[[intents.suites]]\nactivity = '{class}'\nfile = 's.csv'");
     let printed = campaign(dir, &devices, &table(PICKUP))?.expect_code(1)?.stdout;
-    assert!(printed.contains(&format!("an empty Bundle of extras (row {rows})")), "{printed}");
+    assert!(
+        printed.contains(&format!("with a JDK and Maven on this host (row {rows})")),
+        "{printed}"
+    );
+    // Other commands read the whole report, with its rows that were not sent.
+    tandem_report::Report::read(&dir.join("out"))?;
     let section = Report::read(&dir.join("out"))?.intents;
     let outcomes = &section.apps[COURIER][PICKUP].outcomes;
     assert_eq!((outcomes[&RowOutcome::Unsendable], outcomes.values().sum()), (1, rows));
+
+    // `tandem setup` leaves the sender among the helpers.
+    let mut setup = tandem_with_jvm()?;
+    let runtime =
+        Process::run(setup.args(["setup", "--jvm", "--json"]))?.json()?["jvm_runtime"].take();
+    let sender = Path::new(runtime.as_str().context("no runtime")?).join(tandem_sim::jvm::SENDER);
+    fs::copy(sender, dir.join(tandem_agent::helpers::SENDER))?;
+    let mut again = tandem();
+    again.current_dir(dir).env("TANDEM_HELPERS", dir).args(["run", "c.toml", "--out", "out"]);
+    Process::run(again.args(["--adb-server", &devices.address()]))?.expect_code(1)?;
+    let section = Report::read(&dir.join("out"))?.intents;
+    assert_eq!(section.apps[COURIER][PICKUP].undelivered, BTreeMap::new());
 
     let missing = campaign(dir, &devices, &table("org.tandem.courier.Gone"))?.expect_code(3)?;
     assert!(missing.stdout.contains("No Intent reached org.tandem.courier.Gone"), "{missing:?}");

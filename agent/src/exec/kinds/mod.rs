@@ -15,7 +15,7 @@ use super::{
 };
 pub use intents::replay_intents;
 use shard::play_runs;
-pub use transfer::{Checked, check_test};
+pub use transfer::{Checked, TestDevice, check_test};
 
 /// Runs one attempt at a shard. The caller restores the devices afterwards.
 ///

@@ -10,7 +10,7 @@ use crate::exec::{
     error::{ExecError, NotReady, Stop},
     job::{Job, Outcome},
     pair::{DeviceGroup, Mode},
-    record::ShardRecorder,
+    record::{Coverage, ShardRecorder},
     session::InstalledApp,
     triage::Triage,
 };
@@ -78,7 +78,10 @@ impl<'a> Shard<'a> {
             .declared
             .extend(app.activities.iter().filter(|_| job.runs.start == 0).cloned());
         let knowledge = Knowledge::new(&job.lessons, job.campaign.ignore.clone());
-        let group = DeviceGroup::new(app, &job.devices, mode, knowledge).await?;
+        let (coverage, warning) = Coverage::start(job, &app, &mut recorder.result).await?;
+        let mut group = DeviceGroup::new(app, &job.devices, mode, knowledge).await?;
+        group.warnings.extend(warning);
+        recorder.coverage = coverage;
         Ok(Self {
             group,
             recorder,

@@ -13,7 +13,7 @@ use tandem_shared::{
     trace::{Episode, Trace},
 };
 
-use super::archive::Archive;
+use super::{archive::Archive, coverage::Coverage};
 use crate::exec::{error::ExecError, job::Job, pair::DeviceGroup};
 
 /// A login has a few side screens, such as its terms and a forgotten password.
@@ -38,6 +38,7 @@ pub struct ShardRecorder<'a> {
     pub run: RunSummary,
     /// The episodes of the run in hand.
     pub episodes: Vec<Episode>,
+    pub coverage: Coverage,
     visits: Visits,
     /// What each of the job's devices had been asked before the shard began.
     started_at: Vec<Operations>,
@@ -54,6 +55,7 @@ impl<'a> ShardRecorder<'a> {
             },
             run: RunSummary::default(),
             episodes: Vec::new(),
+            coverage: Coverage::default(),
             visits: Visits::default(),
             started_at: job.devices.iter().map(|device| device.operations()).collect(),
         }
@@ -92,6 +94,7 @@ impl<'a> ShardRecorder<'a> {
     /// Counts an episode, adds it to the run's trace, and takes it out of `episode`. If this is
     /// cancelled, the episode stays there and is not counted.
     pub async fn add_episode(&mut self, episode: &mut Playback) -> Result<Playback, ExecError> {
+        self.look_at_code().await?;
         let moments = self.archive.moments(&episode.steps, None).await?;
         let episode = std::mem::take(episode);
         self.episodes
@@ -107,6 +110,13 @@ impl<'a> ShardRecorder<'a> {
         }
         self.job.sink.progress(self.steps());
         Ok(episode)
+    }
+
+    /// Takes in the methods that have run, and says whether any is new. None if that is not measured.
+    pub async fn look_at_code(&mut self) -> Result<Option<bool>, ExecError> {
+        let looking = self.coverage.look(self.job, &mut self.result);
+        // A device that hangs must not hold up a cancelled job.
+        self.job.cancel.run_until_cancelled(looking).await.unwrap_or(Ok(None))
     }
 
     fn add_screen(&mut self, Observation { view, activity, .. }: &Observation) {
@@ -187,6 +197,7 @@ impl<'a> ShardRecorder<'a> {
                 driver.check_log().await?;
             }
         }
+        self.look_at_code().await?;
         self.run.replayed_steps = std::mem::take(&mut group.replayed);
         self.run.screens = self.visits.screens.len() as u64;
         self.result.runs.push(self.run.clone());

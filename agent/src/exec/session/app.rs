@@ -1,23 +1,21 @@
 //! The app under test: what is known of it, and how it gets onto the devices.
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
 use futures::future::try_join_all;
 use tandem_analysis::policy::links;
-use tandem_apk::{Apk, Strings};
+use tandem_apk::Strings;
 use tandem_shared::{
     campaign::{App, SetupStep, wildcard_match},
     flow::GivenTest,
     strategy::{Need, Strategy},
 };
 
-use super::check_secrets;
+use super::{build::Build, check_secrets};
 use crate::{
     device::{Device, Package},
     exec::{
-        error::{
-            ExecError, FailedStep, InputError, Mismatch, NotReady, SinkError, blame, unusable,
-        },
+        error::{ExecError, FailedStep, InputError, Mismatch, NotReady, blame},
         job::{Files, path_of, read_given},
     },
 };
@@ -27,6 +25,7 @@ pub struct InstalledApp {
     /// What the campaign says about the app.
     pub config: App,
     pub package: String,
+    pub build: Build,
     /// What to start, as `PKG/CLASS`.
     pub component: String,
     pub runtime_permissions: Vec<String>,
@@ -59,10 +58,11 @@ impl InstalledApp {
                 setup_tests.insert(file.0.clone(), read_given(file, files)?);
             }
         }
-        let apks = app.apk.iter().chain(&app.splits).map(path).collect::<Result<Vec<_>, _>>()?;
+        let build = Build::of(app, files).await?;
+        let apks = &build.apks;
         let pushed = app.push.iter().map(|pushed| Ok((path(&pushed.file)?, pushed.to.as_str())));
         let pushed = pushed.collect::<Result<Vec<_>, ExecError>>()?;
-        let apk = read(apks.clone()).await?;
+        let apk = build.apk().await?;
         let package = match (&apk, &app.package) {
             (Some(apk), Some(named)) if *named != apk.package => {
                 return Err(InputError::OtherPackage {
@@ -84,7 +84,7 @@ impl InstalledApp {
         }
         let installed = try_join_all(devices.iter().map(|device| async {
             if !apks.is_empty() {
-                device.put_app(&package, &apks, app.keep_data).await.map_err(blame(device))?;
+                device.put_app(&package, apks, app.keep_data).await.map_err(blame(device))?;
             }
             for (file, to) in &pushed {
                 device.push(file, to).await.map_err(blame(device))?;
@@ -128,9 +128,16 @@ impl InstalledApp {
                 .collect(),
             strings: apk.map(|apk| Arc::new(apk.strings)),
             setup_tests,
+            build,
             first_login: Default::default(),
             package,
         })
+    }
+
+    /// The full name of the activity that starts it.
+    pub fn launcher_class(&self) -> String {
+        let class = self.component.rsplit('/').next().unwrap_or_default();
+        format!("{}{class}", if class.starts_with('.') { &self.package } else { "" })
     }
 
     /// Why `strategy` cannot matter to this app, if it cannot.
@@ -192,22 +199,4 @@ fn testable(
         }
     };
     Err(ExecError::Setup { serial: serial.to_owned(), problem })
-}
-
-/// The base APK, with the strings of its splits.
-async fn read(paths: Vec<PathBuf>) -> Result<Option<Apk>, ExecError> {
-    let read_all = move || {
-        let mut whole: Option<Apk> = None;
-        for path in paths {
-            let apk = Apk::open(&path)?;
-            match &mut whole {
-                Some(base) => base.strings.merge(apk.strings),
-                None => whole = Some(apk),
-            }
-        }
-        Ok::<_, SinkError>(whole)
-    };
-    let read =
-        tokio::task::spawn_blocking(read_all).await.unwrap_or_else(|error| Err(error.into()));
-    read.map_err(|cause| unusable("the APK", cause))
 }

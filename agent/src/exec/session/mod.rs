@@ -1,6 +1,7 @@
 //! The app on one device. Nothing here knows of pairs or findings.
 
 mod app;
+mod build;
 mod dialog;
 mod driver;
 mod observer;

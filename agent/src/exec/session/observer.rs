@@ -74,6 +74,9 @@ impl Observer {
             return Err(blame(&self.device)(DeviceError::NotBooted));
         }
         crashes.retain(|crash| crash.belongs_to(&self.app.package));
+        if let Some(mapping) = &self.app.build.mapping {
+            crashes = crashes.into_iter().map(|crash| mapping.retrace(crash)).collect();
+        }
         for crash in &mut crashes {
             crash.message = self.secrets.blank_text(&crash.message);
             crash.stack = self.secrets.blank_text(&crash.stack);

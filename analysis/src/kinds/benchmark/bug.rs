@@ -67,6 +67,12 @@ pub enum BugError {
     Automaton(#[from] AutomatonError),
     #[error("its configuration is not valid: {0}")]
     Configuration(#[from] serde_json::Error),
+    #[error("its configuration gives methods to `{0}`, which is no event of its automaton")]
+    NoSuchEvent(String),
+    #[error(
+        "its configuration names methods, but none for event {0}, which could then never happen"
+    )]
+    NoMethods(String),
 }
 
 /// The rest of the file is for display, or is stale.
@@ -78,7 +84,37 @@ struct Configuration {
     all_events_happened: Value,
 }
 
+/// An event that the device logs whenever a method is called.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MethodEvent {
+    /// Such as `org.example.Main.onCreate`.
+    pub method: String,
+    /// To be logged under [`super::EVENT_TAG`].
+    pub message: String,
+}
+
 impl Configuration {
+    fn method_events(&self, alphabet: &[EventId]) -> Result<Vec<MethodEvent>, BugError> {
+        let (mut events, mut silent) = (Vec::new(), alphabet.to_vec());
+        for (key, fields) in self.events.iter().flatten() {
+            let Some((_, given)) =
+                fields.iter().find(|(name, _)| name.eq_ignore_ascii_case("methods"))
+            else {
+                continue;
+            };
+            let id = EventId::parse(key.as_bytes()).filter(|id| alphabet.contains(id));
+            let id = id.ok_or_else(|| BugError::NoSuchEvent(key.clone()))?;
+            for method in Vec::<String>::deserialize(given)? {
+                silent.retain(|other| *other != id);
+                events.push(MethodEvent { message: format!("Event {id}: {method}"), method });
+            }
+        }
+        match silent.first().filter(|_| !events.is_empty()) {
+            Some(id) => Err(BugError::NoMethods(id.to_string())),
+            None => Ok(events),
+        }
+    }
+
     fn describe(&self, id: EventId) -> Event {
         fn of<T>(table: &Option<BTreeMap<String, T>>, id: EventId) -> Option<&T> {
             let mut entries = table.iter().flatten();
@@ -110,6 +146,8 @@ pub struct KnownBug {
     pub(super) signature: Option<Signature>,
     /// What cannot be said of any run, for want of a file.
     pub(super) notes: Vec<String>,
+    /// Empty if the app logs its events by itself.
+    pub method_events: Vec<MethodEvent>,
 }
 
 impl KnownBug {
@@ -151,7 +189,10 @@ impl KnownBug {
         if signature.is_none() {
             notes.push("The bug has no crash stack with Java frames, so no trace can match it.");
         }
-        Ok(Self { about, automaton, signature, notes: notes.into_iter().map(Into::into).collect() })
+        let alphabet: Vec<_> = automaton.iter().flat_map(|it| &it.alphabet).copied().collect();
+        let method_events = configuration.method_events(&alphabet)?;
+        let notes = notes.into_iter().map(Into::into).collect();
+        Ok(Self { about, automaton, signature, notes, method_events })
     }
 
     /// What reports show of it.

@@ -18,7 +18,7 @@ use std::io::{self, Read};
 use tandem_shared::{kinds::benchmark::Run, text};
 
 pub use automaton::AutomatonError;
-pub use bug::{BugError, BugFiles, KnownBug, MAX_FILE_BYTES};
+pub use bug::{BugError, BugFiles, KnownBug, MAX_FILE_BYTES, MethodEvent};
 pub use layout::{ApkName, LOG_FILE, RunName};
 
 use crate::logcat;
@@ -26,6 +26,9 @@ use clock::{Clock, Stamp};
 use crashes::Crashes;
 use event::Logged;
 use replay::Replay;
+
+/// The tag of the log lines that tell of events.
+pub const EVENT_TAG: &str = "Themis";
 
 /// Why a run cannot be analysed.
 #[derive(Debug, thiserror::Error)]
@@ -56,7 +59,7 @@ pub fn analyse(bug: &KnownBug, times: &[u8], log: impl Read) -> Result<Run, RunE
         };
         let second = clock::seconds(ms);
         last_s = Some(second);
-        if line.tag != b"Themis" {
+        if line.tag != EVENT_TAG.as_bytes() {
             return crashes.read(&line, ms);
         }
         instrumented = true;
@@ -76,7 +79,7 @@ pub fn analyse(bug: &KnownBug, times: &[u8], log: impl Read) -> Result<Run, RunE
     let crashes = crashes.finish();
     let found_s = first_crash_s.into_iter().chain(crashes.hits.iter().copied()).min();
     let mut notes = bug.notes.clone();
-    if !instrumented && bug.automaton.is_some() {
+    if !instrumented && bug.automaton.is_some() && bug.method_events.is_empty() {
         notes.push("No line is tagged `Themis`: the tool reached no event, or the APK is not instrumented.".to_owned());
     }
     if end.is_none() {

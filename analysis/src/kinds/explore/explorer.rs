@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use fnv::FnvHashSet;
-use rand::SeedableRng;
+use rand::{Rng, SeedableRng, seq::IteratorRandom};
 use rand_chacha::ChaCha8Rng;
 use tandem_shared::{
     action::{Action, Step},
@@ -26,6 +26,8 @@ use crate::{
         Ending, Policy, RunPlan, Situation,
         abstraction::{self, AbstractState, LAUNCHING},
         choices::Gesture,
+        forms::Forms,
+        input,
         journal::Journal,
         lessons,
         planner::{Advice, Terms},
@@ -45,6 +47,7 @@ pub struct Explorer {
     rng: ChaCha8Rng,
     tracker: ModelTracker,
     guard: Guard,
+    forms: Forms,
     journal: Journal,
     /// Widgets that the rules keep the planner from, each joined with its screen.
     closed: FnvHashSet<u64>,
@@ -79,6 +82,7 @@ impl Policy for Explorer {
     fn start_episode(&mut self) -> Vec<Step> {
         self.tracker.start_episode();
         self.guard.start_episode();
+        self.forms.start_episode();
         self.guarded_events = self.guarded_events.saturating_sub(1);
         (self.here, self.last) = (None, None);
         vec![Step::Event(Action::Launch)]
@@ -140,6 +144,7 @@ impl Explorer {
             rng: ChaCha8Rng::seed_from_u64(0),
             tracker: ModelTracker::default(),
             guard: Guard::new(setup),
+            forms: Forms::default(),
             journal: Journal::default(),
             closed: FnvHashSet::default(),
             here: None,
@@ -181,6 +186,10 @@ impl Explorer {
     /// again. Gives the screen's id, and whether it is new to the campaign.
     pub fn see(&mut self, situation: &Situation<'_>, was_set_up: bool) -> (ScreenId, bool) {
         let came_by = self.tracker.came_by;
+        // A field that has refused letters is yet to be tried with a number.
+        if let Some((_, key)) = came_by.filter(|_| self.forms.was_refused(situation.view)) {
+            self.tracker.model.lower(join(key.0, 0));
+        }
         let (here, found) = self.tracker.arrive(situation, self.weights);
         let is_new = self.journal.state(here.id, &here.state(), || MapScreen {
             activity: situation.activity.to_owned(),
@@ -200,6 +209,11 @@ impl Explorer {
         let screen = here.screen;
         self.here = Some((here, arrival));
         (screen, is_new)
+    }
+
+    /// Says, before [`Self::see`], whether the last action ran code that had never run.
+    pub fn ran_new_code(&mut self, has_run: bool) {
+        self.tracker.ran_new_code = Some(has_run);
     }
 
     /// The last action never ended.
@@ -245,8 +259,20 @@ impl Explorer {
         let closed = if self.guard.is_open { &none } else { &self.closed };
         let terms = Terms { closed, bonus: &|_, _| 0.0, may_reset: true };
         let Advice::Take(key) = self.tracker.advise(here.id, &terms)? else { return None };
-        let choice = here.choices.iter().find(|choice| choice.candidate.key == key)?;
-        Some((choice.gesture.action(situation, &mut self.rng), key))
+        // Rows that differ only in a number are one action, until that is taken again.
+        let has_tried = self.tracker.model.tries(join(key.0, 0)) > 0;
+        let mut alike = here.choices.iter().filter(|choice| choice.candidate.key == key);
+        let choice = if has_tried { alike.choose(&mut self.rng) } else { alike.next() }?;
+        let action = match choice.gesture {
+            // What suits a field has been typed there, and odd text reaches the app's checks.
+            Gesture::Type(node) if has_tried && self.rng.random() => {
+                let (target, text) =
+                    (situation.view.describe(node), input::arbitrary(&mut self.rng));
+                Action::Type { target, text }
+            }
+            gesture => self.forms.act(gesture, situation, &mut self.rng),
+        };
+        Some((action, key))
     }
 
     /// What the shard would hand in now.

@@ -5,5 +5,4 @@
 
 pub mod analyse;
 pub mod covering;
-mod dex;
 pub mod model;

@@ -8,18 +8,12 @@ use std::{ops::Range, rc::Rc};
 use tandem_shared::gui_test::{Act, Event, EventType};
 
 use super::{
+    features::Feature,
     moves::NO_COUNTERPART,
+    prune::DOUBTFUL,
     search::{Ended, Link, Search, Trial},
-    source::Step,
     words::Role,
 };
-
-/// Any two controls score about this much, so two such pairs must not outweigh a clear one.
-const BY_CHANCE: f32 = 0.15;
-/// What a pair gains for being the search's own.
-const INCUMBENT: f32 = 0.05;
-/// The score of a swipe for a command that deletes.
-const SWIPED_AWAY: f32 = 0.7;
 
 /// The pairs of a row and a column, both rising, whose `weights` have the greatest sum.
 fn heaviest(weights: &[Vec<Option<f32>>]) -> Vec<(usize, usize)> {
@@ -79,7 +73,8 @@ impl Search<'_> {
         let steps: Vec<_> = run.clone().filter(|&at| link(at).step.is_some()).collect();
         let events: Vec<_> = run.filter(|&at| link(at).event.is_some()).collect();
         let answers = |&step: &usize| -> Vec<_> {
-            events.iter().map(|&event| self.answer(trial, step, event)).collect()
+            let are_last = |event| (steps.last(), events.last()) == (Some(&step), Some(&event));
+            events.iter().map(|&event| self.answer(trial, step, event, are_last(event))).collect()
         };
         let answers: Vec<_> = steps.iter().map(answers).collect();
         let weights = |row: &Vec<Option<(Link, f32)>>| {
@@ -106,38 +101,36 @@ impl Search<'_> {
     }
 
     /// The link in which the event at `ours` answers the step at `theirs`, and its weight.
-    fn answer(&self, trial: &Trial, theirs: usize, ours: usize) -> Option<(Link, f32)> {
+    fn answer(
+        &self,
+        trial: &Trial,
+        theirs: usize,
+        ours: usize,
+        are_last: bool,
+    ) -> Option<(Link, f32)> {
         let (link, spot) = &trial.links[ours];
         let position = trial.links[theirs].0.step?;
         let last = trial.links[..ours].iter().rev().find_map(|(link, _)| link.action());
         let follows_typing = last.is_some_and(|last| last.typed().is_some());
         let step = &self.steps[position];
-        // What opens the next form often has the words of what submits this one.
-        let opens = !step.ends_form && self.steps.get(position + 1).is_some_and(Step::is_typing);
-        let share = if opens && follows_typing { 0.2 } else { 1.0 };
-        let weight = |score: f32| (share * (score - BY_CHANCE)).max(0.01);
-        if theirs == ours {
-            return Some((Link::clone(link), weight(link.score) + INCUMBENT));
-        }
-        let (event, survey) = (link.action()?, self.survey(*spot)?);
+        let (event, survey) = (link.event.as_ref()?, self.survey(*spot)?);
         let act = event.action.as_ref()?;
+        let node = survey.shown.view.locate(event);
+        let control = survey.controls.iter().position(|control| Some(control.node) == node);
         let is_touch = matches!(act, Act::Click | Act::LongPress | Act::SwipeRight);
-        let node = survey.shown.view.locate(event).filter(|_| is_touch)?;
-        let control = survey.controls.iter().position(|control| control.node == node)?;
-        let submits = step.ends_form && follows_typing && !step.is_toggle();
-        let score = match survey.control_scores(step, submits, self.matcher)[control] {
-            score if *act == Act::SwipeRight && step.roles.has(Role::Delete) => {
-                score.max(SWIPED_AWAY)
-            }
-            score => score,
+        let Some(control) = control.filter(|_| is_touch) else {
+            return (theirs == ours).then(|| (Link::clone(link), link.score));
         };
-        // These are known by their place, whatever they are called.
+        let pair = survey.control_matches(step, follows_typing, self.matcher).swap_remove(control);
+        let score = self.matcher.chance(&pair);
+        // These are known by their place or their gesture, whatever they are called.
         let is_placed =
-            submits || (step.clears() && !survey.controls[control].roles.has(Role::Menu));
-        let bonus = if is_placed { (self.threshold - score).max(0.0) } else { 0.0 };
-        let event = retyped(link, EventType::Gui);
-        let link = Link { step: Some(position), event, score, bonus, ..Link::default() };
-        (is_placed || score >= self.threshold).then(|| (link, weight(score)))
+            pair.has(Feature::Submits) || (*act == Act::SwipeRight && step.roles.has(Role::Delete));
+        let least = if is_placed { self.threshold } else { 0.0 };
+        // The last of each run lead to the same field or oracle.
+        let weight = score.max(least) + if are_last { DOUBTFUL } else { 0.0 };
+        let (step, event) = (Some(position), retyped(link, EventType::Gui));
+        Some((Link { step, event, score, ..Link::default() }, weight - self.threshold + DOUBTFUL))
     }
 }
 

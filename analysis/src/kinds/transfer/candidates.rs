@@ -6,10 +6,11 @@ use tandem_shared::{
 };
 
 use super::{
+    features::{Evidence, Feature},
     inventory::{Inventory, Lead},
-    matcher::{Matcher, Widget},
+    matcher::{Likeness, Matcher, Widget},
     source::{Step, is_distinct, item_of},
-    words::{Role, Roles, as_number, is_about_marked, only_number},
+    words::{Role, Roles, as_number, only_number},
 };
 use crate::policy::abstraction::state_of;
 use crate::screen::Observation;
@@ -17,11 +18,6 @@ use tandem_shared::ids::StateId;
 
 /// A screen with more widgets is a long list, whose first rows stand for the others.
 const MAX_CANDIDATES: usize = 150;
-/// The score of two widgets that show the same typed text, and of an option that is a value.
-const SAME_CONTENT: f32 = 0.9;
-const SAME_VALUE: f32 = 0.75;
-/// The score of widgets that do one job in different ways, as a row and its own menu button do.
-const SAME_JOB: f32 = 0.6;
 
 /// A widget of the target.
 pub(super) struct Candidate {
@@ -138,85 +134,72 @@ impl ScreenCandidates {
         })
     }
 
-    /// How well each field takes the value of `step`.
-    pub(crate) fn field_scores(&self, step: &Step, matcher: &Matcher) -> Vec<f32> {
+    /// What speaks for each field's taking the value of `step`.
+    pub(crate) fn field_matches(&self, step: &Step, matcher: &Matcher) -> Vec<Evidence> {
         let source = Widget { usage: Widget::FILLABLE.into(), ..step.widget.clone() };
-        let likenesses = matcher.compare(&source, &widgets(&self.fields));
-        let score = |(field, likeness): (&Candidate, super::Likeness)| {
+        let pair = |(field, likeness): (&Candidate, Likeness)| {
             let is_secret = self.shown.view.node(field.node).password;
+            // The source may change what it had typed.
             let holds = step.content.as_ref().map(|content| field.label().contains(content));
             let is_unfit = is_secret != (step.event.get("password") == "true")
-                || field.roles.has(Role::Search) != step.roles.has(Role::Search)
-                // The source changes what it had typed, and this field would take something new.
-                || holds == Some(false);
-            match likeness.meaning(0.0) {
-                score if holds == Some(true) => score.max(SAME_CONTENT),
-                score if is_unfit => score * 0.6,
-                score => score,
-            }
+                || field.roles.has(Role::Search) != step.roles.has(Role::Search);
+            (likeness.evidence(Feature::Field))
+                .with(Feature::SameData, holds == Some(true))
+                .with(Feature::OtherData, holds == Some(false))
+                .with(Feature::OtherKind, is_unfit)
+                .with(Feature::Alone, (self.fields.len() as f32).recip())
         };
-        self.fields.iter().zip(likenesses).map(score).collect()
+        self.fields.iter().zip(matcher.compare(&source, &widgets(&self.fields))).map(pair).collect()
     }
 
-    /// How well each control answers `step`. `in_form` is whether a value was just entered here.
-    pub(crate) fn control_scores(&self, step: &Step, in_form: bool, matcher: &Matcher) -> Vec<f32> {
-        let likenesses = matcher.compare(&step.widget, &widgets(&self.controls));
-        let (was_checkable, submits) = (step.is_toggle(), step.ends_form && in_form);
-        let lists_ours = step.row.is_some()
-            && self
-                .controls
-                .iter()
-                .any(|control| control.clickable && control.content(step) == step.row.as_ref());
-        let score = |(control, likeness): (&Candidate, super::Likeness)| {
+    /// What speaks for each control's answering `step`. `in_form` is whether a value was just
+    /// entered here.
+    pub(crate) fn control_matches(
+        &self,
+        step: &Step,
+        in_form: bool,
+        matcher: &Matcher,
+    ) -> Vec<Evidence> {
+        let submits = step.ends_form && in_form && !step.is_toggle();
+        let ours = step.content.as_ref().or(step.row.as_ref());
+        let pair = |(control, likeness): (&Candidate, Likeness)| {
             let [content, row] = item_of(&step.items, &control.widget);
             let roles = if content.is_some() { Roles::default() } else { control.roles };
             let role = step.roles.likeness(&roles, submits);
-            let is_at_odds = role == 0.0 && !roles.is_empty() && !step.roles.is_empty();
-            let score = likeness.meaning(role) * if is_at_odds { 0.6 } else { 1.0 };
-            let ours = step.content.as_ref().or(step.row.as_ref());
-            let theirs = content.or(row);
-            let is_menu = |roles: &Roles| roles.has(Role::Menu);
-            let is_own_row = ours.is_some() && ours == theirs;
-            match &step.value {
-                Some(value) if control.offers(value) && content.is_none() => score.max(SAME_VALUE),
-                Some(_) if step.is_typing() => 0.0,
-                Some(_) if only_number(control.label()).is_some() => score * 0.3,
-                _ if was_checkable && control.checkable && is_own_row => SAME_CONTENT,
-                _ if was_checkable && step.sweeps && content.is_some() && is_own_row => SAME_JOB,
-                _ if content.is_some() && content == step.content.as_ref() => {
-                    // Touching a check box ticks it, and does not choose its row.
-                    if control.checkable == was_checkable {
-                        SAME_CONTENT + score / 10.0
-                    } else {
-                        0.3
-                    }
-                }
-                _ if step.clears() && is_about_marked(control.label()) => score.max(SAME_VALUE),
-                // A suggestion submits the field that it completes.
-                _ if submits
-                    && control.clickable
-                    && content.is_some_and(|own| self.shown.has_in_field(own)) =>
-                {
-                    SAME_JOB
-                }
-                _ if step.picks && submits && content.is_none() && role > 0.0 => SAME_JOB,
-                // What can be done with a row comes up by a touch on it, or by its own menu button.
-                _ if is_own_row && content.is_some() && is_menu(&step.roles) => {
-                    if control.checkable { 0.3 } else { SAME_JOB }
-                }
-                _ if is_own_row && step.content.is_some() && is_menu(&roles) && !was_checkable => {
-                    SAME_JOB
-                }
-                _ if is_menu(&step.roles) && theirs.is_none() && lists_ours => score * 0.4,
-                _ if is_menu(&step.roles) && theirs.is_some() && step.sweeps => score * 0.3,
-                _ if content.is_some() => score * 0.5,
-                // Such as "Remove Milk" for "Remove Tea".
-                _ if ours.is_some() && row.is_some() && ours != row => score * 0.5,
-                _ if step.content.is_some() && role == 0.0 => score * 0.5,
-                _ => (score + if theirs.is_some() { 0.05 } else { 0.0 }).min(1.0),
-            }
+            let is_own_row = ours.is_some() && ours == content.or(row);
+            let offers =
+                step.value.as_ref().map(|value| control.offers(value) && content.is_none());
+            let is_same = offers.unwrap_or(content.is_some() && content == step.content.as_ref());
+            let is_about_data = offers.is_some() || content.or(step.content.as_ref()).is_some();
+            let leaves = [Role::Cancel, Role::Back, Role::Menu].iter().any(|&it| roles.has(it));
+            // A suggestion submits the field that it completes.
+            let may_submit = !leaves && content.is_none_or(|own| self.shown.has_in_field(own));
+            let is_placed = match submits {
+                true => roles.has(Role::Confirm) || roles.has(Role::Add),
+                false => step.opens_form && !in_form && roles.has(Role::Add),
+            };
+            (likeness.evidence(Feature::Control))
+                .with(Feature::SameRole, role)
+                .with(
+                    Feature::OtherRole,
+                    role == 0.0 && !roles.is_empty() && !step.roles.is_empty(),
+                )
+                .with(Feature::SameData, is_same)
+                .with(Feature::SameRow, is_own_row && !is_same)
+                .with(
+                    Feature::OtherData,
+                    !is_same && !is_own_row && (is_about_data || ours.and(row).is_some()),
+                )
+                .with(
+                    Feature::OtherKind,
+                    control.checkable != step.is_toggle() || (step.opens_form && in_form),
+                )
+                .with(Feature::Submits, submits && may_submit && control.clickable)
+                .with(Feature::SamePlace, is_placed)
+                .with(Feature::Alone, (self.controls.len() as f32).recip())
         };
-        self.controls.iter().zip(likenesses).map(score).collect()
+        let likenesses = matcher.compare(&step.widget, &widgets(&self.controls));
+        self.controls.iter().zip(likenesses).map(pair).collect()
     }
 
     /// Whether `control` is another row's twin of a control in the row that the test is about.
@@ -250,20 +233,15 @@ impl ScreenCandidates {
 
     /// The score of the best answer to `step` here; 0 for an oracle.
     pub fn best(&self, step: &Step, in_form: bool, matcher: &Matcher) -> f32 {
-        let mut scores = Vec::new();
+        let mut pairs = Vec::new();
         if step.value.is_some() || (step.is_touch() && step.widget.usage == Widget::FILLABLE) {
-            scores = self.field_scores(step, matcher);
+            pairs = self.field_matches(step, matcher);
         }
-        if step.is_touch() || step.is_typing() {
-            let controls = self.controls.iter().zip(self.control_scores(step, in_form, matcher));
-            let can_be_touched = |control: &Candidate| {
-                control.clickable || control.long_clickable || step.content.is_some()
-            };
-            scores.extend(
-                controls.filter(|(control, _)| can_be_touched(control)).map(|(_, score)| score),
-            );
+        if step.is_touch() {
+            let controls = self.controls.iter().zip(self.control_matches(step, in_form, matcher));
+            pairs.extend(controls.filter(|(it, _)| it.clickable).map(|(_, pair)| pair));
         }
-        scores.into_iter().fold(0.0, f32::max)
+        pairs.iter().map(|pair| matcher.chance(pair)).fold(0.0, f32::max)
     }
 }
 
@@ -272,14 +250,14 @@ pub(super) fn widgets(candidates: &[Candidate]) -> Vec<&Widget> {
 }
 
 impl Lead {
-    /// How much more likely `control` is to be on the way, as it seems to lead to this widget.
+    /// How far `control` seems to lead to this widget, up to 1.
     pub fn pull(&self, control: &Candidate, matcher: &Matcher) -> f32 {
         if self.doors.contains(&control.widget.id)
             || (self.in_menu && control.roles.has(Role::Menu))
         {
-            return 0.25;
+            return 1.0;
         }
         let likenesses = matcher.compare(&self.place, &[&control.widget]);
-        likenesses.iter().map(|likeness| (likeness.words - 0.3) * 0.3).fold(0.0, f32::max)
+        likenesses.iter().map(|likeness| likeness.words).fold(0.0, f32::max)
     }
 }

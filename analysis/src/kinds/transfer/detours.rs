@@ -9,11 +9,12 @@ use tandem_shared::{
 
 use super::{
     candidates::{Candidate, widgets},
+    features::{Evidence, Feature},
     matcher::Widget,
-    moves::{Position, Prospect},
+    moves::{Move, Position},
     search::{Link, Search},
     source::{Step, is_same_widget},
-    words::{Role, is_among, tokens},
+    words::Role,
 };
 
 /// Different stepping events in a row, and all of them, as a pager or a counter takes one many times.
@@ -21,14 +22,12 @@ const MAX_KINDS: usize = 4;
 const MAX_IN_A_ROW: usize = 12;
 /// Outlasts a snackbar or a splash screen.
 const PAUSE: Duration = Duration::from_secs(4);
-/// What leads on through an introduction or a form.
-const ONWARD: &str = "next start started begin go got understood";
 /// Suits a field for text and one for a number.
 const FILLER: &str = "1";
 
 impl Search<'_> {
     /// `best` is the score of the best answer without a detour.
-    pub(crate) fn detours(&mut self, here: &Position<'_>, best: f32) -> Vec<Prospect> {
+    pub(crate) fn detours(&mut self, here: &Position<'_>, best: f32) -> Vec<Move> {
         let Position { survey, step, trial, .. } = *here;
         let since = trial.links().rev().take_while(|link| link.step.is_none());
         let mut taken: Vec<_> =
@@ -48,56 +47,44 @@ impl Search<'_> {
         let system = |act| Event::new(EventType::Stepping, act);
         let is_waiting =
             step.is_oracle() || !survey.controls.iter().any(|control| control.clickable);
-        events.extend(is_waiting.then(|| (system(Act::Sleep(PAUSE)), 0.25)));
+        events.extend(is_waiting.then(|| (system(Act::Sleep(PAUSE)), Evidence::of(Feature::Wait))));
         if trial.links().any(|link| link.action().is_some()) {
-            events.push((system(Act::Back), if step.is_oracle() { 0.18 } else { 0.08 }));
+            events.push((system(Act::Back), Evidence::of(Feature::Back)));
         }
         // What is scrolled out of sight has not gone.
         let view = &survey.shown.view;
         let may_scroll = step.event.oracle().is_none_or(|oracle| oracle.present);
         if let Some(list) = view.app_nodes().find(|&node| may_scroll && view.node(node).scrollable)
         {
-            events.push((survey.shown.event(Some(list), EventType::Stepping, Act::SwipeUp), 0.35));
+            let event = survey.shown.event(Some(list), EventType::Stepping, Act::SwipeUp);
+            events.push((event, Evidence::of(Feature::Scroll)));
         }
 
-        let known_way = self.known_way(here, best);
-        let mut prospects = Vec::new();
-        for (event, mut appeal) in events {
+        let detour = |(event, evidence): (Event, Evidence)| {
             let repeats = last.is_some_and(|last| is_repeat(last, &event));
-            if in_a_row >= MAX_IN_A_ROW || (taken.len() >= MAX_KINDS && !repeats) {
-                continue;
-            }
-            if let Some((first, promise)) = &known_way
-                && view.actions(&event).is_some_and(|actions| actions.first() == Some(first))
-            {
-                appeal = appeal.max(*promise);
-            }
-            if repeats && event.action == Some(Act::Click) {
-                appeal = appeal.max(0.4);
-            }
-            prospects.push((Link { event: Some(event), ..Link::default() }, appeal));
-        }
-        prospects
+            let link = Link { event: Some(event), ..Link::default() };
+            (in_a_row < MAX_IN_A_ROW && (taken.len() < MAX_KINDS || repeats))
+                .then(|| Move::weighed(link, evidence.with(Feature::Again, repeats)))
+        };
+        events.into_iter().filter_map(detour).collect()
     }
 
-    /// The first action towards a screen that was seen to answer the step better, and its appeal.
-    fn known_way(&self, here: &Position<'_>, best: f32) -> Option<(Action, f32)> {
-        let enough = self.threshold.max(best) + 0.1;
-        let mut goals = Vec::new();
-        for (state, survey) in &self.states {
-            if survey.best(here.step, false, self.matcher) >= enough {
-                goals.push(*state);
-            }
-        }
-        let route = self.model.route(here.survey.state, |state| goals.contains(&state))?;
-        Some((route.first()?.0.clone(), 0.5 - 0.05 * route.len() as f32))
+    /// The first action towards a screen that was seen to have a clear and better match for the step.
+    pub(super) fn known_way(&self, here: &Position<'_>, best: f32) -> Option<Action> {
+        let is_goal = |state| {
+            let score = || {
+                self.states.get(&state).map_or(0.0, |it| it.best(here.step, false, self.matcher))
+            };
+            let score = *self.bests.borrow_mut().entry((state, here.pending)).or_insert_with(score);
+            score > self.threshold.max(best) && state != here.survey.state
+        };
+        Some(self.model.route(here.survey.state, is_goal)?.first()?.0.clone())
     }
 
-    fn touches_on_the_way(&mut self, here: &Position<'_>, best: f32) -> Vec<(Event, f32)> {
+    fn touches_on_the_way(&mut self, here: &Position<'_>, best: f32) -> Vec<(Event, Evidence)> {
         let Position { survey, step, .. } = *here;
         let source = Widget { usage: Widget::LABEL.into(), ..step.widget.clone() };
         let likenesses = self.matcher.compare(&source, &widgets(&survey.controls));
-        let choices = survey.controls.iter().filter(|control| control.clickable).count();
         // If the last event brought up one control on this very screen, that is there to be used next.
         let last = here.trial.links.iter().rfind(|(link, _)| link.acts());
         let before = last.and_then(|(_, spot)| self.survey(*spot));
@@ -115,8 +102,8 @@ impl Search<'_> {
             .or_insert_with(|| self.inventory.leads(step, self.matcher));
         let mut events = Vec::new();
         for (control, likeness) in survey.controls.iter().zip(likenesses) {
-            let mut offer = |act, appeal| {
-                events.push((survey.event(control, EventType::Stepping, act), appeal))
+            let mut offer = |act, evidence| {
+                events.push((survey.event(control, EventType::Stepping, act), evidence))
             };
             let name = control.label().lines().next().unwrap_or_default().to_lowercase();
             let is_beside = name == step.widget.atm_neighbor.to_lowercase() && !name.is_empty();
@@ -124,58 +111,50 @@ impl Search<'_> {
                 let own = step.content.as_ref().or(step.row.as_ref());
                 let is_wanted = (step.removes || step.content.is_some() || step.is_touch())
                     && (is_beside || own.is_none_or(|own| own == item));
-                let is_found = is_beside || !step.typed.contains(item);
-                let appeal = if is_wanted && (is_found || !here.in_form) { 0.36 } else { 0.15 };
-                for (act, is_possible, appeal) in [
-                    (Act::Click, control.clickable, if control.checkable { 0.15 } else { appeal }),
-                    (Act::LongPress, control.long_clickable, appeal + 0.02),
-                    (Act::SwipeRight, step.removes && !step.sweeps, appeal - 0.02),
+                for (act, is_possible, is_plain) in [
+                    (Act::Click, control.clickable, !control.checkable),
+                    (Act::LongPress, control.long_clickable, true),
+                    (Act::SwipeRight, step.removes, true),
                 ] {
                     if is_possible {
-                        offer(act, appeal);
+                        offer(
+                            act,
+                            Evidence::of(Feature::Tap).with(Feature::OnItem, is_wanted && is_plain),
+                        );
                     }
                 }
             } else if control.clickable
                 && !survey.is_other_row(control, step)
-                && let Some(appeal) = appeal_of(control, here, choices)
+                && let Some(evidence) = by_role(control, here)
             {
                 let better = leads.iter().filter(|lead| lead.score > best.max(self.threshold));
-                let pull = better.map(|lead| lead.pull(control, self.matcher)).fold(0.0, f32::max);
-                let pull = pull + if fresh == [control.node] { 0.15 } else { 0.0 };
-                offer(Act::Click, (appeal + 0.3 * likeness.words.max(0.0) + pull).min(0.5));
+                let pull = better.map(|lead| lead.pull(control, self.matcher));
+                let evidence = evidence.with(Feature::Leads, pull.fold(likeness.words, f32::max));
+                offer(Act::Click, evidence.with(Feature::Fresh, fresh == [control.node]));
             }
         }
         events
     }
 
     /// Text for the empty fields that the source knows nothing of, which a form may insist on.
-    fn fillers(&self, here: &Position<'_>) -> Vec<(Event, f32)> {
+    fn fillers(&self, here: &Position<'_>) -> Vec<(Event, Evidence)> {
         let Position { survey, step, trial, .. } = *here;
         let view = &survey.shown.view;
-        let typed = || trial.links().rev().filter_map(Link::action);
         let filler = |field: &Candidate| {
-            let words = tokens(&format!(
-                "{} {} {}",
-                field.widget.id,
-                field.widget.parent_text,
-                field.label()
-            ));
-            // A password or an address is asked for twice.
-            let again = typed().find_map(|event| {
-                let is_alike = match view.node(field.node).password {
-                    true => event.get("password") == "true",
-                    false => {
-                        event.typed()?.contains('@')
-                            && words.iter().any(|word| word.ends_with("mail"))
-                    }
-                };
-                event.typed().filter(|_| is_alike)
-            });
+            // A password is asked for twice.
+            let mut passwords = trial
+                .links()
+                .rev()
+                .filter_map(Link::action)
+                .filter(|it| it.get("password") == "true");
+            let again = passwords.find_map(Event::typed).filter(|_| view.node(field.node).password);
             let (text, then) = (again.unwrap_or(FILLER).to_owned(), AfterTyping::HideKeyboard);
             let event =
                 survey.event(field, EventType::Stepping, Act::Type { text, clear: true, then });
             let is_used = self.users(trial, &event).next().is_some();
-            (!is_used).then_some((event, if again.is_some() { 0.35 } else { 0.1 }))
+            (!is_used).then(|| {
+                (event, Evidence::of(Feature::Filler).with(Feature::Again, again.is_some()))
+            })
         };
         let is_empty = |field: &&Candidate| view.content(field.node).is_empty();
         let is_wanted = (!step.is_typing() || survey.fields.len() == 1)
@@ -188,30 +167,20 @@ impl Search<'_> {
     }
 }
 
-/// How likely a control is to be on the way, going by what it does; none if it must be left alone.
-/// `choices` is the number of controls on the screen.
-fn appeal_of(control: &Candidate, here: &Position<'_>, choices: usize) -> Option<f32> {
-    let Position { step, in_form, .. } = *here;
-    let has = |role| control.roles.has(role);
-    let leads_on = has(Role::Confirm)
-        || has(Role::Skip)
-        || tokens(control.label()).iter().any(|word| is_among(word, ONWARD));
+/// What its role says for a control's being on the way; none if it must be left alone.
+fn by_role(control: &Candidate, here: &Position<'_>) -> Option<Evidence> {
+    let (step, has) = (here.step, |role| control.roles.has(role));
     let changes_own = step.is_typing() && step.content.is_some();
-    let appeal = match () {
-        _ if has(Role::Delete) && step.removes => 0.42,
-        _ if has(Role::Delete)
-            && step.value.as_deref().is_none_or(|value| value.parse::<f32>().is_err()) =>
-        {
-            return None;
-        }
-        _ if has(Role::Cancel) || has(Role::Back) => 0.03,
-        _ if leads_on => 0.32,
-        _ if has(Role::Edit) && changes_own => 0.38,
-        _ if has(Role::Add) && (in_form || (step.is_typing() && !changes_own)) => 0.32,
-        _ if has(Role::Menu) && step.clears() => 0.38,
-        _ if has(Role::Menu) => 0.2,
-        _ if in_form && !control.checkable => 0.22,
-        _ => 0.1,
-    };
-    Some(appeal + if choices <= 2 { 0.05 } else { 0.0 })
+    let suits = (has(Role::Delete) && step.removes)
+        || (has(Role::Edit) && changes_own)
+        || (has(Role::Add) && (here.in_form || (step.is_typing() && !changes_own)));
+    // "Remove one" may be how a number is entered.
+    let counts = step.value.as_deref().is_some_and(|value| value.parse::<f32>().is_ok());
+    (!has(Role::Delete) || step.removes || counts).then(|| {
+        Evidence::of(Feature::Tap)
+            .with(Feature::Confirms, has(Role::Confirm) || has(Role::Skip))
+            .with(Feature::Suits, suits)
+            .with(Feature::Menu, has(Role::Menu))
+            .with(Feature::Retreats, has(Role::Cancel) || has(Role::Back))
+    })
 }

@@ -105,6 +105,11 @@ impl Solution {
         Ok(pairs.into_iter().map(|((from, to), steps)| Self { from, to, steps }).collect())
     }
 
+    /// The step of the target's own test that answers the source's `step`.
+    pub fn answer(&self, step: usize) -> Option<usize> {
+        self.steps.get(&step).copied().flatten()
+    }
+
     /// Scores `generated`, which was made from `source` for the app whose own test is `reference`.
     pub fn evaluate(
         &self,

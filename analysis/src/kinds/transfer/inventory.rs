@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use tandem_shared::stored::Stored;
 
 use super::{
+    features::Feature,
     matcher::{Matcher, Widget},
     source::Step,
     words::tokens,
@@ -123,7 +124,7 @@ impl Inventory {
                 } else {
                     step.roles.likeness(&widget.roles(), false)
                 };
-                likeness.meaning(roles)
+                matcher.chance(&likeness.evidence(Feature::Control).with(Feature::SameRole, roles))
             });
             let mut scored: Vec<_> = scores.enumerate().collect();
             scored.sort_by(|a, b| b.1.total_cmp(&a.1));
@@ -135,7 +136,7 @@ impl Inventory {
             usage.is_empty() || step.widget.usage == Widget::LABEL || usage == step.widget.usage
         };
         let all: Vec<_> = self.widgets.iter().filter(can_answer).collect();
-        let short = best(&Matcher::default(), all.clone(), SHORT_LIST);
+        let short = best(&Matcher::new(None), all.clone(), SHORT_LIST);
         let short: Vec<_> = short.into_iter().map(|(at, _)| all[at]).collect();
         let lead = |(at, score): (usize, f32)| {
             let Declared { widget, place, in_menu } = short[at];

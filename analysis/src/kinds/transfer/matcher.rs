@@ -1,11 +1,15 @@
 //! Scores how alike two widgets of different apps are.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use fnv::FnvHashMap;
 use serde::{Deserialize, Serialize};
 use tandem_shared::{gui_test::Event, kinds::transfer::MatcherKind};
 
+use super::features::{Evidence, Feature, Weights};
 use super::words::{Role, Roles, as_number, is_among, telling, tokens};
 
 /// Round numbers near a fit to the SemFinder study's queries, in the order of [`Likeness::parts`].
@@ -45,18 +49,18 @@ pub struct Likeness {
     pub(super) sentence: f32,
     pub(super) words: f32,
     role: f32,
-    pub(super) same_text: f32,
+    same_text: f32,
     same_class: f32,
-    pub(super) both_buttons: f32,
+    both_buttons: f32,
     activity: f32,
     both_confirm: f32,
     name: f32,
 }
 
 /// Compares widgets by meaning if it has a model, and else by the words that they share.
-#[derive(Default)]
 pub struct Matcher {
     model: Option<Arc<dyn Embed>>,
+    pub weights: Weights,
 }
 
 /// Words with their weights, each once.
@@ -158,13 +162,12 @@ impl Likeness {
         [sentence, words, role, same_text, same_class, both_buttons, activity, both_confirm, name]
     }
 
-    /// The evidence that the two mean the same, from 0 to 1, with `role` for the roles' likeness.
-    /// Any two buttons have the same class, so that ranks candidates but proves no counterpart.
-    pub(super) fn meaning(&self, role: f32) -> f32 {
-        const ENOUGH: f32 = 7.0;
-        let sum =
-            self.name + 1.5 * self.sentence + 2.5 * self.words + 4.0 * role + 2.75 * self.same_text;
-        0.9 * (sum / ENOUGH).clamp(0.0, 1.0) + 0.1 * self.both_buttons
+    /// What their labels say for their being counterparts. `usage` is that of the candidate.
+    pub(super) fn evidence(&self, usage: Feature) -> Evidence {
+        Evidence::of(usage)
+            .with(Feature::Name, self.name)
+            .with(Feature::Words, self.words)
+            .with(Feature::SameText, self.same_text)
     }
 
     fn score(&self) -> f32 {
@@ -175,7 +178,15 @@ impl Likeness {
 
 impl Matcher {
     pub fn new(model: Option<Arc<dyn Embed>>) -> Self {
-        Self { model }
+        let fitted = serde_json::from_str(include_str!("weights.json"));
+        let mut fitted: BTreeMap<String, Weights> = fitted.unwrap_or_default();
+        let weights = fitted.remove(if model.is_some() { "model" } else { "words" });
+        Self { model, weights: weights.unwrap_or_default() }
+    }
+
+    /// From 0 to 1: how likely a step and a widget with this evidence are to be counterparts.
+    pub(super) fn chance(&self, pair: &Evidence) -> f32 {
+        (1.0 + (-pair.weight(&self.weights)).exp()).recip()
     }
 
     pub fn kind(&self) -> MatcherKind {
@@ -295,15 +306,15 @@ mod tests {
         let button = |text| widget("clickable", text, "");
         let candidates =
             [button("Okay"), button("Cancel"), button("Erase"), widget("label", "Save", "")];
-        assert_eq!(best(&Matcher::default(), &button("Save"), &candidates), 0);
-        assert_eq!(best(&Matcher::default(), &button("Delete"), &candidates), 2);
+        assert_eq!(best(&Matcher::new(None), &button("Save"), &candidates), 0);
+        assert_eq!(best(&Matcher::new(None), &button("Delete"), &candidates), 2);
     }
 
     #[test]
     fn a_word_that_most_candidates_share_counts_for_less() {
         let field = |id| widget("fillable", "", id);
         let candidates = ["host_port", "proxy_name", "proxy_user", "proxy_key"].map(field);
-        assert_eq!(best(&Matcher::default(), &field("proxy_port"), &candidates), 0);
+        assert_eq!(best(&Matcher::new(None), &field("proxy_port"), &candidates), 0);
     }
 
     #[test]
@@ -326,10 +337,10 @@ mod tests {
         fn scores_are_in_range_whatever_the_order(texts in prop::collection::vec(("\\PC{0,12}", "[a-cA-C_]{0,8}"), 2..6)) {
             let mut widgets: Vec<_> = texts.iter().map(|(text, id)| widget("clickable", text, id)).collect();
             let source = widgets.remove(0);
-            let scores = Matcher::default().rank(&source, &widgets);
+            let scores = Matcher::new(None).rank(&source, &widgets);
             prop_assert!(scores.iter().all(|score| (0.0..=1.0001).contains(score)), "{scores:?}");
             widgets.reverse();
-            prop_assert!(Matcher::default().rank(&source, &widgets).iter().rev().eq(&scores));
+            prop_assert!(Matcher::new(None).rank(&source, &widgets).iter().rev().eq(&scores));
         }
     }
 }

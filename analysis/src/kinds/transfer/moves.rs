@@ -1,4 +1,4 @@
-//! The ways in which a trial can answer the next step, and how good each looks.
+//! The ways in which a trial can answer the next step, and how likely each is to be right.
 
 use std::rc::Rc;
 
@@ -6,33 +6,31 @@ use tandem_shared::gui_test::{Act, Event, EventType};
 
 use super::{
     candidates::{Candidate, ScreenCandidates},
+    features::{Evidence, Feature},
     matcher::Widget,
-    search::{Link, Move, Search, Trial},
+    search::{Link, Search, Trial},
     source::Step,
-    words::Role,
 };
 
-/// Where nothing looks better than this, every way on has some regret.
-const FAIR: f32 = 0.45;
-/// The regret of giving up an oracle: the search tries all that is less unlikely first.
-const NO_ORACLE: f32 = 1.5;
-/// The regret of going on from a form that was opened for a value which it may not take.
-const ASTRAY: f32 = 0.5;
+/// The regret of giving up an oracle, and of one that shows nothing. The search first tries all
+/// that is less unlikely.
+const NO_ORACLE: f32 = 30.0;
+pub(super) const UNPROVEN: f32 = 25.0;
+/// What a sure match takes off the regret, so that a trial is not passed over for being further.
+const PROGRESS: f32 = 1.5;
 /// An oracle that holds with the source's own data vouches for the way to it.
-const VOUCHED: f32 = 0.4;
-/// What a score gains if the oracles do not hold without the step. Few fields can take a given
-/// value and few buttons can submit a form, but any button may just lead on.
-pub(super) const NEEDED_AS_FIELD: f32 = 0.31;
-const NEEDED_IN_FORM: f32 = 0.25;
-const NEEDED: f32 = 0.12;
-/// The appeal of dropping a step that is better left out however well it matches.
-const NEEDLESS: f32 = 1.2;
-/// The appeal of a form's confirming button for the source's last tap, whatever that is called.
-const CONFIRMS: f32 = 0.5;
+const VOUCHED: f32 = 3.0;
+/// How far below the threshold a match is still tried. It stays only if the test needs it.
+const SLACK: f32 = 0.4;
 pub(super) const NO_COUNTERPART: &str = "Nothing that the target showed here is enough like it.";
 
-/// A link, and how good it looks from 0 to 1.
-pub(super) type Prospect = (Link, f32);
+/// A way to go on.
+pub struct Move {
+    pub link: Link,
+    /// None if its regret is fixed.
+    pub evidence: Option<Evidence>,
+    pub(super) regret: f32,
+}
 
 /// A trial, and where it stands.
 pub(super) struct Position<'a> {
@@ -44,8 +42,23 @@ pub(super) struct Position<'a> {
     pub in_form: bool,
 }
 
+impl Move {
+    pub(super) fn weighed(link: Link, evidence: Evidence) -> Self {
+        Self { link, evidence: Some(evidence), regret: 0.0 }
+    }
+
+    pub(super) fn fixed(link: Link, regret: f32) -> Self {
+        Self { link, evidence: None, regret }
+    }
+
+    /// Whether it is an oracle that holds with the source's own data, and was false before.
+    fn is_certain(&self) -> bool {
+        !self.link.is_reworded && self.evidence.as_ref().is_some_and(|it| it.has(Feature::Proven))
+    }
+}
+
 impl Search<'_> {
-    /// The best first.
+    /// Each with its regret: the negative logarithm of its chance of being right.
     pub fn moves(&mut self, trial: &Trial) -> Vec<Move> {
         let (steps, pending) = (self.steps.clone(), trial.pending());
         let (step, Some(survey)) = (&steps[pending], self.survey(trial.spot)) else {
@@ -58,68 +71,66 @@ impl Search<'_> {
             ..Link::default()
         };
         if trial.links().any(|link| link.ahead == Some(pending)) {
-            let link =
-                dropped("The target asks for this earlier, and a stepping event enters it.", 0.0);
-            return vec![Move { link, regret: 0.0 }];
-        }
-        if self.goes_on_counting(trial, pending) {
-            let link = dropped("The same tap before it has no counterpart either.", 0.0);
-            return vec![Move { link, regret: 0.0 }];
+            let note = "The target asks for this earlier, and a stepping event enters it.";
+            return vec![Move::fixed(dropped(note, 0.0), 0.0)];
         }
         let here =
             Position { trial, survey: &survey, pending, step, in_form: self.is_in_form(trial) };
-        let mut prospects = match &step.event.action {
+        let best = survey.best(step, here.in_form, self.matcher);
+        let mut moves = match &step.event.action {
             Some(Act::Wait(_)) => self.assertions(&here, pending),
             Some(act) if act.is_system() => {
-                let event = Some(Event::new(EventType::System, act.clone()));
-                let may_idle = *act != Act::Back;
-                vec![(
-                    Link { step: Some(pending), event, score: 1.0, may_idle, ..Link::default() },
-                    0.7,
-                )]
+                let (event, may_idle) =
+                    (Event::new(EventType::System, act.clone()), *act != Act::Back);
+                let link = Link { event: Some(event), may_idle, note: None, ..dropped("", 1.0) };
+                vec![Move::weighed(link, Evidence::of(Feature::Answer))]
             }
-            _ => [self.entries(&here, pending), self.touches(&here)].concat(),
+            _ => self.entries(&here, pending).into_iter().chain(self.touches(&here)).collect(),
         };
-        let best = survey.best(step, here.in_form, self.matcher);
-        if !step.is_oracle() {
-            prospects.push((dropped(NO_COUNTERPART, best), self.appeal_of_dropping(&here)));
-            prospects.extend(self.entries_ahead(&here, best));
-            prospects.extend(self.counted_up(&here));
-            prospects.extend(self.typed_count(&here));
-        }
-        if !step.is_oracle() || self.is_grounded(&trial.links, pending) {
-            prospects.extend(self.detours(&here, best));
-        }
-        prospects.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let top = prospects.first().map_or(FAIR, |(_, appeal)| appeal.max(FAIR));
-        let astray = if self.is_astray(&here) { ASTRAY } else { 0.0 };
-        let mut moves = Vec::new();
-        for (link, appeal) in prospects {
-            let is_vouched = step.is_oracle() && link.step.is_some() && appeal > CERTAIN;
-            let extra = if link.step.is_none() { 0.05 } else { -VOUCHED * f32::from(is_vouched) };
-            moves.push(Move { link, regret: top - appeal + extra + astray });
-        }
         if step.is_oracle() {
             let note =
                 "It does not hold on the target, which either has nothing like it or has a bug.";
-            moves.push(Move { link: dropped(note, 0.0), regret: NO_ORACLE });
+            moves.push(Move::fixed(dropped(note, 0.0), NO_ORACLE));
+        } else {
+            moves.push(self.dropping(&here, dropped(NO_COUNTERPART, best)));
+            moves.extend(self.entries_ahead(&here));
+            moves.extend(self.counted_up(&here).into_iter().chain(self.typed_count(&here)));
+        }
+        if !step.is_oracle() || self.is_grounded(&trial.links, pending) {
+            moves.extend(self.detours(&here, best));
+        }
+
+        let weight = |one: &Move| Some(one.evidence.as_ref()?.weight(&self.matcher.weights));
+        let total = moves.iter().filter_map(weight).map(f32::exp).sum::<f32>().ln();
+        let known_way = self.known_way(&here, best);
+        for one in &mut moves {
+            let Some(weight) = weight(one) else { continue };
+            let actions = || survey.shown.view.actions(one.link.action()?);
+            let is_known =
+                known_way.is_some() && actions().is_some_and(|it| it.first() == known_way.as_ref());
+            let gain = match one.link.step.and(one.link.event.as_ref()) {
+                Some(_) if one.is_certain() => VOUCHED,
+                answer => answer.map_or(0.0, |_| PROGRESS * one.link.score),
+            };
+            one.regret =
+                if is_known { PROGRESS.min(total - weight) } else { total - weight } - gain;
         }
         moves
     }
 
-    /// Whether the step at `position` is amid taps on a counter, and the one before it was dropped.
-    fn goes_on_counting(&self, trial: &Trial, position: usize) -> bool {
-        let is_counted = |at: usize| self.steps[at].is_touch() && self.counter_from(at).is_some();
-        trial.links().next_back().is_some_and(|link| {
-            link.event.is_none() && link.step.is_some_and(is_counted) && is_counted(position)
-        })
-    }
-
-    /// The last of the taps on a counter, if the step at `position` is an earlier one of them.
-    fn counter_from(&self, position: usize) -> Option<&Step> {
-        let (step, later) = self.steps[position..].split_first()?;
-        let taps = later.iter().take_while(|later| later.shares_widget(step));
-        taps.last().filter(|last| last.counts.is_some())
+    /// The link in which `event` answers the step at `position`, if its widget is like enough.
+    pub(super) fn answering(
+        &self,
+        position: usize,
+        event: Event,
+        pair: &Evidence,
+    ) -> Option<(Link, Evidence)> {
+        let (score, pair) = (self.matcher.chance(pair), pair.clone());
+        let evidence =
+            Evidence::of(Feature::Answer).with(Feature::Score, pair.weight(&self.matcher.weights));
+        let link =
+            Link { step: Some(position), event: Some(event), score, pair, ..Link::default() };
+        (score + SLACK >= self.threshold).then_some((link, evidence))
     }
 
     fn is_in_form(&self, trial: &Trial) -> bool {
@@ -137,117 +148,71 @@ impl Search<'_> {
     }
 
     /// The ways to answer a tap, a long press or a swipe.
-    fn touches(&self, here: &Position<'_>) -> Vec<Prospect> {
+    fn touches(&self, here: &Position<'_>) -> Vec<Move> {
         let Position { survey, step, .. } = *here;
         let Some(act) = step.event.action.clone().filter(|_| step.is_touch()) else {
             return Vec::new();
         };
-        let link = |candidate: &Candidate, act, score, bonus, may_idle| Link {
-            step: Some(here.pending),
-            event: Some(survey.event(candidate, EventType::Gui, act)),
-            score,
-            bonus,
-            may_idle,
-            ..Link::default()
+        let touch = |candidate: &Candidate, gesture: Act, pair: &Evidence, is_row: bool| {
+            let is_adapted = gesture != act;
+            let event = survey.event(candidate, EventType::Gui, gesture);
+            let (mut link, evidence) = self.answering(here.pending, event, pair)?;
+            let is_set = survey.shown.view.node(candidate.node).checked;
+            link.may_idle = !is_row && (is_set || !self.is_weak(&link));
+            Some(Move::weighed(link, evidence.with(Feature::Adapted, is_adapted)))
         };
         if step.widget.usage == Widget::FILLABLE {
-            let fields = survey.fields.iter().zip(survey.field_scores(step, self.matcher));
-            let fitting = fields.filter(|(_, score)| *score >= self.threshold);
-            return fitting
-                .map(|(field, score)| (link(field, act.clone(), score, 0.0, true), score))
-                .collect();
+            let fields = survey.fields.iter().zip(survey.field_matches(step, self.matcher));
+            return fields.filter_map(|(it, pair)| touch(it, act.clone(), &pair, false)).collect();
         }
-        let mut prospects = Vec::new();
-        // The source goes elsewhere to see what it did to an item, so nothing need change here.
-        let oracle = self.steps[here.pending..].iter().find(|step| step.is_oracle());
-        let shows_later = oracle.is_some_and(|oracle| oracle.shown_by.is_some());
-        let is_last = self.steps.get(here.pending + 1).is_some_and(Step::is_oracle);
-        let scores = survey.control_scores(step, here.in_form, self.matcher);
-        for (control, score) in survey.controls.iter().zip(scores) {
-            let leaves = [Role::Cancel, Role::Back, Role::Menu, Role::Search];
-            let submits = step.ends_form
-                && here.in_form
-                && !(control.checkable || step.is_toggle())
-                && !leaves.iter().any(|&role| control.roles.has(role));
-            let confirms = submits && is_last && control.roles.has(Role::Confirm);
-            let dismisses = here.pending == 0
-                && (step.roles.has(Role::Confirm) || step.roles.has(Role::Skip))
-                && control.roles.is_empty();
-            let bonus = if submits || dismisses { NEEDED_IN_FORM } else { NEEDED };
+        let mut moves = Vec::new();
+        let pairs = survey.control_matches(step, here.in_form, self.matcher);
+        for (control, pair) in survey.controls.iter().zip(pairs) {
             let is_option = step.value.as_ref().is_some_and(|value| control.offers(value));
-            if score + bonus < self.threshold || is_option || survey.is_other_row(control, step) {
+            if is_option || survey.is_other_row(control, step) {
                 continue;
             }
             // Apps differ in the gesture that brings up what can be done with a row.
-            let is_row = match &step.content {
-                Some(item) => control.content(step) == Some(item),
-                None if step.roles.has(Role::Menu) && step.row.is_some() => {
-                    control.content(step) == step.row.as_ref()
-                }
-                None => control.is_row_of(step),
-            };
+            let item = step.content.as_ref().or(step.row.as_ref());
+            let is_row =
+                item.map_or(control.is_row_of(step), |it| control.content(step) == Some(it));
+            let swipes = act == Act::SwipeRight && step.content.is_none();
             let gestures = [
                 (Act::Click, control.clickable),
                 (Act::LongPress, control.long_clickable && (is_row || act == Act::LongPress)),
-                (
-                    Act::SwipeRight,
-                    is_row && step.removes && !step.sweeps
-                        || act == Act::SwipeRight && (is_row || step.content.is_none()),
-                ),
+                (Act::SwipeRight, swipes || (is_row && (step.removes || act == Act::SwipeRight))),
             ];
-            for (gesture, _) in gestures.into_iter().filter(|(_, is_possible)| *is_possible) {
-                let change = match &gesture {
-                    gesture if *gesture == act || !is_row => 0.0,
-                    Act::LongPress => 0.1,
-                    _ => 0.15,
-                };
-                let is_set = survey.shown.view.node(control.node).checked;
-                let may_idle = !is_row && (is_set || score >= if shows_later { 0.55 } else { 0.7 });
-                let least = if confirms { CONFIRMS } else { 0.0 };
-                let appeal = (score + bonus / 2.0).max(least) - change;
-                prospects.push((link(control, gesture, score, bonus, may_idle), appeal));
-            }
+            let possible = gestures.into_iter().filter(|(_, is_possible)| *is_possible);
+            moves
+                .extend(possible.filter_map(|(gesture, _)| touch(control, gesture, &pair, is_row)));
         }
-        prospects
+        moves
     }
 
     /// A step looks needless if what follows it can be done here already.
-    fn appeal_of_dropping(&self, here: &Position<'_>) -> f32 {
-        let steps = self.steps.clone();
-        let mut later = here.pending + 1..steps.len();
-        let turn = later.find(|&later| !steps[later].is_touch() || steps[later].value.is_some());
-        let oracles = (turn.unwrap_or(steps.len())..steps.len())
-            .take_while(|&later| steps[later].is_oracle());
-        let best = |oracle| {
-            self.assertions(here, oracle).iter().map(|(_, appeal)| *appeal).fold(0.0, f32::max)
-        };
-        let appeals: Vec<_> = oracles.map(best).collect();
-        let is_done = appeals.iter().all(|appeal| *appeal > 0.0)
-            && appeals.iter().any(|appeal| *appeal > CERTAIN);
-        if here.step.names_an_item() {
+    fn dropping(&self, here: &Position<'_>, link: Link) -> Move {
+        let Position { survey, step, pending, .. } = *here;
+        if step.names_an_item() {
             // An oracle goes with it, which the search would find out only after many tries.
-            return FAIR - NO_ORACLE;
+            return Move::fixed(link, NO_ORACLE);
         }
-        if here.step.value.is_some() {
-            return if is_done { 0.3 } else { 0.0 };
-        }
-        if is_done {
-            // Once the item has gone, the same control would remove another.
-            return if here.step.removes { NEEDLESS } else { 0.6 };
-        }
-        if self.counter_from(here.pending).is_some() && !here.survey.fields.is_empty() {
-            // The last of these taps may be answered by typing their number.
-            return FAIR;
-        }
-        let next = steps.get(here.pending + 1).filter(|next| !next.shares_widget(here.step));
-        let next = next.map_or(0.0, |next| here.survey.best(next, here.in_form, self.matcher));
-        if here.step.roles.has(Role::Menu) && next >= self.threshold + 0.2 {
-            // A menu is opened for one of its items, and the target shows that without one.
-            return NEEDLESS;
-        }
-        (next + 0.1).clamp(0.25, 0.55)
+        let later = (pending + 1..self.steps.len()).skip_while(|&at| self.steps[at].is_command());
+        let oracles = later.take_while(|&at| self.steps[at].is_oracle());
+        let claims: Vec<_> = oracles.map(|oracle| self.assertions(here, oracle)).collect();
+        let is_done = claims.iter().all(|all| all.iter().any(|claim| claim.evidence.is_some()))
+            && claims.iter().flatten().any(Move::is_certain);
+        let (repeats, others): (Vec<_>, Vec<_>) =
+            self.steps.get(pending + 1).into_iter().partition(|next| next.shares_widget(step));
+        let next = others.first().map_or(0.0, |next| survey.best(next, here.in_form, self.matcher));
+        let evidence = Evidence::of(Feature::Drop)
+            .with(Feature::DropsValue, step.value.is_some())
+            .with(Feature::AlreadyDone, is_done)
+            .with(Feature::NextIsHere, next)
+            // The last of the taps on a counter may be answered by typing their number.
+            .with(
+                Feature::Counts,
+                step.is_touch() && !repeats.is_empty() && !survey.fields.is_empty(),
+            );
+        Move::weighed(link, evidence)
     }
 }
-
-/// An oracle with more appeal holds with the source's own data, and was false before.
-pub(super) const CERTAIN: f32 = 0.8;

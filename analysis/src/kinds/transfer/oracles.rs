@@ -4,6 +4,7 @@ use tandem_shared::gui_test::{Act, Attribute, Event, EventType, Oracle, Selector
 
 use super::{
     candidates::{Candidate, ScreenCandidates, widgets},
+    features::{Evidence, Feature},
     matcher::{Matcher, Widget},
     source::{OWN, Step, is_distinct, item_of, named_in},
     words::{as_number, is_negative, numbers},
@@ -14,6 +15,7 @@ use crate::screen::Observation;
 pub(super) struct Carried {
     pub event: Event,
     pub score: f32,
+    pub pair: Evidence,
     /// It expects the source's own text or data, and not just something that means the same.
     pub is_literal: bool,
 }
@@ -57,7 +59,7 @@ impl<'a> Facts<'a> {
     }
 }
 
-/// The ways to assert on `survey` what `step` asserts to be shown, best first. The `earlier`
+/// The ways to assert on `survey` what `step` asserts to be shown. The `earlier`
 /// screens led there.
 pub(super) fn presences(
     step: &Step,
@@ -106,34 +108,36 @@ pub(super) fn presences(
             facts.are_distinct() || quotes.is_some_and(|text| text.chars().count() >= 3);
         let is_opposite =
             is_negative(label) != is_negative(&format!("{} {}", source.text, source.content_desc));
-        let meaning = likeness.meaning(0.0);
-        let score = match is_literal {
-            _ if is_opposite
-                && (quotes.is_none() || facts.typed.is_some())
-                && Some(label) != expected =>
-            {
-                continue;
-            }
-            true if node.short_id().contains("snackbar") && !source.id.contains("snackbar") => 0.5,
-            true => 0.6 + 0.4 * meaning,
-            false if owner.is_some() && item_of(&step.items, &candidate.widget)[1] == owner => {
-                0.6 + 0.4 * meaning
-            }
-            // A button's label offers to do what a message says has been done.
-            false if candidate.clickable && step.event.get("clickable") == "false" => meaning * 0.6,
-            false if facts.numbers.is_empty() => meaning,
-            false => (meaning + 0.15).min(1.0),
+        let may_be_quoted = quotes.is_some() && facts.typed.is_none();
+        if is_opposite && !may_be_quoted && Some(label) != expected {
+            continue;
+        }
+        // A button's label offers to do what a message says has been done, and a snackbar goes.
+        let is_unfit = match is_literal {
+            true => node.short_id().contains("snackbar") != source.id.contains("snackbar"),
+            false => candidate.clickable && step.event.get("clickable") == "false",
         };
+        let is_own_row = owner.is_some() && item_of(&step.items, &candidate.widget)[1] == owner;
+        // A label that none of the test's data ties down is as any other widget on the screen.
+        let usage = match is_literal {
+            true => Feature::Quoted,
+            false if facts.numbers.is_empty() => Feature::Control,
+            false => Feature::SameNumber,
+        };
+        let pair = (likeness.evidence(usage))
+            .with(Feature::Reworded, usage == Feature::Control)
+            .with(Feature::SameRow, is_own_row)
+            .with(Feature::OtherKind, is_unfit);
+        let score = matcher.chance(&pair);
         let part = quotes.or(facts.only_in(label)).filter(|_| is_literal);
         let selector =
             select(oracle, candidate, part, facts.typed.is_some() || part.is_some_and(is_typed));
-        if let Some(selector) = selector.filter(|_| score >= threshold) {
+        if let Some(selector) = selector.filter(|_| is_literal || score >= threshold) {
             let act = Act::Wait(Oracle { selector, ..oracle.clone() });
             let event = survey.event(candidate, EventType::Oracle, act);
-            carried.push(Carried { event, score, is_literal });
+            carried.push(Carried { event, score, pair, is_literal });
         }
     }
-    carried.sort_by(|a, b| b.score.total_cmp(&a.score));
     carried
 }
 
@@ -207,6 +211,7 @@ pub(super) fn absence<'a>(
         holds(step, &oracle, earlier, now).then(|| Carried {
             event: now.describe(None, EventType::Oracle, Act::Wait(oracle.clone())),
             score,
+            pair: Evidence::default(),
             is_literal: score == 1.0,
         })
     })

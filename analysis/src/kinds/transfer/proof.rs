@@ -34,8 +34,10 @@ fn counts_to(links: &[(Rc<Link>, usize)], oracle: &Oracle) -> bool {
     let has_number = oracle.selector.label().is_some_and(|label| numbers(label).next().is_some());
     let last_two = actions.next().zip(actions.next());
     has_number
-        && last_two.is_some_and(|((step, last), (_, before))| {
-            step.is_none() && last.action == Some(Act::Click) && is_same_widget(last, before)
+        && last_two.is_some_and(|((step, last), (earlier, before))| {
+            step.and(earlier).is_none()
+                && last.action == Some(Act::Click)
+                && is_same_widget(last, before)
         })
 }
 

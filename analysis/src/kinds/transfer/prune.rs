@@ -13,9 +13,9 @@ use super::{
 };
 
 /// A touch whose score is no further than this above the threshold must also be needed.
-const DOUBTFUL: f32 = 0.15;
+pub(super) const DOUBTFUL: f32 = 0.15;
 const NEEDLESS: &str = "Its best candidate is doubtful, and the test does not need it.";
-const WEAK: &str = "A weak match, kept because the test or its form is not complete without it.";
+const WEAK: &str = "A weak match, kept because the test is not complete without it.";
 
 impl Search<'_> {
     pub fn prune(&mut self, mut trial: Trial) -> Result<Trial, Ended> {
@@ -79,7 +79,7 @@ impl Search<'_> {
         let Some(step) = link.step.map(|step| &self.steps[step]) else {
             return link.ahead.is_none();
         };
-        if step.names_an_item() || self.completes_form(trial, position) {
+        if step.names_an_item() {
             return false;
         }
         // Two different widgets of the source seldom have one counterpart.
@@ -93,20 +93,6 @@ impl Search<'_> {
             && event.get("class") != "android.widget.EditText";
         let is_idle = self.is_unchanged(trial, position..position + 1);
         link.score < self.threshold || (is_command && (is_shared || is_idle || self.is_weak(link)))
-    }
-
-    /// Whether the link at `position` is nearly a match, and types into the only field of a form that
-    /// the source's other values leave over.
-    fn completes_form(&self, trial: &Trial, position: usize) -> bool {
-        let (link, spot) = &trial.links[position];
-        let is_near = link.types() && link.score + DOUBTFUL > self.threshold;
-        let Some(form) = self.survey(*spot).filter(|_| is_near) else { return false };
-        let filled = trial.links.iter().filter(|(other, spot)| {
-            other.types()
-                && other.source_step().is_some()
-                && self.survey(*spot).is_some_and(|own| own.is_same_form(&form))
-        });
-        form.fields.len() > 2 && filled.count() == form.fields.len()
     }
 
     /// The trial without the events of the `needless` links, if its oracles then do as well.
@@ -149,8 +135,7 @@ impl Search<'_> {
         let mut target = link.event.clone().unwrap_or_else(|| Event::empty(event_type));
         let is_scored = source.is_some() && event_type != EventType::System && link.score > 0.0;
         let is_weak = source.is_some() && link.acts() && link.score < self.threshold;
-        let score = link.score + if is_weak { link.bonus } else { 0.0 };
-        let score = is_scored.then(|| (f64::from(score.min(1.0)) * 100.0).round() / 100.0);
+        let score = is_scored.then(|| (f64::from(link.score) * 100.0).round() / 100.0);
         if let Some(score) = score.filter(|_| link.event.is_some()) {
             target.keys.insert("score".into(), score.into());
         }

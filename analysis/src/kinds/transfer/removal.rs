@@ -126,7 +126,6 @@ impl Search<'_> {
         let item = self.steps[position].event.oracle()?.selector.label()?;
         let mut way = self.steps[position].since..position;
         let first = way.find(|&at| self.steps[at].removes && self.steps[at].is_about(item))?;
-        let theirs = if self.steps[first].sweeps { Manner::Marked } else { Manner::Own };
 
         let earlier = |(link, _): &(Rc<Link>, _)| {
             link.event.is_some()
@@ -140,7 +139,15 @@ impl Search<'_> {
             Some(Played { link, before: shown(*from)?, after: shown(to)? })
         });
         let played: Vec<_> = played.collect();
-        let ours = manner(&played, gone);
+        let (ours, touch) = (manner(&played, gone), &self.steps[first]);
+        let says_delete =
+            self.steps[first..position].iter().any(|it| it.widget.roles().has(Role::Delete));
+        let theirs = match touch.event.action {
+            Some(Act::Click) if touch.is_toggle() => Manner::Marked,
+            // A test does not show whether a tap on an item marks it, but a plain "Delete" is its own.
+            Some(Act::Click) if ours == Manner::Marked && !says_delete => ours,
+            _ => Manner::Own,
+        };
         let (theirs, ours) = if ours != theirs {
             (theirs.wording().to_owned(), ours.wording().to_owned())
         } else {

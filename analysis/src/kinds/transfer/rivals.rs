@@ -10,7 +10,6 @@ use tandem_shared::gui_test::Event;
 use super::{
     candidates::ScreenCandidates,
     matcher::{Matcher, Widget},
-    moves::Position,
     search::{Ended, Link, Search, Trial},
     source::Step,
     words::subject,
@@ -18,7 +17,7 @@ use super::{
 
 /// A rival may take this part of the campaign's tries, and look this much less likely.
 const SHARE_OF_TRIES: u32 = 4;
-const MAX_REGRET: f32 = 1.4;
+const MAX_REGRET: f32 = 18.0;
 /// A form whose words are this like the source's is not challenged.
 const CLEAR: f32 = 0.6;
 /// Two forms whose words differ by less in their likeness to the source's are equally good.
@@ -95,17 +94,6 @@ impl Search<'_> {
         barred.any(|(own, form)| self.steps[*own].shares_widget(step) && form.is_same_form(survey))
     }
 
-    /// Whether the trial has gone to a form that is barred to the next value, and entered nothing.
-    pub(crate) fn is_astray(&self, here: &Position<'_>) -> bool {
-        let next = self.steps[here.pending..].iter().find(|step| !step.is_touch());
-        let is_home = |(_, spot): &(_, usize)| {
-            self.survey(*spot).is_some_and(|first| first.is_same_form(here.survey))
-        };
-        next.is_some_and(|next| self.is_barred(here.survey, next))
-            && !here.in_form
-            && !here.trial.links.first().is_none_or(is_home)
-    }
-
     /// How like the source's the forms are in which `trial` enters the `wanted` steps' values.
     fn fit(&self, trial: &Trial, wanted: impl Fn(usize) -> bool) -> f32 {
         let source: Vec<_> = self.steps.iter().map(|step| &step.event).collect();
@@ -144,7 +132,7 @@ mod tests {
         let source = form("New city", "Name");
         assert_eq!(source.text, "city name");
         let [right, wrong] = [form("Add a city", "Search"), form("New trip", "Title")]
-            .map(|form| likeness(&source, &form, &Matcher::default()));
+            .map(|form| likeness(&source, &form, &Matcher::new(None)));
         assert!(right > wrong + MARGIN, "{right} {wrong}");
     }
 }

@@ -264,7 +264,7 @@ mod tests {
         );
         let test = br#"[{"event_type": "gui", "hint": "Town", "action": ["send_keys", "Lima"]}]"#;
         let steps = source::steps(&Test::read(&test[..]).unwrap());
-        assert!(inventory.leads(&steps[0], &Matcher::default())[0].score > 0.4);
+        assert!(inventory.leads(&steps[0], &Matcher::new(None))[0].score > 0.4);
         assert!(matches!(Inventory::from_sa_info(&BTreeMap::new()), Err(SaInfoError::NoManifest)));
     }
 

@@ -1,10 +1,9 @@
 //! Looks for the events of the target that do what the source's steps do.
 //!
-//! A trial answers the source's first steps. Each way to go on has a regret: how much worse it looks
-//! than the best way from there. The trial with the least regret goes on next, so the search takes
-//! the best-looking way until that comes to nothing, and then backs up to the nearest miss.
+//! A trial answers the source's first steps. Each way to go on has a regret, which grows the less
+//! likely it is to be right. The trial with the least regret in all goes on next.
 
-use std::{cmp::Reverse, collections::BinaryHeap, ops::Range, rc::Rc};
+use std::{cell::RefCell, cmp::Reverse, collections::BinaryHeap, ops::Range, rc::Rc};
 
 use fnv::{FnvHashMap, FnvHashSet};
 use tandem_shared::{
@@ -14,8 +13,10 @@ use tandem_shared::{
 
 use super::{
     candidates::ScreenCandidates,
+    features::Evidence,
     inventory::{Inventory, Lead},
     matcher::Matcher,
+    moves::{Move, UNPROVEN},
     source::{self, Step},
 };
 use crate::screen::Observation;
@@ -24,9 +25,6 @@ use crate::{
     text::{join, mix},
 };
 use tandem_shared::ids::StateId;
-
-/// The regret of an oracle that its controls do not bear out.
-const UNPROVEN: f32 = 1.6;
 
 /// The devices that a transfer tries its candidates on.
 pub trait Devices {
@@ -61,7 +59,7 @@ struct Spot {
 
 /// One row of the result in the making.
 #[derive(Clone, Default)]
-pub(super) struct Link {
+pub struct Link {
     /// The source's step that it answers.
     pub step: Option<usize>,
     /// The later step whose value it enters, because the target asks in another order.
@@ -69,8 +67,8 @@ pub(super) struct Link {
     /// None if the step has no counterpart.
     pub event: Option<Event>,
     pub score: f32,
-    /// What its score gains if the test cannot do without it.
-    pub bonus: f32,
+    /// What its score rests on.
+    pub pair: Evidence,
     /// It is right for it to leave the screen as it was.
     pub may_idle: bool,
     /// An oracle that expects other words than the source's.
@@ -78,12 +76,6 @@ pub(super) struct Link {
     /// An oracle that has its appeal only if a control proves it.
     pub awaits_control: bool,
     pub note: Option<String>,
-}
-
-/// A way to go on.
-pub(super) struct Move {
-    pub link: Link,
-    pub regret: f32,
 }
 
 #[derive(Clone, Default)]
@@ -103,6 +95,8 @@ pub(super) struct Search<'a> {
     pub leads: FnvHashMap<usize, Vec<Lead>>,
     pub model: ActionGraph,
     pub states: FnvHashMap<StateId, Rc<ScreenCandidates>>,
+    /// By state and step: the score of the best match there.
+    pub bests: RefCell<FnvHashMap<(StateId, usize), f32>>,
     /// Steps, each with a form that its field's values are not to be entered in.
     pub barred: Vec<(usize, Rc<ScreenCandidates>)>,
     pub tries: u32,
@@ -119,19 +113,7 @@ pub fn transfer(
     matcher: &Matcher,
     devices: &mut dyn Devices,
 ) -> Option<Draft> {
-    let mut search = Search {
-        steps: source::steps(source).into(),
-        threshold: settings.threshold,
-        matcher,
-        inventory,
-        leads: FnvHashMap::default(),
-        model: ActionGraph::default(),
-        states: FnvHashMap::default(),
-        barred: Vec::new(),
-        devices,
-        spots: vec![Spot { came_by: None, next: Vec::new(), seen: None, is_counted: false }],
-        tries: 0,
-    };
+    let mut search = Search::new(source, settings, inventory, matcher, devices);
     // Any step can be dropped without a device, so only an app that never opened has no trial.
     let trial = search.run(settings.tries, None).ok()??;
     let trial = search.prune(trial).ok()?;
@@ -142,17 +124,36 @@ pub fn transfer(
     Some(Draft { rows, tries: search.tries, doubts })
 }
 
+/// Walks the one way that `choose` knows to be right, so that weights can be fitted to it. It is
+/// given the pending step, the screen and the moves. None if the way cannot be played to its end.
+pub fn rehearse(
+    source: &Test,
+    settings: &Transfer,
+    matcher: &Matcher,
+    devices: &mut dyn Devices,
+    mut choose: impl FnMut(usize, &Observation, Vec<Move>) -> Link,
+) -> Option<()> {
+    let (inventory, mut trial) = (Inventory::default(), Trial::default());
+    let mut search = Search::new(source, settings, &inventory, matcher, devices);
+    while trial.pending() < search.steps.len() {
+        let survey = search.look(trial.spot).ok()??;
+        let link = choose(trial.pending(), &survey.shown, search.moves(&trial));
+        trial = search.extended(&trial, link.into());
+    }
+    Some(())
+}
+
 impl Link {
     /// Its event, if that does something to the app.
-    pub fn action(&self) -> Option<&Event> {
+    pub(super) fn action(&self) -> Option<&Event> {
         self.event.as_ref().filter(|event| event.oracle().is_none())
     }
 
-    pub fn acts(&self) -> bool {
+    pub(super) fn acts(&self) -> bool {
         self.event.as_ref().is_some_and(Event::is_action)
     }
 
-    pub fn types(&self) -> bool {
+    pub(super) fn types(&self) -> bool {
         self.action().and_then(Event::typed).is_some()
     }
 
@@ -161,7 +162,7 @@ impl Link {
         self.step.or(self.ahead)
     }
 
-    pub fn oracle(&self) -> Option<&Oracle> {
+    pub(super) fn oracle(&self) -> Option<&Oracle> {
         self.event.as_ref()?.oracle()
     }
 }
@@ -191,7 +192,30 @@ impl Queue {
     }
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
+    fn new(
+        source: &Test,
+        settings: &Transfer,
+        inventory: &'a Inventory,
+        matcher: &'a Matcher,
+        devices: &'a mut dyn Devices,
+    ) -> Self {
+        Self {
+            steps: source::steps(source).into(),
+            threshold: settings.threshold,
+            matcher,
+            inventory,
+            leads: FnvHashMap::default(),
+            model: ActionGraph::default(),
+            states: FnvHashMap::default(),
+            bests: RefCell::default(),
+            barred: Vec::new(),
+            devices,
+            spots: vec![Spot { came_by: None, next: Vec::new(), seen: None, is_counted: false }],
+            tries: 0,
+        }
+    }
+
     /// The first trial that answers every step. With `most_regret`, it gives up there or when the
     /// tries are spent; without, it then drops the steps that are left.
     pub fn run(
@@ -215,7 +239,7 @@ impl Search<'_> {
                     return Ok(Some(trial));
                 }
                 let parent = Rc::new(trial);
-                for Move { link, regret } in self.moves(&parent).into_iter().rev() {
+                for Move { link, regret, .. } in self.moves(&parent).into_iter().rev() {
                     queue.push(parent.clone(), link, parent.regret + regret);
                 }
             }

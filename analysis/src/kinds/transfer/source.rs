@@ -4,7 +4,7 @@ use tandem_shared::gui_test::{Act, Event, EventType, Test};
 
 use super::{
     matcher::Widget,
-    words::{Role, Roles, as_number, is_about_marked, only_number, tokens},
+    words::{Role, Roles, as_number, only_number, tokens},
 };
 
 /// A step of the source test.
@@ -37,10 +37,8 @@ pub(super) struct Step {
     pub ends_form: bool,
     /// The next oracle is that something has gone, and nothing is typed on the way to it.
     pub removes: bool,
-    /// And it goes because it is ticked, or with all that are.
-    pub sweeps: bool,
-    /// It taps the text that was just typed, as on a suggestion.
-    pub picks: bool,
+    /// The next step types, and this one follows no value.
+    pub opens_form: bool,
     /// It types what a later oracle expects.
     pub is_echoed: bool,
 }
@@ -118,12 +116,9 @@ impl Step {
     }
 
     pub(crate) fn is_toggle(&self) -> bool {
-        is_toggle(&self.event) || (self.sweeps && self.content.is_some())
-    }
-
-    /// Whether it is the command that removes what was ticked, or confirms that.
-    pub fn clears(&self) -> bool {
-        self.sweeps && !self.is_toggle() && !self.roles.has(Role::Menu)
+        let class = self.event.get("class");
+        ["CheckBox", "Switch"].iter().any(|name| class.contains(name))
+            || self.event.get("checkable") == "true"
     }
 
     /// Whether it types a name that an oracle expects, so that the test is lost without it.
@@ -151,11 +146,6 @@ pub(super) fn is_same_widget(a: &Event, b: &Event) -> bool {
     keys[..keys.len() - usize::from(is_named_field)].iter().all(|key| a.get(key) == b.get(key))
         && (is_named || a.get("nearby") == b.get("nearby"))
         && a.keys.get("instance") == b.keys.get("instance")
-}
-
-fn is_toggle(event: &Event) -> bool {
-    ["CheckBox", "Switch"].iter().any(|name| event.get("class").contains(name))
-        || event.get("checkable") == "true"
 }
 
 fn expected(event: &Event) -> Option<&str> {
@@ -220,29 +210,19 @@ fn causes(events: &[&Event], position: usize) -> (usize, Option<usize>) {
     (since, shown_by)
 }
 
-/// The steps on the way to an oracle that something has gone, if that at `position` is one. After
-/// typing, the way begins with a touch on the item, since a new name or a search makes it go too.
-fn removal<'a>(events: &'a [&'a Event], position: usize) -> Option<&'a [&'a Event]> {
+/// Whether the step at `position` is on the way to an oracle that something has gone. After typing,
+/// the way begins with a touch on the item, since a new name or a search makes it go too.
+fn is_removal(events: &[&Event], position: usize) -> bool {
     let is_turn = |event: &&Event| event.typed().is_some() || event.oracle().is_some();
-    let end = position + events[position..].iter().position(is_turn).filter(|&ahead| ahead > 0)?;
-    let mut oracles = events[end..].iter().map_while(|event| event.oracle());
-    let gone = oracles.find(|oracle| !oracle.present)?.selector.label();
-    let is_on_it = |&at: &usize| {
-        gone.is_some_and(|item| touches(events[at], OWN, item) || touches(events[at], BESIDE, item))
+    let later = events[position..].iter().skip_while(|event| !is_turn(event));
+    let gone = later.map_while(|event| event.oracle()).find(|oracle| !oracle.present);
+    let Some(gone) = gone.filter(|_| !is_turn(&events[position])) else { return false };
+    let is_on_it = |at: usize| {
+        let item = gone.selector.label();
+        item.is_some_and(|item| touches(events[at], OWN, item) || touches(events[at], BESIDE, item))
     };
-    let start = match events[..position].iter().rposition(is_turn) {
-        Some(turn) if events[turn].typed().is_some() => (turn + 2..=position).find(is_on_it)?,
-        turn => turn.map_or(0, |turn| turn + 1),
-    };
-    Some(&events[start..end])
-}
-
-/// Whether the `way` to remove an item is to tick it.
-fn sweeps(way: &[&Event]) -> bool {
-    let is_for_marked = |event: &&Event| OWN.iter().any(|key| is_about_marked(event.get(key)));
-    // A row that is a check box is also held or swiped, and a dialog may have a box of its own.
-    let ticks = |event: &&Event| event.action == Some(Act::Click) && is_toggle(event);
-    way.first().is_some_and(ticks) || way.iter().skip(1).any(is_for_marked)
+    let turn = events[..position].iter().rposition(is_turn);
+    turn.is_none_or(|turn| events[turn].typed().is_none() || (turn + 2..=position).any(is_on_it))
 }
 
 /// The steps of `test`, without those that an earlier transfer left empty.
@@ -263,10 +243,11 @@ pub(super) fn steps(test: &Test) -> Vec<Step> {
         let is_tap = event.action == Some(Act::Click) && usage == Widget::CLICKABLE;
         let is_option = is_tap && content.is_none() && tokens(&label).len() <= 2;
         let number = only_number(&label).filter(|_| is_option).map(|(written, _)| written);
-        let way = removal(&events, position);
         let last = steps.last();
         let is_gone = event.oracle().is_some_and(|oracle| !oracle.present);
-        let removes = way.is_some() || (is_gone && last.is_some_and(|last| last.removes));
+        let removes =
+            is_removal(&events, position) || (is_gone && last.is_some_and(|last| last.removes));
+        // A tap on the text that was just typed picks a suggestion.
         let picks = is_tap && content.is_some() && last.is_some_and(|last| last.value == content);
         let is_echoed = event.typed().is_some_and(|typed| {
             let mut labels =
@@ -287,10 +268,12 @@ pub(super) fn steps(test: &Test) -> Vec<Step> {
         let is_alike =
             |other: &&&Event| other.action == event.action && is_same_widget(other, event);
         let taps = events[..=position].iter().rev().take_while(is_alike).count();
-        let is_counter = is_tap && (taps > 1 || roles.has(Role::Increase));
+        let is_counter = is_tap && (taps > 1 || widget.text.trim() == "+");
         let (since, shown_by) = causes(&events, position);
         let searching = steps[since..].iter().skip_while(|step| !step.roles.has(Role::Search));
         let query = searching.filter_map(|step| step.event.typed()).last().map(str::to_owned);
+        let ends_form =
+            last.is_some_and(|last| last.enters() || (last.ends_form && last.is_toggle()));
         let mut own = event.clone();
         if own.event_type == EventType::Stepping {
             let is_system = own.action.as_ref().is_some_and(Act::is_system);
@@ -301,9 +284,7 @@ pub(super) fn steps(test: &Test) -> Vec<Step> {
             typed: typed.clone(),
             mentions: mentions(&events, position),
             counts: Some(taps).filter(|_| is_counter && next.filter(is_alike).is_none()),
-            ends_form: steps
-                .last()
-                .is_some_and(|last| last.enters() || (last.ends_form && last.is_toggle())),
+            ends_form,
             event: own,
             widget,
             roles,
@@ -314,8 +295,7 @@ pub(super) fn steps(test: &Test) -> Vec<Step> {
             shown_by,
             query,
             removes,
-            sweeps: way.is_some_and(sweeps),
-            picks,
+            opens_form: !ends_form && next.is_some_and(|next| next.typed().is_some()),
             is_echoed,
         });
         typed.extend(event.typed().map(str::to_owned));
@@ -357,20 +337,11 @@ pub(super) mod tests {
 
     #[test]
     fn a_removal_after_typing_begins_with_a_touch_on_the_item() {
-        let test = |touch: Value, command| {
-            let (kept, gone) = (wait("presence", "Porto"), wait("invisible", "Lisbon"));
-            json!([typing("City", "Lisbon"), tap("Lisbon"), touch, tap(command), kept, gone])
-        };
-        let plain = test(tap("Lisbon"), "Delete");
-        assert_eq!(which(&plain, |step| step.picks), [1]);
+        let (kept, gone) = (wait("presence", "Porto"), wait("invisible", "Lisbon"));
+        let item = tap("Lisbon");
+        let plain = json!([typing("City", "Lisbon"), item, item, tap("Delete"), kept, gone]);
+        assert_eq!(which(&plain, |step| step.roles.has(Role::Confirm)), [1]);
         assert_eq!(which(&plain, |step| step.removes), [2, 3]);
-        assert!(which(&plain, |step| step.sweeps).is_empty());
-
-        let tick = json!({"text": "Lisbon", "checkable": "true", "action": ["click"]});
-        for swept in [test(tick, "Delete"), test(tap("Lisbon"), "Clear completed")] {
-            assert_eq!(which(&swept, Step::is_toggle), [2]);
-            assert_eq!(which(&swept, Step::clears), [3]);
-        }
         let renames = json!([typing("City", "Porto"), tap("Save"), wait("invisible", "Lisbon")]);
         assert!(which(&renames, |step| step.removes).is_empty());
     }

@@ -1,4 +1,4 @@
-//! The ways in which a trial can enter a value of the source, and how good each looks.
+//! The ways in which a trial can enter a value of the source, and what speaks for each.
 
 use std::rc::Rc;
 
@@ -6,7 +6,8 @@ use tandem_shared::gui_test::{Act, AfterTyping, Event, EventType};
 
 use super::{
     candidates::{Candidate, ScreenCandidates},
-    moves::{NEEDED_AS_FIELD, Position, Prospect},
+    features::{Evidence, Feature},
+    moves::{Move, Position},
     search::{Link, Search, Trial},
     source::{OWN, Step, is_distinct, is_same_widget},
     words::{Role, as_number},
@@ -30,38 +31,22 @@ impl Search<'_> {
     }
 
     /// The ways to enter the value of the step at `position`: in a field, or by tapping an option.
-    pub fn entries(&self, here: &Position<'_>, position: usize) -> Vec<Prospect> {
-        let (steps, survey) = (self.steps.clone(), here.survey);
-        let (step, Some(value)) = (&steps[position], &steps[position].value) else {
-            return Vec::new();
+    pub fn entries(&self, here: &Position<'_>, position: usize) -> Vec<Move> {
+        let (survey, step, mut moves) = (here.survey, &self.steps[position], Vec::new());
+        let Some(value) = step.value.as_ref().filter(|_| !self.is_barred(survey, step)) else {
+            return moves;
         };
-        let link = |event, score, bonus| Link {
-            step: Some(position),
-            event: Some(event),
-            score,
-            bonus,
-            may_idle: true,
-            ..Link::default()
-        };
-        let rivals: Vec<_> = (self.later_values(position).into_iter())
-            .map(|later| survey.field_scores(&steps[later], self.matcher))
-            .collect();
-        let mut prospects = Vec::new();
-        if self.is_barred(survey, step) {
-            return prospects;
-        }
-        let (scores, mut is_first_free) = (survey.field_scores(step, self.matcher), true);
-        for (at, (field, score)) in survey.fields.iter().zip(scores).enumerate() {
+        let mut is_first_free = true;
+        for (field, pair) in survey.fields.iter().zip(survey.field_matches(step, self.matcher)) {
             let typing = |clear, then| {
                 survey.event(field, EventType::Gui, Act::Type { text: value.clone(), clear, then })
             };
             let probe = typing(true, AfterTyping::Nothing);
-            let users: Vec<_> = self.users(here.trial, &probe).map(|user| &steps[user]).collect();
+            let users: Vec<_> = self.users(here.trial, &probe).map(|it| &self.steps[it]).collect();
             let may_share = |user: &&Step| {
                 user.shares_widget(step) || user.value == step.value || step.content == user.value
             };
-            if score + NEEDED_AS_FIELD < self.threshold
-                || !users.iter().all(may_share)
+            if !users.iter().all(may_share)
                 || self.makes_another(here.trial, position, &probe)
                 || self.replaces_another(here, position, field)
             {
@@ -74,31 +59,30 @@ impl Search<'_> {
             // The source's field was empty, and the target's may come filled in.
             let clear =
                 clear || (users.is_empty() && !survey.shown.view.content(field.node).is_empty());
-            let rival = rivals.iter().map(|scores| scores[at]).fold(score, f32::max);
-            // Where the words tell nothing, the fields are likely to come in the same order.
             let is_next = users.is_empty() && std::mem::take(&mut is_first_free);
-            let by_place = score / 2.0 + if is_next { 0.24 } else { 0.16 };
-            let appeal = score.max(by_place) - (rival - score) / 2.0;
-            prospects.push((link(typing(clear, then), score, NEEDED_AS_FIELD), appeal));
             // One app submits on Enter, and another has a button for that.
+            let is_last = self.steps.get(position + 1).is_some_and(|next| next.value.is_none());
             let other =
                 if then == AfterTyping::Enter { AfterTyping::Nothing } else { AfterTyping::Enter };
-            if steps.get(position + 1).is_some_and(|next| next.value.is_none()) {
-                let link =
-                    Link { may_idle: false, ..link(typing(true, other), score, NEEDED_AS_FIELD) };
-                prospects.push((link, appeal - 0.3));
+            for after in [then].into_iter().chain(is_last.then_some(other)) {
+                let event = typing(clear || after != then, after);
+                moves.extend(self.answering(position, event, &pair).map(|(link, evidence)| {
+                    let evidence = evidence.with(Feature::InOrder, is_next);
+                    let link = Link { may_idle: after == then, ..link };
+                    Move::weighed(link, evidence.with(Feature::Adapted, after != then))
+                }));
             }
         }
-        // A name is typed where it can be, since the source goes on to submit it.
-        let is_second_best = step.names_an_item() && !prospects.is_empty();
-        let scores = survey.control_scores(step, here.in_form, self.matcher);
-        for (control, score) in survey.controls.iter().zip(scores) {
-            if control.clickable && control.offers(value) {
-                let event = survey.event(control, EventType::Gui, Act::Click);
-                prospects.push((link(event, score, 0.0), if is_second_best { 0.2 } else { score }));
-            }
+        let controls =
+            survey.controls.iter().zip(survey.control_matches(step, here.in_form, self.matcher));
+        for (control, pair) in controls.filter(|(it, _)| it.clickable && it.offers(value)) {
+            let event = survey.event(control, EventType::Gui, Act::Click);
+            moves.extend(self.answering(position, event, &pair).map(|(link, evidence)| {
+                let evidence = evidence.with(Feature::Adapted, step.is_typing());
+                Move::weighed(Link { may_idle: true, ..link }, evidence)
+            }));
         }
-        prospects
+        moves
     }
 
     /// Whether the step at `position` renames an item, and `typing` would add a second one instead:
@@ -157,34 +141,32 @@ impl Search<'_> {
         links.filter_map(Link::source_step)
     }
 
-    /// Values of later steps that the target asks for now. `best` is the pending step's best score.
-    pub(crate) fn entries_ahead(&self, here: &Position<'_>, best: f32) -> Vec<Prospect> {
-        let mut prospects = Vec::new();
+    /// Values of later steps that the target asks for now.
+    pub(crate) fn entries_ahead(&self, here: &Position<'_>) -> Vec<Move> {
         let mut later = self.later_values(here.pending);
         later.retain(|&later| !here.trial.links().any(|link| link.ahead == Some(later)));
+        let early = |position: usize| {
+            let entries = self.entries(here, position).into_iter();
+            entries.filter(|one| one.link.score >= self.threshold).map(
+                move |Move { mut link, evidence, .. }| {
+                    link.event.iter_mut().for_each(|event| event.event_type = EventType::Stepping);
+                    let note = Some(format!("The value of the source's step {}.", position + 1));
+                    let link = Link { step: None, ahead: Some(position), note, ..link };
+                    Move::weighed(link, evidence.unwrap_or_default().with(Feature::Ahead, true))
+                },
+            )
+        };
         // Dropping the steps before the first value is the plainer way to get to that.
-        let skipped = usize::from(here.step.value.is_none());
-        for position in later.into_iter().skip(skipped) {
-            for (mut link, appeal) in self.entries(here, position) {
-                link.event.iter_mut().for_each(|event| event.event_type = EventType::Stepping);
-                let note = Some(format!("The value of the source's step {}.", position + 1));
-                let link = Link { step: None, ahead: Some(position), note, ..link };
-                let is_likelier = link.score > best && best < self.threshold;
-                prospects.push((link, appeal.min(0.4) - if is_likelier { 0.0 } else { 0.2 }));
-            }
-        }
-        prospects
+        later.into_iter().skip(usize::from(here.step.value.is_none())).flat_map(early).collect()
     }
 
     /// A number that the source types and the target counts up to: one more tap on what was just
     /// tapped, where that makes the number.
-    pub(crate) fn counted_up(&self, here: &Position<'_>) -> Vec<Prospect> {
+    pub(crate) fn counted_up(&self, here: &Position<'_>) -> Option<Move> {
         let wanted = here.step.value.as_deref().and_then(as_number);
         let last = here.trial.links.last().filter(|(link, _)| link.source_step().is_none());
-        let Some((wanted, (link, spot))) = wanted.zip(last) else { return Vec::new() };
-        let (Some(before), Some(event)) = (self.survey(*spot), link.action()) else {
-            return Vec::new();
-        };
+        let (wanted, (link, spot)) = wanted.zip(last)?;
+        let (before, event) = (self.survey(*spot)?, link.action()?);
         let numbers = |survey: &ScreenCandidates| -> Vec<_> {
             survey.labels.iter().map(|label| as_number(label.label())).collect()
         };
@@ -196,16 +178,15 @@ impl Search<'_> {
         let node =
             here.survey.shown.view.locate(event).filter(|_| event.action == Some(Act::Click));
         let is_next = numbers(&before).into_iter().zip(numbers(here.survey)).any(will_be);
-        let prospect = |node| {
-            let event = Some(here.survey.shown.event(Some(node), EventType::Gui, Act::Click));
-            let note = Some("The target counts up to the number.".to_owned());
-            (Link { step: Some(here.pending), event, score: 0.6, note, ..Link::default() }, 0.6)
-        };
-        node.filter(|_| is_next).map(prospect).into_iter().collect()
+        let event =
+            here.survey.shown.event(Some(node.filter(|_| is_next)?), EventType::Gui, Act::Click);
+        let (step, note) = (Some(here.pending), Some("The target counts up to the number.".into()));
+        let link = Link { step, event: Some(event), score: 1.0, note, ..Link::default() };
+        Some(Move::weighed(link, Evidence::of(Feature::Answer).with(Feature::Counts, true)))
     }
 
     /// A number that the source counts up to, from 1 or from 0, and that the target takes typed.
-    pub(crate) fn typed_count(&self, here: &Position<'_>) -> Vec<Prospect> {
+    pub(crate) fn typed_count(&self, here: &Position<'_>) -> Vec<Move> {
         let Position { survey, step, trial, .. } = *here;
         let Some(taps) = step.counts else { return Vec::new() };
         let is_tapped =
@@ -213,22 +194,24 @@ impl Search<'_> {
         if trial.links().any(is_tapped) {
             return Vec::new();
         }
-        let mut prospects = Vec::new();
-        for (field, score) in survey.fields.iter().zip(survey.field_scores(step, self.matcher)) {
-            for (count, doubt) in [(taps + 1, 0.0), (taps, 0.15)] {
+        let mut moves = Vec::new();
+        for (field, pair) in survey.fields.iter().zip(survey.field_matches(step, self.matcher)) {
+            for count in [taps + 1, taps] {
                 let (text, then) = (count.to_string(), AfterTyping::HideKeyboard);
                 let event =
                     survey.event(field, EventType::Gui, Act::Type { text, clear: true, then });
-                if score + NEEDED_AS_FIELD >= self.threshold
-                    && self.users(trial, &event).next().is_none()
-                {
+                let is_free = self.users(trial, &event).next().is_none();
+                let answer = self.answering(here.pending, event, &pair).filter(|_| is_free);
+                moves.extend(answer.map(|(link, evidence)| {
                     let note = Some("The source counts up to this number.".to_owned());
-                    let (step, event, bonus) = (Some(here.pending), Some(event), NEEDED_AS_FIELD);
-                    let link = Link { step, event, score, bonus, note, ..Link::default() };
-                    prospects.push((link, score + if taps > 1 { 0.2 } else { 0.0 } - doubt));
-                }
+                    let evidence = evidence.with(Feature::Counts, taps > 1);
+                    Move::weighed(
+                        Link { note, ..link },
+                        evidence.with(Feature::Adapted, count == taps),
+                    )
+                }));
             }
         }
-        prospects
+        moves
     }
 }

@@ -10,8 +10,7 @@ const NOISE: &str = "edit text view button btn bt et tv ic image img iv action l
     black menu toolbar input field floating the a an to of or your activity txt light dark";
 
 /// Pairs of words that are one term, and would mislead apart.
-const TERMS: [(&str, &str, &str); 11] = [
-    ("to", "do", "todo"),
+const TERMS: [(&str, &str, &str); 8] = [
     ("e", "mail", "email"),
     ("log", "in", "login"),
     ("sign", "in", "login"),
@@ -20,8 +19,6 @@ const TERMS: [(&str, &str, &str); 11] = [
     ("sign", "up", "register"),
     ("set", "up", "setup"),
     ("not", "now", "later"),
-    ("one", "more", "increase"),
-    ("one", "less", "decrease"),
 ];
 
 /// What a control does in any app, whatever it is called there.
@@ -36,14 +33,12 @@ pub(super) enum Role {
     Edit,
     Search,
     Menu,
-    Increase,
-    Favour,
 }
 
-const ROLES: [(Role, &str); 11] = [
+const ROLES: [(Role, &str); 9] = [
     (
         Role::Confirm,
-        "ok okay yes save done confirm submit apply accept agree finish send check continue proceed",
+        "ok okay yes save done confirm submit apply accept agree finish send check continue proceed next",
     ),
     (Role::Add, "add new create plus fab compose"),
     (Role::Cancel, "cancel no dismiss close discard"),
@@ -53,8 +48,6 @@ const ROLES: [(Role, &str); 11] = [
     (Role::Edit, "edit rename modify"),
     (Role::Search, "search find filter"),
     (Role::Menu, "more options overflow menu drawer"),
-    (Role::Increase, "increase increment"),
-    (Role::Favour, "like liked favourite favourites favorite favorites star starred"),
 ];
 
 /// How strongly a widget's words speak for each role.
@@ -105,13 +98,13 @@ impl Roles {
 /// The words of a label or an id in lower case, split at camel-case humps too.
 pub(super) fn tokens(text: &str) -> Vec<String> {
     let text = match text.trim() {
-        "+" => "add increase",
-        "-" | "−" | "–" => "decrease",
+        "+" => "add",
+        "-" | "−" | "–" => "minus",
         "×" | "✕" => "close",
         "✓" | "✔" => "done",
         _ => text,
     };
-    let text = text.replace('%', " percent ").replace("# of", "number of");
+    let text = text.replace('%', " percent ");
     let mut tokens: Vec<String> = Vec::new();
     let start = &text[..text.floor_char_boundary(MAX_WORDS * LONGEST_WORD * 4)];
     for word in
@@ -161,12 +154,6 @@ pub(super) fn only_number(text: &str) -> Option<(&str, f64)> {
     numbers.next().filter(|_| numbers.next().is_none())
 }
 
-/// Whether `command` is for the rows that were ticked.
-pub(super) fn is_about_marked(command: &str) -> bool {
-    const MARKED: &str = "checked ticked crossed marked completed finished";
-    tokens(command).iter().any(|word| is_among(word, MARKED))
-}
-
 /// Whether `text` says that something is not so, or went wrong.
 pub(super) fn is_negative(text: &str) -> bool {
     const NEGATIVE: &str = "no not t cannot nothing none never empty fail failed failure error \
@@ -180,7 +167,7 @@ mod tests {
 
     #[test]
     fn ids_and_labels_are_split_into_words() {
-        assert_eq!(tokens("addToDoItemFAB"), ["add", "todo", "item", "fab"]);
+        assert_eq!(tokens("addToDoItemFAB"), ["add", "to", "do", "item", "fab"]);
         assert_eq!(tokens("URLBar_2 Größe (%)"), ["url", "bar", "größe", "percent"]);
         assert_eq!(tokens("Sign up, or logIn"), ["register", "or", "login"]);
         assert_eq!(telling("ic_plus_white_24dp").collect::<Vec<_>>(), ["add"]);

@@ -220,6 +220,19 @@ fn what_lies_under_an_open_drawer_need_not_be_drawn() {
 }
 
 #[test]
+fn a_drawer_is_known_by_its_width_whichever_panel_comes_first() {
+    let drawer = r#"<node class="View" text="drawer" bounds="[0,0][300,300]"/>"#;
+    let rest = group("View", r#"text="rest""#, "");
+    for panels in [format!("{drawer}{rest}"), format!("{rest}{drawer}")] {
+        let xml = format!("<hierarchy>{}</hierarchy>", group("a.DrawerLayout", "", &panels));
+        let screen = tandem_shared::screen::Screen::parse(xml).unwrap();
+        let view = crate::screen::View::new(screen.into(), "");
+        let hidden = (0..3).filter(|&node| view.is_under_drawer(node));
+        assert_eq!(Vec::from_iter(hidden.map(|node| &view.node(node).text)), ["rest"]);
+    }
+}
+
+#[test]
 fn a_page_about_permissions_may_offer_to_ask_for_them() {
     let prompt = |heading: &str| {
         let page = |more: String| label("title", heading, 0) + &more;

@@ -35,6 +35,9 @@ pub struct Args {
     /// The lowest API level of the devices; doubles can be sent from 33
     #[arg(long, value_name = "LEVEL", default_value_t = 26)]
     min_api: u32,
+    /// Also make rows that need Tandem's own sender, as a campaign on JVM devices does
+    #[arg(long)]
+    sender: bool,
     /// Fixes every random choice
     #[arg(long, env = "TANDEM_SEED", value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -50,6 +53,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         strength: args.strength,
         path_strength: args.path_strength,
         max_rows: args.max_rows,
+        sender: Some(args.sender),
         ..Intents::default()
     };
     let classes: Vec<_> = summary.activities.iter().map(|it| it.name.as_str()).collect();

@@ -64,6 +64,9 @@ pub struct Args {
     /// Install this build in place of the campaign's, to check a fix; repeat it for split APKs
     #[arg(long, env = "TANDEM_APK", value_name = "FILE")]
     apk: Vec<PathBuf>,
+    /// The mapping.txt of that build, if the campaign had one
+    #[arg(long, env = "TANDEM_MAPPING", value_name = "FILE", requires = "apk")]
+    mapping: Option<PathBuf>,
     /// Reset the app by stopping it, and leave its data as it is
     #[arg(long, env = "TANDEM_KEEP_DATA")]
     keep_data: bool,
@@ -97,6 +100,7 @@ pub async fn run(mut args: Args) -> anyhow::Result<Exit> {
         args.current.as_mut().and_then(|it| it.app.as_mut()).zip(args.apk.first())
     {
         (app.apk, app.splits) = (Some(FileRef(apk.to_string_lossy().into_owned())), Vec::new());
+        app.mapping = None;
     }
     let _files = args.current.as_mut().map(campaign::prepare).transpose()?;
     if let Some(number) = args.run {
@@ -255,9 +259,14 @@ fn app_of(report: &Report, package: &str, args: &Args) -> anyhow::Result<Build> 
         let id = BlobId::of(&position.to_le_bytes());
         files.insert(id, path.clone());
         match position {
-            0 => (app.apk, app.splits) = (Some(id.into()), Vec::new()),
+            0 => (app.apk, app.splits, app.mapping) = (Some(id.into()), Vec::new(), None),
             _ => app.splits.push(id.into()),
         }
+    }
+    if let Some(path) = &args.mapping {
+        let id = BlobId::of(b"mapping");
+        files.insert(id, path.clone());
+        app.mapping = Some(id.into());
     }
     (app.tests, app.bug) = (Vec::new(), None);
     let needed = app.files();

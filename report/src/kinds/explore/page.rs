@@ -1,13 +1,11 @@
 //! Coverage over time, the rules in force, and the map.
 
-use std::time::Duration;
-
 use maud::{Markup, PreEscaped, html};
 use tandem_shared::kinds::explore::Origin;
 
 use super::{Exploration, ExploreReport, Growth, Place};
 use crate::{
-    page::Links,
+    page::{Links, chart},
     summary::{counted, grouped},
 };
 
@@ -15,9 +13,6 @@ use crate::{
 pub(super) const MAX_SCREENS: usize = 1500;
 const MAX_DEPTH: usize = 60;
 const MAX_LINKS: usize = 8;
-/// The chart's plot, in its own units.
-const WIDTH: f64 = 560.0;
-const HEIGHT: f64 = 190.0;
 
 pub(super) fn sections(report: &ExploreReport, links: &Links<'_>) -> Markup {
     html! {
@@ -46,32 +41,12 @@ pub(super) fn sections(report: &ExploreReport, links: &Links<'_>) -> Markup {
 
 fn coverage(app: &Exploration) -> Markup {
     let end = app.growth.last().copied().unwrap_or_default();
-    let line = |value: fn(&Growth) -> u64| {
-        let corners = app.growth.iter().map(|point| {
-            let x = WIDTH * point.millis as f64 / end.millis.max(1) as f64;
-            let y = HEIGHT * (1.0 - value(point) as f64 / end.screens.max(1) as f64);
-            format!("H{x:.1}V{y:.1}")
-        });
-        format!("M0 {HEIGHT}{}", corners.collect::<String>())
-    };
-    let time = |millis: u64| {
-        let rounded = if end.millis < 10_000 { millis / 100 * 100 } else { millis / 1000 * 1000 };
-        humantime::format_duration(Duration::from_millis(rounded)).to_string()
-    };
+    let line =
+        |value: fn(&Growth) -> u64| app.growth.iter().map(|it| (it.millis, value(it))).collect();
+    let lines = [("activities", line(|it| it.activities)), ("screens", line(|it| it.screens))];
     html! {
         p { span.key.screens { (counted(end.screens, "screen")) } span.key.activities { (app.activities()) } }
-        svg.growth viewBox={ "-44 -10 " (WIDTH + 50.0) " " (HEIGHT + 34.0) } role="img"
-            aria-label="Screens and activities reached over time" {
-            @for (half, anchor) in (0u32..).zip(["start", "middle", "end"]) {
-                @let (part, count) = (f64::from(half) / 2.0, end.screens * u64::from(half) / 2);
-                @let y = HEIGHT * (1.0 - count as f64 / end.screens.max(1) as f64);
-                line x1="0" x2=(WIDTH) y1=(y) y2=(y) {}
-                text x="-8" y=(y + 4.0) text-anchor="end" { (grouped(count)) }
-                text x=(WIDTH * part) y=(HEIGHT + 18.0) text-anchor=(anchor) { (time(end.millis * u64::from(half) / 2)) }
-            }
-            path.activities d=(line(|point| point.activities)) {}
-            path.screens d=(line(|point| point.screens)) {}
-        }
+        (chart::growth("Screens and activities reached over time", &lines))
         @if let Some(unreached) = app.unreached.as_ref().filter(|rest| !rest.is_empty()) {
             details {
                 summary { "Activities not reached: " (grouped(unreached.len())) }

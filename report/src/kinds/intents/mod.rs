@@ -89,7 +89,7 @@ impl IntentsReport {
     fn totals(&self) -> String {
         let activities = self.activities().count();
         format!(
-            "Sent {} of {} to {} {}, {} more for what crashes hid, and {} to explain crashes.",
+            "Sent {} of {} to {} {}, {} more for what crashes or the analysis hid, and {} to explain crashes.",
             grouped(self.total(delivered)),
             counted(self.total(planned), "planned Intent"),
             grouped(activities),

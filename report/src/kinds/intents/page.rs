@@ -13,7 +13,7 @@ const OUTCOMES: [(RowOutcome, &str, &str); 7] = [
     (RowOutcome::Crashed, "Crashed", "The app crashed or stopped responding"),
     (RowOutcome::TimedOut, "Timed out", "Android gave up waiting for it"),
     (RowOutcome::Refused, "Refused", "Android would not start it"),
-    (RowOutcome::Unsendable, "Unsendable", "am start cannot express the row"),
+    (RowOutcome::Unsendable, "Unsendable", "The row cannot be sent to this device"),
 ];
 
 /// What stands where other findings have screenshots.
@@ -47,7 +47,7 @@ pub(super) fn activities(report: &IntentsReport) -> Markup {
                     thead { tr {
                         th { (package) } th { "Should it be exported?" } th { "Inputs combined" } th.number { "Rows" }
                         @for (_, name, meaning) in OUTCOMES { th.number title=(meaning) { (name) } }
-                        th.number title="Further rows, for combinations that a crash had hidden" { "Repeated" }
+                        th.number title="Further rows, for combinations that a crash had hidden and for extras that the analysis had missed" { "Further" }
                     } }
                     tbody { @for (class, activity) in activities {
                         (row(class.strip_prefix(package).filter(|it| it.starts_with('.')).unwrap_or(class), activity))
@@ -73,6 +73,9 @@ fn row(class: &str, activity: &ActivityResult) -> Markup {
             th scope="row" {
                 code { (class) }
                 @if let Some(name) = &plan.permission { div.quiet { "Callers need " code { (name) } } }
+                @for (label, keys) in [("Seen to read ", &activity.extras_read), ("The analysis had missed ", &activity.extras_missed)] {
+                    @if !keys.is_empty() { div.obstacle { (label) code { (keys.iter().cloned().collect::<Vec<_>>().join(", ")) } } }
+                }
                 @for what in &plan.unvaried { div.obstacle { "Not varied: " (what) } }
                 @for why in obstacles(activity) { div.obstacle { "Not sent: " (why) } }
             }

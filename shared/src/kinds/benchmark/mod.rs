@@ -18,8 +18,8 @@ use crate::{
 };
 pub use clues::*;
 
-/// The name of Tandem's own explorer among the tools.
-pub const EXPLORER: &str = "tandem";
+/// The names of Tandem's own explorer among the tools: with the campaign's policy, and with random input.
+pub const EXPLORERS: [&str; 2] = ["tandem", "tandem-random"];
 const REPEATS: u64 = 5;
 /// For installing, logging in, cleaning up and uploading, around each run.
 const OVERHEAD: Duration = Duration::from_mins(30);
@@ -28,7 +28,7 @@ const OVERHEAD: Duration = Duration::from_mins(30);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Benchmark {
-    /// The tools to compare: `monkey`, `tandem`, and those that agents declare.
+    /// The tools to compare: `monkey`, `tandem`, `tandem-random`, and those that agents declare.
     pub tools: Vec<String>,
     /// How long each run of a tool lasts.
     #[serde(with = "humantime_serde")]
@@ -168,7 +168,7 @@ impl KindTable for Benchmark {
                 "is read by `tandem submit`; give each app its `bug`",
             );
         }
-        let unbound = self.tools.iter().find(|tool| *tool != EXPLORER);
+        let unbound = self.tools.iter().find(|tool| !EXPLORERS.contains(&tool.as_str()));
         let mut names = Vec::new();
         for app in campaign.all_apps() {
             if let Some(tool) = unbound.filter(|_| !app.never_tap.is_empty()) {

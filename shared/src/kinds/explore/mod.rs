@@ -39,6 +39,9 @@ pub struct Explore {
     pub first_runs: u32,
     /// The last part of each run, in per cent, in which no rule holds.
     pub behind_doors: u32,
+    /// Whether each crash is played again and minimised. If not, it is listed as a suspicion.
+    #[serde(skip_serializing_if = "Clone::clone")]
+    pub confirm: bool,
     /// Restart the app when an action has taken this long.
     #[serde(with = "humantime_serde")]
     #[schemars(with = "String")]
@@ -67,6 +70,7 @@ impl Default for Explore {
             share: true,
             first_runs: 3,
             behind_doors: 10,
+            confirm: true,
             stall: Duration::from_secs(30),
         }
     }

@@ -1,8 +1,9 @@
-//! An Intent that `am start` can send, and what it takes for one to crash an app.
+//! An Intent to send, and what it takes for one to crash an app.
 
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 const MAX_TRIGGERS: usize = 20;
 
@@ -18,6 +19,9 @@ pub struct Intent {
     #[serde(rename = "type")]
     pub mime_type: Option<String>,
     pub extras: Vec<SentExtra>,
+    /// Whether it has a Bundle of extras with nothing in it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub empty_extras: bool,
 }
 
 /// An extra, with its value as `am` reads it.
@@ -27,9 +31,12 @@ pub struct SentExtra {
     #[serde(rename = "type")]
     pub kind: SentType,
     pub value: String,
+    /// What a Bundle holds.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub extras: Vec<SentExtra>,
 }
 
-/// The types of extra that `am` has a flag for.
+/// The types of extra that can be sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SentType {
@@ -52,53 +59,118 @@ pub enum SentType {
     LongList,
     FloatList,
     DoubleList,
+    Byte,
+    Short,
+    Char,
+    Bundle,
+    ParcelUuid,
+    BooleanArray,
+    ByteArray,
+    ShortArray,
+    CharArray,
+    UriArray,
+    UriList,
+    ParcelUuidArray,
+    ParcelUuidList,
+    /// An `ArrayList` whose one item is null.
+    NullList,
 }
 
 impl SentType {
-    fn flag(self) -> &'static str {
+    /// Its name for Tandem's sender, and its flag if `am` has one.
+    fn names(self) -> (&'static str, Option<&'static str>) {
         match self {
-            Self::Null => "--esn",
-            Self::String => "--es",
-            Self::Boolean => "--ez",
-            Self::Int => "--ei",
-            Self::Long => "--el",
-            Self::Float => "--ef",
-            Self::Double => "--ed",
-            Self::Uri => "--eu",
-            Self::ComponentName => "--ecn",
-            Self::StringArray => "--esa",
-            Self::IntArray => "--eia",
-            Self::LongArray => "--ela",
-            Self::FloatArray => "--efa",
-            Self::DoubleArray => "--eda",
-            Self::StringList => "--esal",
-            Self::IntList => "--eial",
-            Self::LongList => "--elal",
-            Self::FloatList => "--efal",
-            Self::DoubleList => "--edal",
+            Self::Null => ("String", Some("--esn")),
+            Self::String => ("String", Some("--es")),
+            Self::Boolean => ("boolean", Some("--ez")),
+            Self::Int => ("int", Some("--ei")),
+            Self::Long => ("long", Some("--el")),
+            Self::Float => ("float", Some("--ef")),
+            Self::Double => ("double", Some("--ed")),
+            Self::Uri => ("Uri", Some("--eu")),
+            Self::ComponentName => ("ComponentName", Some("--ecn")),
+            Self::StringArray => ("String[]", Some("--esa")),
+            Self::IntArray => ("int[]", Some("--eia")),
+            Self::LongArray => ("long[]", Some("--ela")),
+            Self::FloatArray => ("float[]", Some("--efa")),
+            Self::DoubleArray => ("double[]", Some("--eda")),
+            Self::StringList => ("String list", Some("--esal")),
+            Self::IntList => ("int list", Some("--eial")),
+            Self::LongList => ("long list", Some("--elal")),
+            Self::FloatList => ("float list", Some("--efal")),
+            Self::DoubleList => ("double list", Some("--edal")),
+            Self::Byte => ("byte", None),
+            Self::Short => ("short", None),
+            Self::Char => ("char", None),
+            Self::Bundle => ("Bundle", None),
+            Self::ParcelUuid => ("ParcelUuid", None),
+            Self::BooleanArray => ("boolean[]", None),
+            Self::ByteArray => ("byte[]", None),
+            Self::ShortArray => ("short[]", None),
+            Self::CharArray => ("char[]", None),
+            Self::UriArray => ("Uri[]", None),
+            Self::UriList => ("Uri list", None),
+            Self::ParcelUuidArray => ("ParcelUuid[]", None),
+            Self::ParcelUuidList => ("ParcelUuid list", None),
+            Self::NullList => ("String list", None),
         }
     }
 
-    /// The first API level whose `am` has the flag.
-    pub fn lowest_api(self) -> u32 {
-        if matches!(self, Self::Double | Self::DoubleArray | Self::DoubleList) { 33 } else { 0 }
+    /// Its flag for `am` at an API level, if there is one.
+    pub fn flag(self, api: u32) -> Option<&'static str> {
+        let is_double = matches!(self, Self::Double | Self::DoubleArray | Self::DoubleList);
+        self.names().1.filter(|_| !is_double || api >= 33)
+    }
+}
+
+impl SentExtra {
+    pub fn new(key: &str, kind: SentType, value: String) -> Self {
+        Self { key: key.to_owned(), kind, value, extras: Vec::new() }
+    }
+
+    fn described(&self) -> Value {
+        let (name, _) = self.kind.names();
+        let value = match (self.kind, self.value.as_str()) {
+            (SentType::Null, _) => Value::Null,
+            (SentType::NullList, _) => json!([null]),
+            (SentType::Bundle, _) => self.extras.iter().map(Self::described).collect(),
+            (_, single) if !name.contains(['[', ' ']) => single.into(),
+            (_, ",") => json!([]),
+            (_, items) => items.split(',').collect(),
+        };
+        json!({"key": self.key, "type": name, "value": value})
     }
 }
 
 impl Intent {
-    /// The arguments of `am start` that describe it, not yet quoted for any shell.
-    pub fn arguments(&self, package: &str) -> Vec<String> {
+    /// The arguments of `am start` that describe it, not yet quoted for any shell. None if `am`
+    /// cannot send it at this API level.
+    pub fn arguments(&self, package: &str, api: u32) -> Option<Vec<String>> {
         let mut words = vec!["-n".to_owned(), format!("{package}/{}", self.activity)];
         let fields = [("-a", &self.action), ("-d", &self.data), ("-t", &self.mime_type)];
         let fields = fields.into_iter().filter_map(|(flag, value)| Some((flag, value.as_ref()?)));
         for (flag, value) in fields.chain(self.categories.iter().map(|name| ("-c", name))) {
             words.extend([flag.to_owned(), value.clone()]);
         }
-        for SentExtra { key, kind, value } in &self.extras {
-            words.extend([kind.flag().to_owned(), key.clone()]);
+        for SentExtra { key, kind, value, .. } in &self.extras {
+            words.extend([kind.flag(api)?.to_owned(), key.clone()]);
             words.extend((*kind != SentType::Null).then(|| value.clone()));
         }
-        words
+        (!self.empty_extras).then_some(words)
+    }
+
+    /// The JSON that Tandem's sender takes.
+    pub fn described(&self, package: &str) -> String {
+        let Self { activity, action, categories, data, mime_type, extras, empty_extras } = self;
+        let extras = (*empty_extras || !extras.is_empty())
+            .then(|| Value::from_iter(extras.iter().map(SentExtra::described)));
+        let mut all = json!({
+            "package": package, "activity": activity, "action": action, "data": data,
+            "mime_type": mime_type, "extras": extras,
+            "categories": (!categories.is_empty()).then_some(categories),
+        });
+        all.as_object_mut().into_iter().for_each(|all| all.retain(|_, value| !value.is_null()));
+        all.to_string()
     }
 }
 

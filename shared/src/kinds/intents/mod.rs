@@ -2,10 +2,14 @@
 
 mod intent;
 
-use std::{collections::BTreeMap, fmt, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+    time::Duration,
+};
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 
 use super::KindTable;
 use crate::campaign::{
@@ -37,6 +41,10 @@ pub struct Intents {
     pub wait: Duration,
     /// Suites to send in place of generated ones.
     pub suites: Vec<Suite>,
+    /// Whether generated rows may need Tandem's own sender, as those with a Bundle do. Left out:
+    /// only on JVM devices.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sender: Option<bool>,
 }
 
 /// A suite for one activity.
@@ -59,6 +67,7 @@ impl Default for Intents {
             max_rows: 2000,
             wait: Duration::from_secs(2),
             suites: Vec::new(),
+            sender: None,
         }
     }
 }
@@ -131,12 +140,25 @@ pub struct ActivityResult {
     pub plan: Option<ActivityPlan>,
     /// Of the planned rows.
     pub outcomes: BTreeMap<RowOutcome, u64>,
-    /// Further rows, for combinations that a crash had hidden.
+    /// Further rows, for combinations that a crash had hidden and for `extras_missed`.
     pub repeated: u64,
     /// Intents that were sent to confirm and explain crashes.
     pub experiments: u64,
     /// The first few of the planned rows that the app never got: why, by number from 1.
+    #[serde(deserialize_with = "by_number")]
     pub undelivered: BTreeMap<u64, String>,
+    /// The extras that it was seen to read on JVM devices, each as `KEY` or `BUNDLE/KEY`.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub extras_read: BTreeSet<String>,
+    /// Those of them that the analysis of its code had not found.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub extras_missed: BTreeSet<String>,
+}
+
+/// Serde does not turn keys back into numbers inside a flattened struct, such as a report's sections.
+fn by_number<'de, D: Deserializer<'de>>(json: D) -> Result<BTreeMap<u64, String>, D::Error> {
+    let rows = BTreeMap::<String, String>::deserialize(json)?.into_iter();
+    rows.map(|(row, why)| Ok((row.parse().map_err(de::Error::custom)?, why))).collect()
 }
 
 /// An activity's suite.
@@ -174,7 +196,7 @@ pub enum RowOutcome {
     TimedOut,
     /// Android would not start it.
     Refused,
-    /// `am start` cannot express the row.
+    /// The row cannot be sent to this device.
     Unsendable,
 }
 
@@ -205,6 +227,7 @@ impl RowOutcome {
 
 impl ActivityResult {
     const MAX_UNDELIVERED: usize = 200;
+    const MAX_EXTRAS: usize = 500;
 
     /// Takes in more of the same activity. The result does not depend on the order of merging.
     pub fn merge(&mut self, other: Self) {
@@ -226,6 +249,15 @@ impl ActivityResult {
         }
         while self.undelivered.len() > Self::MAX_UNDELIVERED {
             self.undelivered.pop_last();
+        }
+        for (known, more) in [
+            (&mut self.extras_read, other.extras_read),
+            (&mut self.extras_missed, other.extras_missed),
+        ] {
+            known.extend(more);
+            while known.len() > Self::MAX_EXTRAS {
+                known.pop_last();
+            }
         }
     }
 }

@@ -7,6 +7,7 @@ mod phone;
 mod prompt;
 mod screen;
 mod start;
+mod trace;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -19,6 +20,7 @@ use crate::app::App;
 use crate::app::value::Vars;
 use crate::jvm::protocol::{Command, Kill, Outcome, Reply};
 use crate::jvm::{JvmApp, JvmError};
+pub(crate) use trace::Trace;
 
 /// An app that nobody looks at for longer than this misses the rest of the time.
 const LONGEST_WAIT_MS: u64 = 30_000;
@@ -164,17 +166,19 @@ impl Display {
     /// Brings the app up to the present, has it carry out `command`, and takes in what comes of it.
     fn tell(&mut self, package: &str, command: &Command) -> Option<Outcome> {
         let phone = self.phone(package, self.hosted(package)?.jvm.allows_network());
-        let now = self.now;
+        let (now, trace) = (self.now, self.trace.lines_for(package));
         let hosted = self.hosted_mut(package)?;
         let waited = now.saturating_sub(hosted.reached).min(LONGEST_WAIT_MS);
         let is_stop = matches!(command, Command::Kill { how: Kill::Stop | Kill::Clear });
-        let called = hosted.jvm.call(command, phone, if is_stop { 0 } else { waited });
+        let called = hosted.jvm.call(command, phone, trace, if is_stop { 0 } else { waited });
         let mut reply = called.unwrap_or_else(events::of_failure);
         hosted.reached = hosted.reached.max(now) + u64::from(reply.ahead_ms);
         if is_stop {
             // Nothing waits for the lead that the ended process had.
             hosted.reached = now;
-        } else if reply.worn {
+        }
+        self.trace.take_in(package, &mut reply);
+        if reply.worn && !is_stop {
             reply = events::of_worn_jvm(reply);
         }
         let outcome = reply.outcome.take();

@@ -1,9 +1,9 @@
 //! Starts a hosted app's activities from outside it.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::events;
-use crate::jvm::protocol::{self, Command, Outcome};
+use crate::jvm::protocol::{Command, Outcome};
 use crate::ui::{Death, Display, Extra, Intent, LaunchState, StartError, Started};
 
 impl Display {
@@ -49,21 +49,18 @@ impl Display {
     }
 }
 
-fn for_jvm(package: &str, intent: &Intent) -> protocol::Intent {
-    let extra = |(key, value): (&String, &Extra)| protocol::Extra {
-        key: key.clone(),
-        java_type: intent.extra_types.get(key).cloned().unwrap_or_default(),
-        value: json(value),
-    };
-    protocol::Intent {
-        package: package.to_owned(),
-        activity: intent.activity.clone(),
-        action: intent.action.clone(),
-        data: intent.data.clone(),
-        mime_type: intent.mime_type.clone(),
-        categories: intent.categories.clone(),
-        extras: intent.extras.iter().map(extra).collect(),
+fn for_jvm(package: &str, intent: &Intent) -> Value {
+    if let Some(described) = &intent.described {
+        return described.clone();
     }
+    let Intent { activity, action, data, mime_type, categories, extras, extra_types, .. } = intent;
+    let extra =
+        |(key, value)| json!({"key": key, "type": extra_types.get(key), "value": json(value)});
+    let extras = (!extras.is_empty()).then(|| Value::from_iter(extras.iter().map(extra)));
+    json!({
+        "package": package, "activity": activity, "action": action, "data": data,
+        "mime_type": mime_type, "categories": categories, "extras": extras,
+    })
 }
 
 /// Numbers go as text, since JSON has none for infinity.

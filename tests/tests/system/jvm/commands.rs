@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 use tandem_tests::{Farm, Finished, Process, own_apk, read_report, tandem_with_jvm, tools};
 
-fn tandem(folder: &Path, arguments: &str, apk: Option<&Path>) -> Result<Finished> {
+pub(super) fn tandem(folder: &Path, arguments: &str, apk: Option<&Path>) -> Result<Finished> {
     let mut command = tandem_with_jvm()?;
     command.current_dir(folder).args(arguments.split(' '));
     Process::run(command.args(apk.iter().flat_map(|apk| ["--apk".as_ref(), apk.as_os_str()])))

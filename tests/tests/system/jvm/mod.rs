@@ -1,6 +1,7 @@
 //! JVM devices, with the apps of `jvm/apps` and with ApiDemos. What an app should see is taken from
 //! Android's documentation.
 
+mod code;
 mod commands;
 mod framework;
 mod settings;

@@ -52,7 +52,8 @@ impl Executor for Study<'_> {
         let scratch = Scratch::new(device.data_dir()).map_err(on_disk)?;
         let setting = RunSetting::new(job, app, name, scratch.path()).map_err(on_disk)?;
         // A run that is cut short says nothing about the tool, so none is counted.
-        let Some(ended) = Box::pin(TimedRun(&setting).run(run)).await? else { return Ok(()) };
+        let timed = TimedRun(&setting, &self.bug.method_events);
+        let Some(ended) = Box::pin(timed.run(run)).await? else { return Ok(()) };
         let (bug, times, folder) = (self.bug.clone(), setting.time_file(), setting.out.clone());
         let (secrets, signs_in) =
             (Secrets::all()?, app.signs_in() || job.campaign.benchmark.login_of(app).is_some());
@@ -77,7 +78,11 @@ impl Executor for Study<'_> {
         result.package = ended.package;
         result.runs.push(ended.summary);
         result.warnings.extend(ended.warnings);
-        result.limits.merge(ended.limits);
+        result.extend(ShardResult {
+            limits: ended.limits,
+            methods: ended.methods,
+            ..Default::default()
+        });
         let so_far = ShardResult { benchmark: Some(section.clone()), ..result.clone() };
         job.sink.checkpoint(&so_far).await.map_err(ExecError::Sink)
     }

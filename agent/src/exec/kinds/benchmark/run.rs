@@ -3,8 +3,15 @@
 use std::{collections::BTreeSet, fs, pin::pin, time::Duration};
 
 use humantime::format_duration;
-use tandem_analysis::kinds::benchmark::{LOG_FILE, RunName};
-use tandem_shared::{campaign::App, limit::Limits, result::RunSummary, setting::Setting};
+use tandem_analysis::code::AppCode;
+use tandem_analysis::kinds::benchmark::{EVENT_TAG, LOG_FILE, MethodEvent, RunName};
+use tandem_shared::{
+    campaign::App,
+    coverage::MethodsRun,
+    limit::Limits,
+    result::{RunSummary, ShardResult},
+    setting::Setting,
+};
 use tokio::time::{Instant, sleep};
 
 use super::{
@@ -15,7 +22,7 @@ use super::{
 use crate::{
     device::{Device, DeviceError, Inventory},
     exec::{
-        error::ExecError,
+        error::{ExecError, InputError},
         job::Job,
         kinds::shard::Shard,
         pair::Mode,
@@ -30,7 +37,7 @@ const LOOKS: [Duration; 2] = [Duration::from_secs(10), Duration::from_millis(20)
 const MAX_LOG_BYTES: u64 = 4 << 30;
 
 /// Plays one run.
-pub(super) struct TimedRun<'a>(pub &'a RunSetting<'a>);
+pub(super) struct TimedRun<'a>(pub &'a RunSetting<'a>, pub &'a [MethodEvent]);
 
 /// A run that counts.
 pub(super) struct Ended {
@@ -40,6 +47,7 @@ pub(super) struct Ended {
     pub summary: RunSummary,
     pub warnings: BTreeSet<String>,
     pub limits: Limits,
+    pub methods: Option<MethodsRun>,
 }
 
 impl TimedRun<'_> {
@@ -57,6 +65,7 @@ impl TimedRun<'_> {
                 InstalledApp::install(self.0.app, files, devices).await?;
             }
             let shard = Shard::open(self.0.job, &app, Mode::Alone).await?;
+            self.log_events(shard.group.app()).await?;
             // Other tools clear and uninstall the app as they please.
             if let ToolUnderTest::Declared(_) = tool_under_test {
                 // They also wait in real time.
@@ -84,15 +93,38 @@ impl TimedRun<'_> {
             return Ok(None);
         };
         let mut warnings = BTreeSet::from_iter(early);
-        if let ToolUnderTest::Explorer = tool_under_test {
+        if let ToolUnderTest::Explorer(_) = tool_under_test {
             warnings.extend(self.0.device.warnings());
         }
         // Other tools' steps and screens are not known, so the explorer's are not counted either.
         let summary = RunSummary { run, seed, ..RunSummary::default() };
         self.0.device.glance().await.map_err(self.0.fault())?;
         shard.recorder.collect_limits(&shard.group).await;
-        let limits = std::mem::take(&mut shard.recorder.result.limits);
-        Ok(Some(Ended { package, start, summary, warnings, limits }))
+        shard.recorder.look_at_code().await?;
+        let ShardResult { limits, methods, .. } = shard.recorder.result;
+        Ok(Some(Ended { package, start, summary, warnings, limits, methods }))
+    }
+
+    /// Has the device log the calls of the methods that are the bug's events.
+    async fn log_events(&self, app: &InstalledApp) -> Result<(), ExecError> {
+        let (device, events) = (self.0.device, self.1.to_vec());
+        if events.is_empty() {
+            return Ok(());
+        } else if !device.info().jvm || app.build.apks.is_empty() {
+            return Err(InputError::MethodEvents(self.0.name.apk.to_string()).into());
+        }
+        let find =
+            move |code: &AppCode<'_>| events.iter().map(|it| code.find(&it.method)).collect();
+        let found: Vec<Vec<String>> = app.build.with_code(find).await?;
+        for (event, overloads) in self.1.iter().zip(found) {
+            for method in overloads {
+                device
+                    .log_calls(&method, EVENT_TAG, &event.message)
+                    .await
+                    .map_err(self.0.fault())?;
+            }
+        }
+        Ok(())
     }
 
     /// Gives the start time, and a warning if the tool ended before the limit.

@@ -9,7 +9,10 @@ use std::{
     time::Duration,
 };
 
-use tandem_shared::{campaign::SECRET_PREFIX, kinds::benchmark::EXPLORER};
+use tandem_shared::{
+    campaign::{PolicyName, SECRET_PREFIX},
+    kinds::benchmark::EXPLORERS,
+};
 use tokio::time::timeout;
 
 use super::{archive::on_disk, setting::RunSetting};
@@ -32,14 +35,16 @@ const LOGIN_SUCCESS: &str = "Login SUCCESS";
 
 #[derive(Clone, Copy)]
 pub(super) enum ToolUnderTest<'a> {
-    Explorer,
+    Explorer(PolicyName),
     Declared(&'a Tool),
 }
 
 impl<'a> ToolUnderTest<'a> {
     pub fn named(setting: &RunSetting<'a>) -> Result<Self, ExecError> {
+        let [usual, random] = EXPLORERS;
         match (setting.name.tool.as_str(), setting.device.tools().tool(&setting.name.tool)) {
-            (EXPLORER, _) => Ok(Self::Explorer),
+            (name, _) if name == usual => Ok(Self::Explorer(setting.job.campaign.policy)),
+            (name, _) if name == random => Ok(Self::Explorer(PolicyName::Random)),
             (_, Some(tool)) => Ok(Self::Declared(tool)),
             (name, None) => Err(setting.not_ready(format!("this agent declares no tool `{name}`"))),
         }
@@ -85,13 +90,11 @@ impl<'a> ToolRunner<'a> {
     ) -> Result<Self, ExecError> {
         let text = |path: &Path| path.to_string_lossy().into_owned();
         let (serial, seconds) = (setting.device.serial(), setting.limit().as_secs());
-        let class = app.component.rsplit('/').next().unwrap_or_default();
-        let prefix = if class.starts_with('.') { app.package.as_str() } else { "" };
         let mut values = vec![
             ("serial", serial.to_owned()),
             ("port", serial.rsplit(['-', ':']).next().unwrap_or_default().to_owned()),
             ("package", app.package.clone()),
-            ("activity", format!("{prefix}{class}")),
+            ("activity", app.launcher_class()),
             ("out", text(&setting.out)),
             ("work", text(&setting.work)),
             ("seconds", seconds.to_string()),
@@ -229,8 +232,8 @@ impl<'a> ToolRunner<'a> {
     ) -> Result<Option<i32>, ExecError> {
         let (setting, log) = (self.setting, self.setting.tool_log());
         match tool_under_test {
-            ToolUnderTest::Explorer => {
-                let exploring = explore_for(shard, self.seed, setting.limit());
+            ToolUnderTest::Explorer(policy) => {
+                let exploring = explore_for(shard, policy, self.seed, setting.limit());
                 until(limit, async { Box::pin(exploring).await.map(|()| 0) }).await?;
                 let events = shard.recorder.run.steps + shard.episode.steps.len() as u64;
                 fs::write(log, format!("Seed: {}\nEvents: {events}\n", self.seed))

@@ -17,9 +17,10 @@ use crate::exec::{
     error::{ExecError, InputError, unusable},
     job::{Job, Outcome, path_of},
     pair::Mode,
+    record::now,
 };
+use walk::Walk;
 pub use walk::explore_for;
-use walk::{Walk, now};
 
 /// The executor of an `explore` shard.
 pub struct Exploration<'a> {
@@ -77,7 +78,7 @@ impl<'a> Exploration<'a> {
         if let Some(other) = model.as_ref().filter(|model| model.package != package) {
             return Err(InputError::OtherModel { package, found: other.package.clone() }.into());
         }
-        let mut walk = Walk::new(&shard, settings);
+        let mut walk = Walk::new(&shard, settings, campaign.policy);
         if campaign.screenshots == campaign::Screenshots::All {
             walk.screenshots = Screenshots::All;
         }

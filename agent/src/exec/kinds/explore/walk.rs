@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    time::{Duration, SystemTime},
+    time::Duration,
 };
 
 use tandem_analysis::{
@@ -13,6 +13,7 @@ use tandem_analysis::{
 use tandem_shared::{
     action::{Action, Step},
     blob::BlobId,
+    campaign::PolicyName,
     ids::ScreenId,
     kinds::explore::Explore,
 };
@@ -21,7 +22,7 @@ use tokio::time::timeout;
 use crate::exec::{
     error::{Aborted, ExecError, Stop},
     kinds::shard::Shard,
-    record::Archive,
+    record::{Archive, now},
     session::{Player, Session},
 };
 
@@ -40,21 +41,11 @@ pub struct Walk {
     pub discoveries: Option<BTreeMap<ScreenId, (u64, Option<BlobId>)>>,
 }
 
-/// The time in Unix milliseconds.
-pub fn now() -> u64 {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64
-}
-
 impl Walk {
-    pub fn new(shard: &Shard<'_>, settings: &Explore) -> Self {
+    pub fn new(shard: &Shard<'_>, settings: &Explore, policy: PolicyName) -> Self {
         let (campaign, app) = (&shard.recorder.job.campaign, &shard.group.app().config);
         Self {
-            explorer: Explorer::new(
-                settings,
-                campaign.policy,
-                campaign.weights,
-                app.setup.as_ref(),
-            ),
+            explorer: Explorer::new(settings, policy, campaign.weights, app.setup.as_ref()),
             screenshots: Screenshots::None,
             stall: settings.stall,
             screens: BTreeSet::new(),
@@ -96,6 +87,9 @@ impl Walk {
                 break;
             }
             let was_set_up = session.driver().set_ups > set_ups;
+            if let Some(has_run) = recorder.look_at_code().await? {
+                self.explorer.ran_new_code(has_run);
+            }
             self.see(&mut session, was_set_up, &mut recorder.archive).await?;
             if played < events {
                 chosen = session.show(|situation| self.explorer.next(situation));
@@ -129,10 +123,11 @@ impl Walk {
 /// Explores for `limit` within the run in hand, avoiding tarpits. No crash is looked into.
 pub async fn explore_for(
     shard: &mut Shard<'_>,
+    policy: PolicyName,
     seed: u64,
     limit: Duration,
 ) -> Result<(), ExecError> {
-    let mut walk = Walk::new(shard, &Explore::default());
+    let mut walk = Walk::new(shard, &Explore::default(), policy);
     let rounds = async {
         // The explorer lifts its rules near the end of each run, so the time is cut into several.
         for round in 0.. {

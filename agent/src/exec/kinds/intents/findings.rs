@@ -89,7 +89,7 @@ pub(super) fn describe(
     if let Some((_, method)) = crash.signature.split_once(" at ") {
         title = format!("{title} in {}", last_parts(method, 2));
     }
-    let command = adb_command(package, &intent);
+    let command = adb_command(package, &intent, device.api);
     Finding {
         id: site.finding_id(package, &Default::default()),
         status: Status::Suspicion,

@@ -10,7 +10,7 @@ use std::{collections::HashMap, fs::File, io::BufReader, ops::Range, sync::Arc, 
 
 use tandem_analysis::kinds::intents::{
     analyse::{Rules, Summary},
-    model::{Next, Plan, Purpose, Response, Trial, deal},
+    model::{Next, Plan, Purpose, Read, Response, Trial, deal},
 };
 use tandem_shared::{
     crash::Crash,
@@ -23,7 +23,7 @@ use super::shard::{Executor, Shard};
 use crate::{
     device::adb_command,
     exec::{
-        error::{ExecError, SinkError, unusable},
+        error::{ExecError, SinkError, blame, unusable},
         job::{Job, Outcome, path_of},
         pair::Mode,
         session::setup,
@@ -33,9 +33,13 @@ use findings::{Causes, conclude, confirm, describe, moment};
 use sender::Reception;
 pub use sender::replay_intents;
 
+/// An extra that is read only once another is there may lead to a third.
+const MAX_FURTHER_PLANS: usize = 4;
+
 async fn plans(job: &Job) -> Result<Vec<Plan>, ExecError> {
     let cell = job.own_cell()?;
-    let (settings, seed) = (job.campaign.intents.clone(), job.campaign.seed.unwrap_or(0));
+    let (mut settings, seed) = (job.campaign.intents.clone(), job.campaign.seed.unwrap_or(0));
+    settings.sender.get_or_insert(job.campaign.jvm);
     // Not this device's level: every shard of the cell must make the same rows.
     let api = cell.selector.api.max(cell.selector.min_api).unwrap_or(0);
     let apk =
@@ -130,20 +134,38 @@ impl<'a> IntentTester<'a> {
     }
 
     async fn test(&mut self, plan: &Plan, rows: Range<usize>) -> Result<(), ExecError> {
-        let mut trial = Trial::new(plan, rows, self.causes.of(plan).clone());
+        let trial = Trial::new(plan, rows, self.causes.of(plan).clone());
+        let mut further = self.try_out(plan, trial, true).await?;
+        for _ in 0..MAX_FURTHER_PLANS {
+            let Some(plan) = further else { break };
+            further = self.try_out(&plan, Trial::further(&plan), false).await?;
+        }
+        Ok(())
+    }
+
+    /// Gives the plan for extras that this one lacks. Causes are in the terms of one plan, so they
+    /// are kept only if other shards have the same.
+    async fn try_out(
+        &mut self,
+        plan: &Plan,
+        mut trial: Trial<'_>,
+        is_common: bool,
+    ) -> Result<Option<Plan>, ExecError> {
         setup::reset(&mut self.shard.group.first).await?;
         self.shard.recorder.episodes.push(Episode::default());
         while let Some(next) = trial.advance() {
             match next {
                 Next::Send(intent, purpose) => {
-                    trial.record(self.send(plan, intent, purpose).await?)
+                    let response = self.send(plan, intent, purpose).await?;
+                    self.extras_read(plan).await?.into_iter().for_each(|read| trial.note(read));
+                    trial.record(response);
                 }
                 Next::Explained(cause) => {
                     let found = self.describe(&cause.signature, cause.smallest(plan), None);
                     let found = confirm(found, &cause, plan);
                     conclude(&mut self.shard.recorder.result.findings, found.clone());
                     self.shard.recorder.announce(&found).await?;
-                    self.causes.of(plan).push(cause);
+                    self.causes.of(plan).extend(is_common.then_some(cause));
                 }
                 Next::Refuted(cause) => {
                     let (intent, wrong) = (cause.smallest(plan), cause.combination(plan));
@@ -173,7 +195,28 @@ impl<'a> IntentTester<'a> {
                 }
             }
         }
-        Ok(())
+        Ok(trial.into_further_plan())
+    }
+
+    /// The extras that the activity has read for the first time, which only a JVM device can tell.
+    async fn extras_read(&mut self, plan: &Plan) -> Result<Vec<Read>, ExecError> {
+        let device = self.shard.group.first.device.clone();
+        if !device.info().jvm {
+            return Ok(Vec::new());
+        }
+        self.shard.recorder.look_at_code().await?;
+        let lines = device.new_extras().await.map_err(blame(&device))?;
+        let mut reads: Vec<_> = lines.lines().filter_map(Read::parse).collect();
+        reads.retain(|read| read.activity == plan.activity());
+        let mut counts = ActivityResult::default();
+        for Read { keys, .. } in &reads {
+            let name =
+                self.shard.group.first.observer.secrets.blank_text(&keys.join("/")).to_string();
+            counts.extras_missed.extend(plan.has_missed(keys).then(|| name.clone()));
+            counts.extras_read.insert(name);
+        }
+        self.count(plan, counts);
+        Ok(reads)
     }
 
     async fn send(
@@ -216,7 +259,8 @@ impl<'a> IntentTester<'a> {
         if purpose == Purpose::Experiment {
             self.shard.group.replayed += 1;
         } else if let Some(episode) = self.shard.recorder.episodes.last_mut() {
-            let command = adb_command(&self.shard.recorder.result.package, &intent);
+            let api = self.shard.group.first.device.info().api;
+            let command = adb_command(&self.shard.recorder.result.package, &intent, api);
             episode.sightings.extend(id.map(|id| (episode.moments.len(), id)));
             episode.moments.push(moment(
                 command,

@@ -89,17 +89,18 @@ pub async fn send(
 ) -> Result<Reception, ExecError> {
     let (device, package) = (&driver.device, &driver.app.package);
     let fault = blame(device);
-    let api = intent.extras.iter().map(|extra| extra.kind.lowest_api()).max().unwrap_or(0);
-    if api > device.info().api {
-        let why = format!("`am` has no flag for a double before API {api}");
-        return Ok(Reception::undelivered(RowOutcome::Unsendable, why));
-    }
     // Whatever is in the log by now is not this Intent's doing.
     let before = device.glance().await.map_err(&fault)?;
     driver.observer.own_crashes(before.crashes)?;
     let delivery = device.send(package, intent).await.map_err(&fault)?;
-    if let Delivery::Refused(why) = delivery {
-        return Ok(Reception::undelivered(RowOutcome::Refused, why));
+    match delivery {
+        Delivery::Refused(why) => return Ok(Reception::undelivered(RowOutcome::Refused, why)),
+        Delivery::NoSender => {
+            let why =
+                "it needs Tandem's sender; run `tandem setup` with a JDK and Maven on this host";
+            return Ok(Reception::undelivered(RowOutcome::Unsendable, why.to_owned()));
+        }
+        Delivery::Started | Delivery::TimedOut => {}
     }
     let early = device.glance().await.map_err(&fault)?;
     let mut crashes = driver.observer.own_crashes(early.crashes)?;

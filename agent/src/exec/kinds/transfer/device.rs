@@ -40,8 +40,7 @@ pub async fn check_test(
     files: &Files,
     device: &Arc<Device>,
 ) -> Result<Checked, ExecError> {
-    let app = InstalledApp::install(app, files, std::slice::from_ref(device)).await?;
-    let mut device = TestDevice::new(Arc::new(app), device).await?;
+    let mut device = TestDevice::install(app, files, device).await?;
     let failure = Box::pin(device.replay(test)).await?;
     device.driver.stop_app().await;
     Ok(Checked { played: device.recorded(), failure })
@@ -66,7 +65,20 @@ pub struct TestDevice {
 }
 
 impl TestDevice {
-    pub async fn new(app: Arc<InstalledApp>, device: &Arc<Device>) -> Result<Self, ExecError> {
+    /// Installs `app`, whose files lie at `files`.
+    pub async fn install(
+        app: &App,
+        files: &Files,
+        device: &Arc<Device>,
+    ) -> Result<Self, ExecError> {
+        let app = InstalledApp::install(app, files, std::slice::from_ref(device)).await?;
+        Self::new(Arc::new(app), device).await
+    }
+
+    pub(super) async fn new(
+        app: Arc<InstalledApp>,
+        device: &Arc<Device>,
+    ) -> Result<Self, ExecError> {
         Ok(Self {
             driver: AppDriver::new(device.clone(), app).await?,
             knowledge: Knowledge::default(),

@@ -26,8 +26,7 @@ use crate::{
     },
     model::ModelFiles,
 };
-use device::TestDevice;
-pub use device::{Checked, check_test};
+pub use device::{Checked, TestDevice, check_test};
 use tandem_analysis::{
     episode::{Playback, Screenshots},
     screen::Observation,

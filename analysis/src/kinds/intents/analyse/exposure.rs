@@ -7,7 +7,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::kinds::intents::dex::Program;
+use crate::dex::Program;
 use tandem_apk::{Activity, Apk, ApkError, DEX_CODE};
 
 /// Whether an export looks intended, from the surest yes to the surest no.
@@ -100,6 +100,8 @@ impl Peer {
     }
 }
 
+const DEFAULT: &str = "android.intent.category.DEFAULT";
+
 /// The actions and categories by which a host finds an activity, to start it by its class. They
 /// need no category DEFAULT and no data.
 const HOSTS: [(&str, &str); 16] = [
@@ -120,6 +122,13 @@ const HOSTS: [(&str, &str); 16] = [
     ("com.twofortyfouram.locale.intent.action.EDIT_CONDITION", "an automation app"),
     ("net.dinglisch.android.tasker.ACTION_EDIT_EVENT", "an automation app"),
 ];
+
+/// The actions under `android.intent.action` by which other apps ask for a job that needs no data.
+/// Android's other namespaces, such as `android.media.action`, hold only such actions.
+const JOBS: &str = "APP_ERROR ASSIST BUG_REPORT CALL_BUTTON CREATE_NOTE CREATE_REMINDER DEFINE DIAL \
+    DISMISS_ALARM DISMISS_TIMER MUSIC_PLAYER POWER_USAGE_SUMMARY RINGTONE_PICKER SEARCH_LONG_PRESS \
+    SET_ALARM SET_TIMER SET_WALLPAPER SHOW_ALARMS SHOW_APP_INFO SHOW_TIMERS SNOOZE_ALARM TRANSLATE \
+    VIEW_DOWNLOADS VOICE_ASSIST VOICE_COMMAND WEB_SEARCH";
 
 /// Activities that libraries export on purpose, mostly to return from a browser.
 const LIBRARY_ACTIVITIES: [&str; 12] = [
@@ -197,8 +206,8 @@ impl Judge<'_> {
         use Exposure::{MayBeInternal, MayExport, MustBeInternal, MustExport};
         let when = |holds: bool, evidence: &str| holds.then(|| evidence.to_owned());
         let only_system = Style::of(activity) == Style::SystemActionsOnly;
-        let no_default = !activity.filters.is_empty()
-            && categories(activity).all(|name| name != "android.intent.category.DEFAULT");
+        let no_default =
+            !activity.filters.is_empty() && categories(activity).all(|name| name != DEFAULT);
         // A package such as `com.example.debug` says nothing of one activity.
         let class = activity.name.strip_prefix(&self.apk.package).unwrap_or(&activity.name);
         let debug =
@@ -206,7 +215,11 @@ impl Judge<'_> {
         let rules = [
             (0, MustExport, when(activity.has_launcher_filter(), "a filter has MAIN and LAUNCHER")),
             // Out of turn, or rules 1 to 3 would condemn what is known to be needed.
-            (4, MustExport, self.allowed(activity).or_else(|| hosted(activity))),
+            (
+                4,
+                MustExport,
+                self.allowed(activity).or_else(|| hosted(activity)).or_else(|| job(activity)),
+            ),
             (
                 1,
                 MustBeInternal,
@@ -306,6 +319,17 @@ fn hosted(activity: &Activity) -> Option<String> {
         let (_, host) = HOSTS.iter().find(|(known, _)| *known == name)?;
         Some(format!("{host} starts it by its class, for {name}"))
     })
+}
+
+fn job(activity: &Activity) -> Option<String> {
+    let is_job = |action: &&String| match action.strip_prefix("android.intent.action.") {
+        Some(name) => JOBS.split_whitespace().any(|job| job == name),
+        None => is_system_action(action) && !action.starts_with("android.intent."),
+    };
+    let reachable =
+        activity.filters.iter().filter(|it| it.categories.iter().any(|it| it == DEFAULT));
+    let action = reachable.flat_map(|filter| &filter.actions).find(is_job)?;
+    Some(format!("Android and other apps start it for {action}"))
 }
 
 fn guarded(activity: &Activity) -> Option<String> {

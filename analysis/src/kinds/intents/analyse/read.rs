@@ -3,7 +3,7 @@
 use std::io::{Read, Seek};
 
 use super::{ActivitySummary, Rules, Summary, declared, flow::Analysis};
-use crate::kinds::intents::dex::Program;
+use crate::dex::Program;
 use tandem_apk::{Apk, ApkError, DEX_CODE, Literal};
 
 impl Summary {

@@ -1,4 +1,4 @@
-//! Makes an activity's model from its summary, of values that `am start` can send.
+//! Makes an activity's model from its summary, of values that can be sent.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,6 +17,16 @@ const MAX_CONSTANTS: usize = 24;
 const MAX_EXTRAS: usize = 40;
 const MAX_NAMES: usize = 10;
 const LONGEST_TEXT: usize = 120;
+/// Of an extra and the Bundles around it.
+pub(super) const MAX_DEPTH: usize = 8;
+
+/// What there is to send Intents with.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Means {
+    /// The lowest level of the devices.
+    pub api: u32,
+    pub sender: bool,
+}
 
 pub(super) struct Built {
     pub model: IntentModel,
@@ -29,16 +39,15 @@ pub(super) struct Built {
 struct Builder<'a> {
     /// What the code reads comes first, and so is the last to be left out.
     scopes: [&'a Inputs; 3],
-    api: u32,
+    means: Means,
     model: IntentModel,
     unvaried: Vec<String>,
 }
 
-/// `api` is the lowest level of the devices.
-pub(super) fn build(activity: &ActivitySummary, api: u32) -> Built {
+pub(super) fn build(activity: &ActivitySummary, means: Means) -> Built {
     let mut builder = Builder {
         scopes: [&activity.read, &activity.declared, &activity.sent],
-        api,
+        means,
         model: IntentModel::new(&activity.name),
         unvaried: activity
             .gaps
@@ -53,6 +62,18 @@ pub(super) fn build(activity: &ActivitySummary, api: u32) -> Built {
     builder.extras();
     let Builder { model, unvaried, .. } = builder;
     Built { groups: groups(&model, activity), model, unvaried }
+}
+
+/// Adds a column for one more extra, and gives it. None if the model lacks the Bundle around it.
+pub(super) fn add_extra(model: &mut IntentModel, extra: &Extra, means: Means) -> Option<usize> {
+    let (none, column) = (Inputs::default(), model.columns.len());
+    let keys = [&extra.inside[..], std::slice::from_ref(&extra.key)].concat();
+    model.position(&Part::Extra(keys.clone(), None).gate()?).filter(|_| is_usable(&extra.key))?;
+    let mut builder =
+        Builder { scopes: [&none; 3], means, model: model.clone(), unvaried: Vec::new() };
+    builder.extra(&keys, &[extra]);
+    *model = builder.model;
+    Some(column)
 }
 
 fn is_usable(text: &str) -> bool {
@@ -148,26 +169,35 @@ impl<'a> Builder<'a> {
     }
 
     fn extras(&mut self) {
-        self.model.add(Part::Extras, [Value::Other]);
-        let all = self.scopes.into_iter().flat_map(|inputs| &inputs.extras);
+        let empty = self.means.sender.then_some(Value::Empty);
+        self.model.add(Part::Extras, [Value::Other].into_iter().chain(empty));
+        let all: Vec<_> = self.scopes.into_iter().flat_map(|inputs| &inputs.extras).collect();
+        self.bundle(&[], &all, MAX_EXTRAS);
+    }
+
+    /// Adds at most `most` of the extras that lie directly in the Bundle at `around`.
+    fn bundle(&mut self, around: &[String], records: &[&Extra], most: usize) {
+        let key_of = |extra: &Extra| extra.inside.get(around.len()).unwrap_or(&extra.key).clone();
         let mut by_key = BTreeMap::<_, Vec<_>>::new();
-        all.clone().for_each(|extra| by_key.entry(outermost(extra)).or_default().push(extra));
-        for key in self.first(MAX_EXTRAS, "extras", all.map(|it| outermost(it).into()).collect()) {
-            self.extra(&key, &by_key[key.as_str()]);
+        records.iter().for_each(|extra| by_key.entry(key_of(extra)).or_default().push(*extra));
+        for key in self.first(most, "extras", records.iter().map(|it| key_of(it)).collect()) {
+            self.extra(&[around, std::slice::from_ref(&key)].concat(), &by_key[&key]);
         }
     }
 
-    /// `records` are what is known of the key, and of the extras inside it.
-    fn extra(&mut self, key: &str, records: &[&Extra]) {
+    /// `records` are what is known of the extra, and of those inside it.
+    fn extra(&mut self, keys: &[String], records: &[&Extra]) {
         let (own, inside): (Vec<&Extra>, Vec<_>) =
-            records.iter().partition(|extra| extra.inside.is_empty());
+            records.iter().partition(|extra| extra.inside.len() < keys.len());
         let mut types: Vec<_> = own.iter().flat_map(|extra| extra.types.iter().copied()).collect();
-        let usual = if inside.is_empty() { Element::String } else { Element::Bundle };
-        let main = types.first().copied().unwrap_or(usual.into());
+        let main = match inside.is_empty() {
+            true => types.first().copied().unwrap_or(Element::String.into()),
+            false => Element::Bundle.into(),
+        };
         types.push(main);
         types.sort_by_key(|kind| (*kind != main, *kind));
         types.dedup();
-        let part = Part::Extra(key.to_owned(), Some(main));
+        let part = Part::Extra(keys.to_vec(), Some(main));
         let constants = own.iter().flat_map(|extra| extra.constants.iter().cloned()).collect();
         let constants =
             self.first(MAX_CONSTANTS, &format!("values of {}", part.words().1), constants);
@@ -181,15 +211,19 @@ impl<'a> Builder<'a> {
             }));
             self.unvaried.extend(lack.map(|why| format!("{}: {why}", part.words().1)));
         }
-        if !inside.is_empty() {
-            let keys: BTreeSet<_> = inside.iter().map(|extra| &extra.key).collect();
-            let some: Vec<_> = keys.into_iter().take(MAX_NAMES).collect();
-            self.unvaried.push(format!("the extras inside the Bundle {key:?}, such as {some:?}"));
-        }
         // To the getter of a number, null is one more wrong type.
         let is_object = main.shape != Shape::Single || !is_primitive(main.element);
         values.extend(is_object.then_some(Value::Null));
+        let (_, noun) = part.words();
         self.model.add(part, values.into_iter().chain([Value::WrongType]));
+        let room = (2 * MAX_EXTRAS).saturating_sub(self.model.columns.len());
+        if self.means.sender && keys.len() < MAX_DEPTH {
+            self.bundle(keys, &inside, room.min(MAX_NAMES));
+        } else if !inside.is_empty() {
+            let keys: BTreeSet<_> = inside.iter().map(|extra| &extra.key).collect();
+            let some: Vec<_> = keys.into_iter().take(MAX_NAMES).collect();
+            self.unvaried.push(format!("the extras inside {noun}, such as {some:?}"));
+        }
     }
 
     /// The values of one type, and why the proper ones are not among them.
@@ -201,26 +235,32 @@ impl<'a> Builder<'a> {
     ) -> (Vec<Value>, Option<String>) {
         let lacks_class = |sendable: &[&str]| {
             let class = class.filter(|class| !sendable.contains(class))?;
-            Some(format!("`am` cannot send a {class}, so other classes stand in"))
+            Some(format!("a {class} cannot be made, so other classes stand in"))
         };
         if kind == Element::Parcelable.into() {
             let lack = lacks_class(&["android.net.Uri", "android.content.ComponentName"]);
             return (vec![Value::Uri, Value::ComponentName], lack);
         }
         let only = "so it is only left out or given a wrong type";
-        match sent_type(kind).map(|sent| sent.lowest_api()) {
-            None => return (Vec::new(), Some(format!("`am` cannot send a {kind}, {only}"))),
-            Some(api) if api > self.api => {
-                let why = format!("a {kind} needs devices with `min_api = {api}`, {only}");
-                return (Vec::new(), Some(why));
+        let Means { api, sender } = self.means;
+        match sent_type(kind) {
+            None => return (Vec::new(), Some(format!("a {kind} cannot be sent, {only}"))),
+            Some(sent) if !sender && sent.flag(api).is_none() => {
+                return (Vec::new(), Some(format!("a {kind} needs `intents.sender`, {only}")));
             }
             Some(_) => {}
+        }
+        let with_null = (sender && kind.shape == Shape::ArrayList).then_some(Value::OneNull);
+        if kind.element == Element::Parcelable {
+            let values = [Value::Uri, Value::Other, Value::Empty].into_iter().chain(with_null);
+            return (values.collect(), lacks_class(&["android.net.Uri"]));
         }
         let usual: &[&str] = match (kind.shape, kind.element) {
             (Shape::Single, Element::Boolean) => &["true", "false"],
             (Shape::Single, Element::Int) => &["1", "0", "-1", "2147483647"],
             (Shape::Single, Element::Long) => &["1", "0", "-1", "9223372036854775807"],
-            (Shape::Single, Element::Float | Element::Double) => &["1", "0", "-1"],
+            (Shape::Single, Element::Char) => &["97", "0"],
+            (Shape::Single, element) if is_primitive(element) => &["1", "0", "-1"],
             _ => &[],
         };
         let texts = constants.iter().map(String::as_str).chain(usual.iter().copied());
@@ -229,6 +269,7 @@ impl<'a> Builder<'a> {
         if usual.is_empty() {
             values.insert(0, Value::Other);
             values.push(Value::Empty);
+            values.extend(with_null);
         }
         let is_serializable = kind.element == Element::Serializable;
         (values, lacks_class(&["java.lang.String"]).filter(|_| is_serializable))
@@ -237,10 +278,6 @@ impl<'a> Builder<'a> {
 
 fn is_primitive(element: Element) -> bool {
     (Element::Boolean..=Element::Double).contains(&element)
-}
-
-fn outermost(extra: &Extra) -> &str {
-    extra.inside.first().unwrap_or(&extra.key)
 }
 
 /// The inputs of each path, the URI's parts, and the categories; none that lies within another.
@@ -257,7 +294,7 @@ fn groups(model: &IntentModel, activity: &ActivitySummary) -> Vec<BTreeSet<usize
         | (Input::Path, Part::Path)
         | (Input::Category, Part::Categories | Part::Category(_)) => true,
         (Input::Query(read), Part::Query(name)) => read == name,
-        (Input::Extra(keys), Part::Extra(key, _)) => keys.first() == Some(key),
+        (Input::Extra(read), Part::Extra(keys, _)) => read.starts_with(keys),
         _ => false,
     };
     let paths = activity.paths.iter();

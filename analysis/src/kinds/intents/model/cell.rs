@@ -28,10 +28,9 @@ pub(super) enum Part {
     Category(String),
     /// The gate of the extras.
     Extras,
-    /// With no type if the suite names one that Android lacks.
-    Extra(String, Option<ExtraType>),
-    /// An extra inside a Bundle, which is sent with that Bundle or not at all.
-    Nested,
+    /// The keys of the Bundles around it, then its own. With no type if the suite names one that
+    /// Android lacks.
+    Extra(Vec<String>, Option<ExtraType>),
 }
 
 const FIELDS: [(Part, &str); 8] = [
@@ -94,30 +93,37 @@ fn decode(code: &str) -> Option<String> {
 }
 
 impl Part {
-    /// `id` tells the extras apart.
-    pub fn name(&self, id: usize) -> String {
+    /// `id` tells the extras apart, and `parent` is that of the Bundle around it, or 0.
+    pub fn name(&self, parent: usize, id: usize) -> String {
         match self {
             Self::Query(name) => format!("query_{}", encode(name)),
             Self::Category(name) => format!("category_{}", encode(name)),
-            Self::Extra(key, kind) => {
+            Self::Extra(keys, kind) => {
+                let key = keys.last().map_or("", String::as_str);
                 let kind = kind.map(|kind| kind.to_string().replace("[]", "Array"));
-                format!("extra_0_{id}_{}_{}", encode(key), encode(&kind.unwrap_or_default()))
+                format!("extra_{parent}_{id}_{}_{}", encode(key), encode(&kind.unwrap_or_default()))
             }
             field => FIELDS.iter().filter(|(part, _)| part == field).map(|row| row.1).collect(),
         }
     }
 
+    /// An extra comes without the keys around it, which [`Self::ids`] leads to.
     pub fn parse(name: &str) -> Option<Self> {
         match name.to_lowercase().split('_').collect::<Vec<_>>()[..] {
             [field] => FIELDS.into_iter().find(|(_, name)| *name == field).map(|row| row.0),
             ["query", name] => decode(name).map(Self::Query),
             ["category", name] => decode(name).map(Self::Category),
-            ["extra", "0", _, key, kind] => {
-                Some(Self::Extra(decode(key)?, decode(kind)?.parse().ok()))
+            ["extra", _, _, key, kind] => {
+                Some(Self::Extra(vec![decode(key)?], decode(kind)?.parse().ok()))
             }
-            ["extra", parent, _, _, _] => parent.parse::<u32>().ok().map(|_| Self::Nested),
             _ => None,
         }
+    }
+
+    /// The parent's id and its own, in the name of an extra.
+    pub fn ids(name: &str) -> Option<(&str, &str)> {
+        let mut pieces = name.split('_').skip(1);
+        pieces.next().zip(pieces.next())
     }
 
     /// The part without which this one cannot be there.
@@ -125,7 +131,12 @@ impl Part {
         match self {
             Self::Scheme | Self::Authority | Self::Path | Self::Query(_) => Some(Self::Data),
             Self::Category(_) => Some(Self::Categories),
-            Self::Extra(..) => Some(Self::Extras),
+            Self::Extra(keys, _) => Some(match &keys[..] {
+                [around @ .., _] if !around.is_empty() => {
+                    Self::Extra(around.to_vec(), Some(Element::Bundle.into()))
+                }
+                _ => Self::Extras,
+            }),
             _ => None,
         }
     }
@@ -134,7 +145,7 @@ impl Part {
     pub fn plain(&self) -> Value {
         match self {
             Self::Scheme | Self::Authority | Self::Path => Value::Other,
-            Self::Query(_) | Self::Extra(..) | Self::Nested => Value::Absent,
+            Self::Query(_) | Self::Extra(..) => Value::Absent,
             Self::Category(_) => Value::Text("false".into()),
             _ => Value::Null,
         }
@@ -146,7 +157,11 @@ impl Part {
         let (input, noun) = match self {
             Self::Query(name) => return named("query", "query parameter", name),
             Self::Category(name) => return named("category", "category", name),
-            Self::Extra(key, _) => return named("extra", "extra", key),
+            Self::Extra(keys, _) => {
+                let outwards: Vec<_> = keys.iter().rev().map(|key| format!("{key:?}")).collect();
+                let noun = format!("the extra {}", outwards.join(" in the Bundle "));
+                return (format!("extra:{}", keys.join("/")), noun);
+            }
             Self::Action => ("action", "the action"),
             Self::Type => ("type", "the MIME type"),
             Self::Data => ("data", "the data URI"),
@@ -154,7 +169,7 @@ impl Part {
             Self::Authority => ("host", "the URI's host"),
             Self::Path => ("path", "the URI's path"),
             Self::Categories => ("categories", "the set of categories"),
-            Self::Extras | Self::Nested => ("extras", "the Bundle of extras"),
+            Self::Extras => ("extras", "the Bundle of extras"),
         };
         (input.to_owned(), noun.to_owned())
     }
@@ -188,11 +203,14 @@ impl Value {
             (Self::Text(flag), Part::Category(_)) if flag == "true" => "present".into(),
             (Self::Text(_), Part::Category(_)) => "absent".into(),
             (Self::Other, Part::Data | Part::Categories | Part::Extras) => "present".into(),
+            (Self::Other, Part::Extra(_, Some(kind))) if *kind == Element::Bundle.into() => {
+                "present".into()
+            }
             (Self::Null, _) if is_field => "absent".into(),
             (Self::Text(text), Part::Extra(_, Some(kind))) if !is_text(*kind) => text.clone(),
             (Self::Text(text), _) => format!("{text:?}"),
             (Self::As(kind, value), _) => {
-                format!("{} as {kind}", value.words(&Part::Extra(String::new(), Some(*kind))))
+                format!("{} as {kind}", value.words(&Part::Extra(Vec::new(), Some(*kind))))
             }
             (token, _) => TOKENS.iter().filter(|row| row.0 == *token).map(|row| row.2).collect(),
         }

@@ -1,15 +1,22 @@
 //! Reads a suite of Intents: ExaDroid's, or one of Tandem's own.
 
-use std::{collections::HashSet, io::Read};
+use std::{
+    collections::{HashMap, HashSet},
+    io::Read,
+};
 
 use tandem_shared::action::quoted;
 
 use super::{
+    build::MAX_DEPTH,
     cell::{NOT_APPLICABLE, Part, Value},
     inputs::IntentModel,
 };
 use crate::{
-    kinds::intents::covering::{Row, SuiteError, Table},
+    kinds::intents::{
+        analyse::{Element, Shape},
+        covering::{Row, SuiteError, Table},
+    },
     spreadsheet::whole_number,
 };
 
@@ -27,6 +34,8 @@ pub enum ImportError {
          shows the names, in which keys are in base32"
     )]
     Column(String),
+    #[error("the column {0} is inside no Bundle of the suite, or more than {MAX_DEPTH} deep")]
+    Parent(String),
     #[error("two columns stand for {0}")]
     Twice(String),
     #[error("it has no rows")]
@@ -36,6 +45,25 @@ pub enum ImportError {
          a column; split it"
     )]
     TooLarge,
+}
+
+/// `by_id` has the names of the extras.
+fn part_of(name: &str, by_id: &HashMap<&str, &str>) -> Result<Part, ImportError> {
+    let mut part = Part::parse(name).ok_or_else(|| ImportError::Column(quoted(name)))?;
+    let Part::Extra(keys, _) = &mut part else { return Ok(part) };
+    let mut inner = name;
+    while let Some((parent, _)) = Part::ids(inner).filter(|(parent, _)| *parent != "0") {
+        inner = by_id.get(parent).copied().unwrap_or_default();
+        match Part::parse(inner) {
+            Some(Part::Extra(key, kind))
+                if kind == Some(Element::Bundle.into()) && keys.len() < MAX_DEPTH =>
+            {
+                keys.splice(..0, key);
+            }
+            _ => return Err(ImportError::Parent(quoted(name))),
+        }
+    }
+    Ok(part)
 }
 
 pub(super) fn import(
@@ -48,11 +76,10 @@ pub(super) fn import(
     }
     let mut columns = Vec::new();
     let mut seen = HashSet::new();
+    let names = table.parameters.iter().map(String::as_str);
+    let by_id = names.filter_map(|name| Some((Part::ids(name)?.1, name))).collect();
     for (position, name) in table.parameters.iter().enumerate() {
-        let part = Part::parse(name).ok_or_else(|| ImportError::Column(quoted(name)))?;
-        if part == Part::Nested {
-            continue;
-        }
+        let part = part_of(name, &by_id)?;
         if !seen.insert(part.words().0) {
             return Err(ImportError::Twice(part.words().1));
         }
@@ -60,8 +87,17 @@ pub(super) fn import(
             ("*" | NOT_APPLICABLE, _) => part.plain(),
             // Spreadsheets write these in capitals.
             (flag, Part::Category(_)) => Value::parse(&flag.to_lowercase()),
+            // ExaDroid's suites hold some of its analyser's own notation.
+            (cell, Part::Extra(_, Some(kind)))
+                if kind.shape == Shape::Array && cell.starts_with("newarray (") =>
+            {
+                Value::Other
+            }
+            ("null", Part::Extra(_, Some(kind))) if kind.element == Element::Parcelable => {
+                Value::Null
+            }
             (cell, Part::Extra(_, Some(kind))) if kind.is_whole_number() => {
-                Value::parse(whole_number(cell))
+                Value::parse(whole_number(cell.trim_end_matches('L')))
             }
             (cell, _) => Value::parse(cell),
         };
@@ -76,7 +112,7 @@ pub(super) fn import(
     for gate in gates.into_iter().filter(|gate| seen.insert(gate.words().0)) {
         columns.push((gate, vec![Value::Other; table.rows.len()]));
     }
-    columns.sort_by_key(|(part, _)| part.gate().is_some());
+    columns.sort_by_key(|(part, _)| std::iter::successors(part.gate(), Part::gate).count());
 
     let mut model = IntentModel::new(activity);
     let mut rows = vec![Row::new(); table.rows.len()];

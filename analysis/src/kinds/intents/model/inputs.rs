@@ -49,7 +49,9 @@ impl IntentModel {
     }
 
     pub(crate) fn is_shut_out(&self, row: &[u16], column: usize) -> bool {
-        self.columns[column].gate.is_some_and(|gate| !self.value(row, gate).opens_gate())
+        // A gate that is itself not applicable has no value.
+        let value = |gate: usize| self.columns[gate].values.get(usize::from(row[gate]));
+        self.columns[column].gate.is_some_and(|gate| !value(gate).is_some_and(Value::opens_gate))
     }
 
     /// The row with one value changed, and with what that means for a gate.
@@ -59,8 +61,8 @@ impl IntentModel {
             && value != 0
             && self.is_shut_out(&row, column)
         {
-            row[gate] =
-                self.columns[gate].values.iter().position(Value::opens_gate).unwrap_or(0) as u16;
+            let open = self.columns[gate].values.iter().position(Value::opens_gate);
+            row = self.with(&row, gate, open.unwrap_or(0) as u16);
         }
         row[column] = value;
         self.behind_gates(row, |_| 0)
@@ -122,12 +124,13 @@ impl IntentModel {
     }
 
     fn names(&self) -> Vec<String> {
-        let mut id = 0;
-        let name = |column: &Column| {
-            id += usize::from(matches!(column.part, Part::Extra(..)));
-            column.part.name(id)
+        let is_extra = |column: &&Column| matches!(column.part, Part::Extra(..));
+        let id = |at: usize| self.columns[..=at].iter().filter(is_extra).count();
+        let name = |(at, column): (usize, &Column)| {
+            let parent = column.gate.filter(|&gate| is_extra(&&self.columns[gate]));
+            column.part.name(parent.map_or(0, id), id(at))
         };
-        self.columns.iter().map(name).collect()
+        self.columns.iter().enumerate().map(name).collect()
     }
 
     fn constraints(&self, names: &[String]) -> Vec<String> {

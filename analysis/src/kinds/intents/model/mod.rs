@@ -11,12 +11,14 @@ mod explain;
 mod import;
 mod inputs;
 mod plan;
+mod reads;
 mod send;
 mod trial;
 
 pub use cause::Cause;
 pub use import::ImportError;
 pub use plan::{Plan, PlanError, check_names, deal};
+pub use reads::Read;
 pub use trial::{Next, Purpose, Response, Trial};
 
 #[cfg(test)]

@@ -14,13 +14,13 @@ use tandem_shared::{
 
 use super::{
     Cause, ImportError,
-    build::{Built, build},
+    build::{Built, Means, build},
     cause::Conditions,
     import::import,
     inputs::IntentModel,
 };
 use crate::kinds::intents::{
-    analyse::{ActivitySummary, Exposure, Summary},
+    analyse::{ActivitySummary, Exposure, Extra, Input, Summary},
     covering::{self, CoverError, Model, ModelError, Options, Repeat, Row, Table},
 };
 
@@ -37,6 +37,10 @@ pub struct Plan {
     /// None for an imported suite.
     source: Option<Source>,
     about: ActivityPlan,
+    /// None for an imported suite, which is sent as it is.
+    pub(super) means: Option<Means>,
+    /// The extras that the analysis says the activity reads.
+    foreseen: BTreeSet<Input>,
 }
 
 #[derive(Clone, Debug)]
@@ -120,7 +124,8 @@ impl Plan {
         let class = activity.verdict.as_ref().map(|verdict| verdict.class);
         let part = if class == Some(Exposure::MustBeInternal) { PART_FOR_INTERNAL } else { 1 };
         let most_rows = (settings.max_rows / part) as usize;
-        let Built { model, mut groups, unvaried } = build(activity, api);
+        let means = Means { api, sender: settings.sender == Some(true) };
+        let Built { model, mut groups, unvaried } = build(activity, means);
         let (mut strength, path_strength) =
             (settings.strength.into(), settings.path_strength.into());
         groups.retain(|group| group.len().min(path_strength) > strength);
@@ -169,14 +174,24 @@ impl Plan {
             unvaried,
         };
         let rows = rows.into_iter().map(|row| model.row_of_acts(row)).collect();
-        Ok(Self { model, rows, source: Some(source), about })
+        let foreseen = activity.read.extras.iter().map(Extra::input).collect();
+        Ok(Self { model, rows, source: Some(source), about, means: Some(means), foreseen })
     }
 
     /// The plan that sends the rows of a suite in ACTS CSV to the class `activity`.
     pub fn import(activity: &str, csv: impl Read) -> Result<Self, ImportError> {
         let (model, rows) = import(activity, csv)?;
         let about = ActivityPlan { rows: rows.len() as u64, ..ActivityPlan::default() };
-        Ok(Self { model, rows, source: None, about })
+        Ok(Self { model, rows, source: None, about, means: None, foreseen: BTreeSet::new() })
+    }
+
+    pub(super) fn with_rows(&self, model: IntentModel, rows: Vec<Row>) -> Self {
+        Self { model, rows, source: None, ..self.clone() }
+    }
+
+    /// Whether it was made by an analysis that did not find the extra with these keys.
+    pub fn has_missed(&self, keys: &[String]) -> bool {
+        self.means.is_some() && !self.foreseen.contains(&Input::Extra(keys.to_vec()))
     }
 
     pub fn activity(&self) -> &str {
@@ -188,7 +203,7 @@ impl Plan {
         &self.about
     }
 
-    /// Each row's Intent, or why `am start` cannot send it.
+    /// Each row's Intent, or why it cannot be sent.
     pub fn intents(&self) -> impl Iterator<Item = Result<Intent, String>> {
         self.rows.iter().map(|row| self.model.intent(row))
     }

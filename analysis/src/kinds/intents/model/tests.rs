@@ -52,7 +52,7 @@ fn text<'a>(intent: &'a Intent, key: &str) -> Option<&'a str> {
 }
 
 fn line(intent: &Intent) -> String {
-    intent.arguments("a")[2..].join(" ")
+    intent.arguments("a", 34).map_or_else(|| intent.described("a"), |words| words[2..].join(" "))
 }
 
 /// Plays every share against `app`, which names its crash. Gives the causes, and the flaky crashes.
@@ -277,19 +277,26 @@ fn an_imported_row_is_sent_as_it_is_or_not_at_all() {
         $#EMPTY#$,$#NULL#$,0,$#NOTEMPTY#$,$#EMPTY#$,file\n\
         *,$#EMPTY#$,0,$#NULL#$,$#NOTEMPTY#$,file\n\
         *,$#NOTEMPTY#$,1,$#NULL#$,$#NOTEMPTY#$,file\n\
-        *,$#NOTEMPTY#$,$#NULL#$,$#NOTEMPTY#$,$#NOTEMPTY#$,file\n";
+        *,$#NOTEMPTY#$,$#NULL#$,$#NOTEMPTY#$,$#NOTEMPTY#$,file\n\
+        *,$#NOTEMPTY#$,300,$#NULL#$,$#NOTEMPTY#$,file\n";
     let plan = Plan::import("a.B", csv.as_bytes()).unwrap();
     let lines: Vec<_> =
         plan.intents().map(|it| it.map_or_else(|why| why, |it| line(&it))).collect();
     let expected = [
         "-a  -d file://tandem.invalid/TestString -c ",
-        "`am` cannot send an empty Bundle of extras",
-        "`am` has no flag for the type byte",
-        "`am` has no flag for the type Parcelable",
+        r#"{"activity":"a.B","data":"file://tandem.invalid/TestString","extras":[],"package":"a"}"#,
+        r#"[{"key":"b","type":"byte","value":"1"},{"key":"p","type":"String","value":null}]"#,
+        r#"{"key":"p","type":"ParcelUuid","value":"00000000-0000-4000-8000-000000000001"}"#,
+        "\"300\" is no byte",
     ];
-    assert_eq!(lines, expected);
+    assert_eq!(lines.len(), expected.len());
+    for (line, expected) in lines.iter().zip(expected) {
+        assert!(line.contains(expected), "{expected} is not in {line}");
+    }
     let problem = |csv: &str| Plan::import("a.B", csv.as_bytes()).unwrap_err().to_string();
     assert!(problem("action,colour\na,b\n").contains("\"colour\" is no part of an Intent"));
+    // A Bundle that is inside itself.
+    assert!(problem("extra_1_1_MI_IJ2W4ZDMMU\n*\n").contains("is inside no Bundle of the suite"));
 }
 
 #[test]
@@ -307,13 +314,63 @@ fn real_data_suites_of_exadroid_are_read() {
             std::fs::File::open(format!("{folder}/{activity}.csv")).unwrap(),
         )
         .unwrap();
-        let (sent, unsendable): (Vec<_>, Vec<_>) = plan.intents().partition(Result::is_ok);
-        assert_eq!(sent.len() + unsendable.len(), rows);
-        let reasons: BTreeSet<_> = unsendable.into_iter().filter_map(Result::err).collect();
-
-        assert!(
-            !sent.is_empty() && reasons.iter().all(|why| why.starts_with("`am` ")),
-            "{reasons:?}"
-        );
+        let sent: Result<Vec<_>, _> = plan.intents().collect();
+        assert_eq!(sent.unwrap().len(), rows);
     }
+}
+
+fn with_sender(read: Inputs) -> Plan {
+    plan_with(read, &Intents { sender: Some(true), path_strength: 2, ..Intents::default() }, 26)
+}
+
+#[test]
+fn the_sender_varies_every_type_and_its_rows_come_back_from_their_csv() {
+    let plan = with_sender(awkward());
+    assert!(plan.about().unvaried.iter().all(|what| what.ends_with("too many, or too long")));
+    let csv = plan.to_acts().unwrap().1.to_csv().unwrap();
+    let imported = Plan::import("a.B", csv.as_bytes()).unwrap();
+    let sorted = |intent: Result<Intent, _>| BTreeSet::from_iter(intent.unwrap().extras);
+    assert!(imported.intents().map(sorted).eq(plan.intents().map(sorted)));
+    let all: String = plan.intents().map(|intent| intent.unwrap().described("a")).collect();
+    for sent in [
+        r#""type":"byte","value":"10""#,
+        r#""type":"boolean[]","value":["true"]"#,
+        r#""type":"Uri list","value":["content://"#,
+        r#""value":[null]"#,
+        r#""type":"Bundle","value":[{"key":"inner","type":"int","value":"-1"}]"#,
+    ] {
+        assert!(all.contains(sent), "{sent}");
+    }
+}
+
+#[test]
+fn a_crash_is_traced_to_an_extra_inside_a_bundle() {
+    let inner = Extra { inside: vec!["box".into()], ..extra("n", "int", &["7"]) };
+    let plan = with_sender(Inputs { extras: vec![inner], ..editor() });
+    let app = |intent: &Intent| {
+        let mut inner = intent.extras.iter().flat_map(|extra| &extra.extras);
+        inner.any(|extra| extra.key == "n" && extra.value == "7").then_some("it")
+    };
+    let [cause] = &told(&plan, app)[..] else { panic!() };
+    assert!(cause.starts_with(r#"it: the extra "n" in the Bundle "box" is 7 ["#), "{cause}");
+}
+
+#[test]
+fn an_extra_that_the_analysis_missed_is_varied_where_it_was_read() {
+    let plan = plan(editor());
+    let mut trial = Trial::new(&plan, 0..plan.rows.len(), Vec::new());
+    while let Some(Next::Send(intent, _)) = trial.advance() {
+        if intent.unwrap().action.as_deref() == Some("EDIT") {
+            for line in [r#"["getLongExtra",["a.B","row"]]"#, r#"["hasExtra",["a.B","id"]]"#] {
+                trial.note(Read::parse(line).unwrap());
+            }
+        }
+        trial.record(Response::Passed);
+    }
+    assert!(plan.has_missed(&["row".into()]) && !plan.has_missed(&["id".into()]));
+    let further = trial.into_further_plan().unwrap();
+    let intents: Vec<_> = further.intents().map(Result::unwrap).collect();
+    assert!(intents.iter().all(|intent| intent.action.as_deref() == Some("EDIT")));
+    let values: Vec<_> = intents.iter().filter_map(|it| get(it, "row", SentType::Long)).collect();
+    assert_eq!(values, ["1", "0", "-1", "9223372036854775807"]);
 }

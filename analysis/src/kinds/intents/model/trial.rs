@@ -15,6 +15,7 @@ use tandem_shared::kinds::intents::Intent;
 use super::{
     Cause, Plan,
     explain::{Inquiry, Open, Verdict},
+    reads::{Read, Unknown},
 };
 use crate::kinds::intents::covering::Row;
 
@@ -29,7 +30,7 @@ const WEIGHT_OF_FLAKY: usize = 6;
 pub enum Purpose {
     /// It is the plan's row at this position.
     Planned(usize),
-    /// It covers what a crash hid.
+    /// It covers what a crash hid, or an extra that the plan lacked.
     Again,
     /// It is part of explaining a crash, and must meet a reset app.
     Experiment,
@@ -78,6 +79,7 @@ pub struct Trial<'a> {
     has_news: bool,
     refuted: Vec<Cause>,
     rounds: usize,
+    unknown: Unknown,
 }
 
 impl<'a> Trial<'a> {
@@ -100,7 +102,26 @@ impl<'a> Trial<'a> {
             has_news: false,
             refuted: Vec::new(),
             rounds: 0,
+            unknown: Unknown::default(),
         }
+    }
+
+    /// The trial of all of a plan that [`Self::into_further_plan`] gave.
+    pub fn further(plan: &'a Plan) -> Self {
+        let waiting = plan.rows.iter().map(|row| (row.clone(), Purpose::Again)).collect();
+        Self { waiting, ..Self::new(plan, 0..0, Vec::new()) }
+    }
+
+    /// Takes, before [`Self::record`], an extra that the last Intent made the activity read.
+    pub fn note(&mut self, read: Read) {
+        if let Some((row, _)) = &self.in_flight {
+            self.unknown.note(self.plan, read, row);
+        }
+    }
+
+    /// Rows for the extras that were read although the plan lacks them.
+    pub fn into_further_plan(self) -> Option<Plan> {
+        self.unknown.plan(self.plan, self.plan.means?)
     }
 
     /// None when all is done.

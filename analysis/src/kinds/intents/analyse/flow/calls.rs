@@ -9,10 +9,8 @@ use super::{
     value::{Atom, Object, Value},
     ways::Ways,
 };
-use crate::kinds::intents::{
-    analyse::Gap,
-    dex::{Dispatch, Method, MethodRef, Name, Prototype},
-};
+use crate::dex::{Dispatch, Method, MethodRef, Name, Prototype};
+use crate::kinds::intents::analyse::Gap;
 
 /// The greatest distance at which code is still followed.
 pub(super) const FARTHEST: u8 = 4;
@@ -56,6 +54,9 @@ impl Flow<'_> {
         }
         if call.dispatch == Dispatch::Static && self.parses_a_number(call.method) {
             let parsed = self.values.map(call.argument(0), |atom| atom.is_input().then_some(atom));
+            for (input, _) in self.values.reads(parsed) {
+                self.found.record(input).is_parsed = true;
+            }
             // Without a number among its values, the code behind the parser would not be tested.
             self.compared_with(parsed, &["1".to_owned()], state);
             value = self.values.join(value, parsed);

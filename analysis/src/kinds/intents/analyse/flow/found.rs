@@ -12,6 +12,8 @@ pub(super) struct Record {
     pub input: Input,
     pub types: BTreeSet<ExtraType>,
     pub class: Option<String>,
+    /// The code turns its text into a number.
+    pub is_parsed: bool,
     constants: BTreeSet<String>,
     /// The first method that read it.
     reader: String,
@@ -35,13 +37,24 @@ impl Found {
         self.overflowed |= number >= Ways::INPUTS;
         (self.records.len() < MAX_INPUTS).then_some(())?;
         self.numbers.insert(input.clone(), number);
-        let (types, class, constants) = Default::default();
-        self.records.push(Record { input, types, class, constants, reader: reader() });
+        let (types, class, is_parsed, constants) = Default::default();
+        self.records.push(Record { input, types, class, is_parsed, constants, reader: reader() });
         Some(number)
     }
 
     pub fn record(&mut self, input: u32) -> &mut Record {
         &mut self.records[input as usize]
+    }
+
+    /// False for a text, which seems to be a number where it shares a container with numbers.
+    pub(crate) fn may_be_number(&self, input: u32) -> bool {
+        let Record { input, types, is_parsed, .. } = &self.records[input as usize];
+        let is_text =
+            |kind: &ExtraType| matches!(kind.element, Element::String | Element::CharSequence);
+        match input {
+            Input::Extra(_) => *is_parsed || types.is_empty() || !types.iter().all(is_text),
+            other => *is_parsed || *other == Input::Port,
+        }
     }
 
     /// Whether further inputs can be read from this one.

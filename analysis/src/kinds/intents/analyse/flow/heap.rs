@@ -5,7 +5,7 @@ use super::{
     state::Flow,
     value::{Atom, Value},
 };
-use crate::kinds::intents::dex::{FieldRef, Name};
+use crate::dex::{FieldRef, Name};
 
 impl Flow<'_> {
     /// Whether a slot says enough by itself to be followed without knowing its object. A field of
@@ -119,10 +119,7 @@ impl Flow<'_> {
         }
     }
 
-    pub(super) fn initialiser(
-        &mut self,
-        class: Name,
-    ) -> Option<crate::kinds::intents::dex::Method> {
+    pub(super) fn initialiser(&mut self, class: Name) -> Option<crate::dex::Method> {
         let methods = &self.program.class(class)?.methods;
         self.steps += methods.len() / 8;
         methods

@@ -4,7 +4,7 @@ use std::{cell::RefCell, rc::Rc};
 
 use fnv::{FnvHashMap, FnvHashSet};
 
-use crate::kinds::intents::dex::{Code, Dispatch, Method, MethodRef, Name, Op, Program, Signature};
+use crate::dex::{Class, Code, Dispatch, Method, MethodRef, Name, Op, Program, Signature};
 
 pub(super) const INTENT: &str = "Landroid/content/Intent;";
 
@@ -108,6 +108,15 @@ impl<'a> Index<'a> {
         LIBRARIES.iter().any(|prefix| name.starts_with(prefix))
     }
 
+    /// A class and those above it, up to the first of a library. A library's activity that is
+    /// itself started is no mere base class.
+    pub(crate) fn own_lineage(&self, class: Name) -> impl Iterator<Item = &'a Class> {
+        let is_own = move |above: &&Class| {
+            (above.name == class && self.is_activity(class)) || !self.is_library(above.name)
+        };
+        self.program.lineage(class).take_while(is_own)
+    }
+
     /// Whether an object may ask for the Intent although nothing was handed to it.
     pub(crate) fn finds_its_activity(&self, class: Name) -> bool {
         let is_fragment = |name: &Name| self.program.text(*name).ends_with("/Fragment;");
@@ -177,7 +186,7 @@ impl<'a> Index<'a> {
             let (program, mut seen) = (self.program, FnvHashSet::default());
             let ancestors = self.ancestors(class);
             let above: Vec<_> = ancestors.iter().filter_map(|name| program.class(*name)).collect();
-            let own = || program.lineage(class).take_while(|class| !self.is_library(class.name));
+            let own = || self.own_lineage(class);
             // Which methods Android's classes and interfaces have is not in the APK.
             let has_unknown_callers = !self.is_activity(class)
                 || own()

@@ -9,7 +9,7 @@ use super::{
     value::{Atom, Object, Value},
     ways::Ways,
 };
-use crate::kinds::intents::dex::{Method, Name, Op, Test};
+use crate::dex::{Method, Name, Op, Test};
 
 /// One run of a method, until the states at its branches' targets stop growing.
 struct Run<'a> {

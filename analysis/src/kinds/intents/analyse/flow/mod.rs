@@ -21,7 +21,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use fnv::FnvHashMap;
 
 use super::{ActivitySummary, Gap, Inputs};
-use crate::kinds::intents::dex::{Method, Program};
+use crate::dex::{Method, Program};
 use found::Found;
 use index::Index;
 use state::Flow;
@@ -99,8 +99,7 @@ impl<'a> Analysis<'a> {
 impl<'a> Flow<'a> {
     fn new(analysis: &'a Analysis<'a>, activity: Option<Object>, limit: usize) -> Self {
         let program = analysis.index.program;
-        let lineage = activity.iter().flat_map(|activity| program.lineage(activity.class));
-        let own = lineage.take_while(|class| !analysis.index.is_library(class.name));
+        let own = activity.iter().flat_map(|activity| analysis.index.own_lineage(activity.class));
         Self {
             program,
             index: &analysis.index,

@@ -5,10 +5,8 @@ use super::{
     state::{Call, Flow, Slot, State},
     value::{Atom, Form, Value},
 };
-use crate::kinds::intents::{
-    analyse::Input,
-    dex::{Dispatch, Numeric, Op},
-};
+use crate::dex::{Dispatch, Numeric, Op};
+use crate::kinds::intents::analyse::Input;
 
 const BOXES: [&str; 9] =
     ["Integer", "Long", "Short", "Byte", "Character", "Float", "Double", "Boolean", "Number"];
@@ -161,6 +159,18 @@ impl Flow<'_> {
         self.values.of(atoms)
     }
 
+    /// A whole number or a character as a text, if it can only be a constant.
+    fn spelt(&mut self, value: Value, descriptor: &str) -> Value {
+        let spell = |bits: i64| match descriptor {
+            "I" | "J" => Some(bits.to_string()),
+            "C" => char::from_u32(bits.try_into().ok()?).map(String::from),
+            _ => None,
+        };
+        let texts = self.values.only_bits(value).into_iter().flatten().filter_map(spell);
+        let atoms: Vec<_> = texts.map(|text| self.values.made(&text, Atom::Text)).collect();
+        self.values.of(atoms)
+    }
+
     fn builder(&mut self, name: &str, call: &Call, state: &mut State) -> Option<Value> {
         let builder = call.argument(0);
         self.values.any(builder, |atom| matches!(atom, Atom::Builder(..))).then_some(())?;
@@ -175,6 +185,10 @@ impl Flow<'_> {
                 }));
             }
             "<init>" | "append" if takes_object => self.append(builder, call.argument(1)),
+            "append" if let [only] = **parameters => {
+                let digits = self.spelt(call.argument(1), self.program.text(only));
+                self.append(builder, digits)
+            }
             "<init>" | "length" => return None,
             _ => Value::UNKNOWN,
         };
@@ -234,8 +248,9 @@ impl Flow<'_> {
             _ => return None,
         };
         let mut atoms = vec![Atom::Unknown];
-        atoms
-            .extend(self.values.reads(first).into_iter().map(|(input, _)| Atom::Read(input, form)));
+        let mut reads = self.values.reads(first);
+        reads.retain(|(input, _)| !name.ends_with("Value") || self.found.may_be_number(*input));
+        atoms.extend(reads.into_iter().map(|(input, _)| Atom::Read(input, form)));
         // Only `valueOf` takes bits; for the others they would be null.
         let first = match name {
             "valueOf" => first,

@@ -5,10 +5,8 @@ use super::{
     value::{Atom, Form, Value},
     ways::Ways,
 };
-use crate::kinds::intents::{
-    analyse::{Element, ExtraType, Gap, Input, Shape},
-    dex::{Method, Name, Numeric, Test},
-};
+use crate::dex::{Method, Name, Numeric, Test};
+use crate::kinds::intents::analyse::{Element, ExtraType, Gap, Input, Shape};
 
 const MAX_NESTING: usize = 4;
 

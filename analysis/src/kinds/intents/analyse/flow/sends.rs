@@ -6,10 +6,8 @@ use super::{
     state::{Call, Flow},
     value::{Atom, Value},
 };
-use crate::kinds::intents::{
-    analyse::{Element, ExtraType, Input},
-    dex::Numeric,
-};
+use crate::dex::Numeric;
+use crate::kinds::intents::analyse::{Element, ExtraType, Input};
 
 impl Flow<'_> {
     pub(super) fn build_intent(&mut self, name: &str, call: &Call) -> Option<Value> {

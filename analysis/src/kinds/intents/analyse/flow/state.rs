@@ -10,7 +10,7 @@ use super::{
     value::{Object, Value, Values},
     ways::Ways,
 };
-use crate::kinds::intents::dex::{Dispatch, FieldRef, Method, MethodRef, Name, Program, Register};
+use crate::dex::{Dispatch, FieldRef, Method, MethodRef, Name, Program, Register};
 
 pub(super) struct Call {
     pub dispatch: Dispatch,

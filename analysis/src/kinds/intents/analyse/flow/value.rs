@@ -4,7 +4,7 @@ use std::{collections::HashMap, rc::Rc};
 
 use fnv::FnvHashMap;
 
-use crate::kinds::intents::dex::{Name, Program};
+use crate::dex::{Name, Program};
 
 const MAX_ATOMS: usize = 48;
 /// A loop that appends would otherwise spell out each of its rounds.

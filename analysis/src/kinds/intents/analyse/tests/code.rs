@@ -56,6 +56,18 @@ fn kotlins_idioms_keep_each_constant_with_its_own_input() {
 }
 
 #[test]
+fn only_the_constants_that_an_input_can_meet_are_given() {
+    assert_reads("Constants", &["extra name String =page2"]);
+}
+
+#[test]
+fn an_exported_activity_of_a_library_is_read_like_any_other() {
+    let apk = app([Activity { name: "androidx.t.Handler".into(), ..activity("") }]);
+    let summary = Summary::of_program(&apk, &Program::read(&DEX).unwrap(), &Rules::default());
+    assert_eq!(lines(&summary.activities[0].read), ["extra prompt Bundle"]);
+}
+
+#[test]
 fn listeners_fragments_and_injected_objects_are_followed() {
     assert_reads(
         "Listening",

@@ -63,3 +63,44 @@
   iput-object p1, v0, Lk/Lazy;->b:OBJECT
   return-object v0
 .end method
+
+# A constant that is put together, and a container shared with numbers.
+.class public Lt/Constants;
+.super ACTIVITY
+.field held:OBJECT
+.method public onCreate(BUNDLE)V
+  .locals 4
+  const-string v0, "name"
+  invoke-static {p0, v0}, Lu/Helper;->text(ACTIVITYSTRING)STRING
+  move-result-object v0
+  new-instance v1, Ljava/lang/StringBuilder;
+  const-string v2, "page"
+  invoke-direct {v1, v2}, Ljava/lang/StringBuilder;-><init>(STRING)V
+  const/4 v2, 2
+  invoke-virtual {v1, v2}, Ljava/lang/StringBuilder;->append(I)Ljava/lang/StringBuilder;
+  invoke-virtual {v1}, Ljava/lang/StringBuilder;->toString()STRING
+  move-result-object v2
+  invoke-virtual {v0, v2}, STRING->equals(OBJECT)Z
+
+  iput-object v0, p0, Lt/Constants;->held:OBJECT
+  iget-object v3, p0, Lt/Constants;->held:OBJECT
+  invoke-virtual {v3}, Ljava/lang/Integer;->intValue()I
+  move-result v3
+  sparse-switch v3, :cases
+  :end
+  return-void
+  :cases
+  .sparse-switch
+    -100 -> :end
+  .end sparse-switch
+.end method
+
+.class public Landroidx/t/Handler;
+.super ACTIVITY
+.method public onCreate(BUNDLE)V
+  .locals 2
+  GET_INTENT(v0, p0)
+  const-string v1, "prompt"
+  invoke-virtual {v0, v1}, INTENT->getBundleExtra(STRING)BUNDLE
+  return-void
+.end method

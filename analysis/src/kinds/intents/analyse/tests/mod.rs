@@ -5,10 +5,10 @@ mod files;
 use std::{fs, process::Command, sync::LazyLock};
 
 use super::*;
-use crate::kinds::intents::dex::Program;
+use crate::dex::Program;
 use tandem_apk::{Activity, Apk};
 
-const ACTIVITIES: [&str; 10] = [
+const ACTIVITIES: [&str; 11] = [
     "Direct",
     "Child",
     "Sibling",
@@ -19,6 +19,7 @@ const ACTIVITIES: [&str; 10] = [
     "Looping",
     "Missing",
     "Idioms",
+    "Constants",
 ];
 
 static DEX: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| {

@@ -11,19 +11,23 @@ import java.util.Base64;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import org.json.JSONArray;
 import org.json.JSONException;
 import org.json.JSONObject;
 import tandem.hooks.Clock;
+import tandem.hooks.Methods;
 import tandem.patch.LooperPatches;
+import tandem.process.Extras;
 import tandem.process.Gaps;
 import tandem.process.RunningProcess;
 import tandem.screen.AppWindow;
 import tandem.screen.Hierarchy;
 import tandem.screen.Input;
 import tandem.screen.Screenshot;
+import tandem.sender.Intents;
 import tandem.system.Phone;
 import tandem.system.SystemServer;
 
@@ -54,6 +58,9 @@ final class Commands {
   }
 
   Reply obey(JSONObject request) throws IOException, JSONException {
+    if (request.has("trace")) {
+      trace(request.getJSONObject("trace"));
+    }
     scheduler.pass(request.getLong("pass_ms"));
     long startedAt = Clock.peek();
     String verb = request.getString("do");
@@ -120,6 +127,20 @@ final class Commands {
       case "wait", "screenshot", "kill" -> {}
       default -> throw new JSONException("unknown request " + verb);
     }
+  }
+
+  /** {@code lines} has, by method, the tags and messages to log at each of its calls. */
+  private void trace(JSONObject lines) {
+    Extras.forget();
+    Methods.trace(
+        Set.copyOf(lines.keySet()),
+        method -> {
+          JSONArray own = lines.optJSONArray(method);
+          for (int i = 0; i < own.length(); i++) {
+            system.events.traced(
+                own.optJSONArray(i).optString(0), own.optJSONArray(i).optString(1));
+          }
+        });
   }
 
   private void kill(String how) {
@@ -200,6 +221,8 @@ final class Commands {
     }
     memory.collectIfGrown();
     reply.put("worn", scheduler.isWorn() || isFull);
+    reply.put("methods", Methods.take());
+    reply.put("extras", Extras.take());
     reply.put("events", system.events.take());
   }
 

@@ -57,6 +57,7 @@ final class AppLoader extends URLClassLoader {
     String internalName = name.replace('.', '/');
     if (name.startsWith("tandem.hooks.")
         || name.equals(Gaps.class.getName())
+        || name.equals(Extras.class.getName())
         || code.isInFramework(internalName)) {
       return getSystemClassLoader().loadClass(name);
     }

@@ -1,6 +1,7 @@
 package tandem.process;
 
 import static org.objectweb.asm.Opcodes.ASM9;
+import static org.objectweb.asm.Opcodes.BALOAD;
 import static org.objectweb.asm.Opcodes.DUP;
 import static org.objectweb.asm.Opcodes.GETSTATIC;
 import static org.objectweb.asm.Opcodes.IFEQ;
@@ -20,6 +21,7 @@ import org.objectweb.asm.MethodVisitor;
 import org.objectweb.asm.Type;
 import tandem.build.ShadowChoice;
 import tandem.hooks.LibcoreCalls;
+import tandem.hooks.Methods;
 import tandem.hooks.ProcessCalls;
 import tandem.hooks.TimeCalls;
 import tandem.launch.Redirects;
@@ -27,11 +29,13 @@ import tandem.launch.Redirects;
 /** Makes one of the app's classes call the hooks, and stop when its process is killed. */
 final class AppRewriter extends ClassVisitor {
   private static final String KILLED = Type.getInternalName(Killed.class);
+  private static final String METHODS = Type.getInternalName(Methods.class);
   private static final Redirects REDIRECTS =
       new Redirects(TimeCalls.class, LibcoreCalls.class, ProcessCalls.class);
 
   private final AppCode code;
   private final Set<String> tooLarge;
+  private String className;
 
   private AppRewriter(ClassVisitor next, AppCode code, Set<String> tooLarge) {
     super(ASM9, next);
@@ -58,18 +62,29 @@ final class AppRewriter extends ClassVisitor {
   }
 
   @Override
+  public void visit(
+      int version, int access, String name, String signature, String parent, String[] interfaces) {
+    className = name;
+    super.visit(version, access, name, signature, parent, interfaces);
+  }
+
+  @Override
   public MethodVisitor visitMethod(
       int access, String name, String descriptor, String signature, String[] thrown) {
     MethodVisitor next = super.visitMethod(access, name, descriptor, signature, thrown);
-    return new Body(next, !tooLarge.contains(name + descriptor));
+    boolean hasRoom = !tooLarge.contains(name + descriptor);
+    return new Body(
+        hasRoom ? new ExtraProbes(next) : next, className + "." + name + descriptor, hasRoom);
   }
 
   private final class Body extends MethodVisitor {
     private final Set<Label> passed = new HashSet<>();
+    private final String method;
     private final boolean hasRoom;
 
-    Body(MethodVisitor next, boolean hasRoom) {
+    Body(MethodVisitor next, String method, boolean hasRoom) {
       super(ASM9, next);
+      this.method = method;
       this.hasRoom = hasRoom;
     }
 
@@ -77,6 +92,20 @@ final class AppRewriter extends ClassVisitor {
     public void visitCode() {
       super.visitCode();
       stopIfKilled();
+      if (hasRoom) {
+        noteEntry(Methods.number(method));
+      }
+    }
+
+    private void noteEntry(int number) {
+      Label noted = new Label();
+      super.visitFieldInsn(GETSTATIC, METHODS, "wanted", "[Z");
+      super.visitLdcInsn(number);
+      super.visitInsn(BALOAD);
+      super.visitJumpInsn(IFEQ, noted);
+      super.visitLdcInsn(number);
+      super.visitMethodInsn(INVOKESTATIC, METHODS, "entered", "(I)V", false);
+      super.visitLabel(noted);
     }
 
     @Override

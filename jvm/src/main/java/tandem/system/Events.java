@@ -11,6 +11,7 @@ public final class Events {
   /** An app can log and raise toasts without end; the rest of one reply's are dropped. */
   private static final int MOST_CHATTER = 300;
 
+  private static final int MOST_TRACED = 5000;
   private static final int LONGEST_TEXT = 4000;
 
   private final List<Map<String, Object>> pending = new ArrayList<>();
@@ -35,6 +36,13 @@ public final class Events {
   public void log(int priority, String tag, String message) {
     String level = String.valueOf("VVVDIWEF".charAt(Math.max(0, Math.min(priority, 7))));
     chatter(Map.of("event", "log", "level", level, "tag", cut(tag), "message", cut(message)));
+  }
+
+  /** A line for a traced method, which must not be lost among the app's own. */
+  public synchronized void traced(String tag, String message) {
+    if (pending.size() < MOST_CHATTER + MOST_TRACED) {
+      add(Map.of("event", "log", "level", "I", "tag", tag, "message", message));
+    }
   }
 
   void toast(CharSequence text) {

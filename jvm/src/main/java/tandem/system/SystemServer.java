@@ -24,6 +24,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TimeZone;
 import tandem.patch.LooperPatches;
+import tandem.process.Extras;
 import tandem.process.RunningProcess;
 import tandem.process.RunningProcess.End;
 
@@ -272,6 +273,7 @@ public final class SystemServer {
     intent
         .setComponent(found.activityInfo.getComponentName())
         .addFlags(Intent.FLAG_ACTIVITY_NEW_TASK);
+    Extras.expect(intent);
     return starter.start(intent, intent.getType(), null, null, -1) == ActivityManager.START_SUCCESS
         ? "started"
         : "brought_to_front";
