@@ -65,7 +65,7 @@ pub(crate) fn mix(seed: u64, text: &str) -> u64 {
     hasher.finish()
 }
 
-/// The same for two numbers.
+/// The same for two numbers. `seed` must be 0 or a hash: small seeds and numbers cancel out.
 pub(crate) fn join(seed: u64, number: u64) -> u64 {
     let mut hasher = FnvHasher::with_key(seed ^ 0xcbf2_9ce4_8422_2325);
     hasher.write(&number.to_le_bytes());

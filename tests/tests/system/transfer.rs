@@ -320,7 +320,7 @@ fn a_way_that_may_be_another_feature_is_replaced_or_is_no_success() -> Result<()
     let removes =
         [gui("Lisbon", "long_press"), gui("Delete", "click"), wait("wait_until_text_invisible")];
     let (verdict, problems, _) = carry("New city", &removes)?;
-    assert!(verdict == "partial" && problems.contains("a command for many items"), "{problems}");
+    assert!(verdict == "partial" && problems.contains("not about that item"), "{problems}");
     Ok(())
 }
 

@@ -40,11 +40,11 @@ impl Search<'_> {
                 self.grounds(&here.trial.links, &link, link.oracle()?, &here.survey.shown);
             let guards = has_company && is_literal;
             let is_other = self.other_removal(&here.trial.links, &link, here.trial.spot).is_some();
-            link.awaits_control =
-                (is_indirect || proof == Proof::None) && !causes.is_empty() && !guards;
             if is_other || is_early || (proof == Proof::None && !guards && causes.is_empty()) {
                 return Some(Move::fixed(link, UNPROVEN));
             }
+            link.awaits_control =
+                (is_indirect || proof == Proof::None) && !causes.is_empty() && !guards;
             let evidence = Evidence::of(Feature::Answer)
                 .with(Feature::Score, link.pair.weight(&self.matcher.weights))
                 .with(Feature::Proven, proof != Proof::None || guards);

@@ -174,11 +174,12 @@ fn by_role(control: &Candidate, here: &Position<'_>) -> Option<Evidence> {
     let suits = (has(Role::Delete) && step.removes)
         || (has(Role::Edit) && changes_own)
         || (has(Role::Add) && (here.in_form || (step.is_typing() && !changes_own)));
+    let is_next = control.label().eq_ignore_ascii_case("next");
     // "Remove one" may be how a number is entered.
     let counts = step.value.as_deref().is_some_and(|value| value.parse::<f32>().is_ok());
     (!has(Role::Delete) || step.removes || counts).then(|| {
         Evidence::of(Feature::Tap)
-            .with(Feature::Confirms, has(Role::Confirm) || has(Role::Skip))
+            .with(Feature::Confirms, has(Role::Confirm) || has(Role::Skip) || is_next)
             .with(Feature::Suits, suits)
             .with(Feature::Menu, has(Role::Menu))
             .with(Feature::Retreats, has(Role::Cancel) || has(Role::Back))

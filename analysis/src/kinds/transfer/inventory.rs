@@ -119,12 +119,11 @@ impl Inventory {
             let widgets: Vec<_> = among.iter().map(|declared| &declared.widget).collect();
             let likenesses = matcher.compare(&step.widget, &widgets).into_iter().zip(&widgets);
             let scores = likenesses.map(|(likeness, widget)| {
-                let roles = if step.is_typing() {
-                    0.0
-                } else {
-                    step.roles.likeness(&widget.roles(), false)
-                };
-                matcher.chance(&likeness.evidence(Feature::Control).with(Feature::SameRole, roles))
+                let role = step.roles.likeness(&widget.roles(), false);
+                matcher.chance(&match step.is_typing() {
+                    true => likeness.evidence(Feature::Field),
+                    false => likeness.evidence(Feature::Control).with(Feature::SameRole, role),
+                })
             });
             let mut scored: Vec<_> = scores.enumerate().collect();
             scored.sort_by(|a, b| b.1.total_cmp(&a.1));

@@ -16,6 +16,8 @@ use super::{
 /// that is less unlikely.
 const NO_ORACLE: f32 = 30.0;
 pub(super) const UNPROVEN: f32 = 25.0;
+/// The regret of going on from a form that was opened for a value which it may not take.
+const ASTRAY: f32 = 6.0;
 /// What a sure match takes off the regret, so that a trial is not passed over for being further.
 const PROGRESS: f32 = 1.5;
 /// An oracle that holds with the source's own data vouches for the way to it.
@@ -103,6 +105,7 @@ impl Search<'_> {
         let weight = |one: &Move| Some(one.evidence.as_ref()?.weight(&self.matcher.weights));
         let total = moves.iter().filter_map(weight).map(f32::exp).sum::<f32>().ln();
         let known_way = self.known_way(&here, best);
+        let astray = if self.is_astray(&here) { ASTRAY } else { 0.0 };
         for one in &mut moves {
             let Some(weight) = weight(one) else { continue };
             let actions = || survey.shown.view.actions(one.link.action()?);
@@ -112,8 +115,8 @@ impl Search<'_> {
                 Some(_) if one.is_certain() => VOUCHED,
                 answer => answer.map_or(0.0, |_| PROGRESS * one.link.score),
             };
-            one.regret =
-                if is_known { PROGRESS.min(total - weight) } else { total - weight } - gain;
+            let regret = if is_known { PROGRESS.min(total - weight) } else { total - weight };
+            one.regret = regret + astray - gain;
         }
         moves
     }

@@ -10,6 +10,7 @@ use tandem_shared::gui_test::Event;
 use super::{
     candidates::ScreenCandidates,
     matcher::{Matcher, Widget},
+    moves::Position,
     search::{Ended, Link, Search, Trial},
     source::Step,
     words::subject,
@@ -92,6 +93,17 @@ impl Search<'_> {
     pub(crate) fn is_barred(&self, survey: &ScreenCandidates, step: &Step) -> bool {
         let mut barred = self.barred.iter();
         barred.any(|(own, form)| self.steps[*own].shares_widget(step) && form.is_same_form(survey))
+    }
+
+    /// Whether the trial has gone to a form that is barred to the next value, and entered nothing.
+    pub(crate) fn is_astray(&self, here: &Position<'_>) -> bool {
+        let next = self.steps[here.pending..].iter().find(|step| !step.is_touch());
+        let is_home = |(_, spot): &(_, usize)| {
+            self.survey(*spot).is_some_and(|first| first.is_same_form(here.survey))
+        };
+        next.is_some_and(|next| self.is_barred(here.survey, next))
+            && !here.in_form
+            && !here.trial.links.first().is_none_or(is_home)
     }
 
     /// How like the source's the forms are in which `trial` enters the `wanted` steps' values.

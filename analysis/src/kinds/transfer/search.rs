@@ -216,8 +216,8 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// The first trial that answers every step. With `most_regret`, it gives up there or when the
-    /// tries are spent; without, it then drops the steps that are left.
+    /// The first trial that answers every step. When the tries are spent, it goes on with the
+    /// screens that it has seen. It gives up at `most_regret`.
     pub fn run(
         &mut self,
         most_tries: u32,
@@ -227,7 +227,7 @@ impl<'a> Search<'a> {
         let mut trial = Trial::default();
         loop {
             let is_affordable = self.spots[trial.spot].is_counted || self.tries < most_tries;
-            if most_regret.is_some_and(|most| trial.regret > most || !is_affordable) {
+            if most_regret.is_some_and(|most| trial.regret > most) {
                 return Ok(None);
             }
             if is_affordable && self.spots[trial.spot].seen.is_none() {
@@ -389,7 +389,8 @@ impl<'a> Search<'a> {
         };
         // What was entered, done and asserted need not show on the screen.
         let done = trial.links().filter(|link| link.step.is_some() && link.acts()).count();
-        let unseen = trial.links().fold(join(trial.pending() as u64, done as u64), |hash, link| {
+        let counts = join(join(0, trial.pending() as u64), done as u64);
+        let unseen = trial.links().fold(counts, |hash, link| {
             let step = link.source_step().map(|step| &self.steps[step]);
             match link.event.as_ref().zip(step) {
                 Some((_, step)) if step.is_oracle() => join(hash, 1),

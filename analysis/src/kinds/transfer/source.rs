@@ -268,7 +268,7 @@ pub(super) fn steps(test: &Test) -> Vec<Step> {
         let is_alike =
             |other: &&&Event| other.action == event.action && is_same_widget(other, event);
         let taps = events[..=position].iter().rev().take_while(is_alike).count();
-        let is_counter = is_tap && (taps > 1 || widget.text.trim() == "+");
+        let is_counter = is_tap && (taps > 1 || roles.has(Role::Increase));
         let (since, shown_by) = causes(&events, position);
         let searching = steps[since..].iter().skip_while(|step| !step.roles.has(Role::Search));
         let query = searching.filter_map(|step| step.event.typed()).last().map(str::to_owned);

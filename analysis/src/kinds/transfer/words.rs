@@ -10,7 +10,8 @@ const NOISE: &str = "edit text view button btn bt et tv ic image img iv action l
     black menu toolbar input field floating the a an to of or your activity txt light dark";
 
 /// Pairs of words that are one term, and would mislead apart.
-const TERMS: [(&str, &str, &str); 8] = [
+const TERMS: [(&str, &str, &str); 9] = [
+    ("to", "do", "todo"),
     ("e", "mail", "email"),
     ("log", "in", "login"),
     ("sign", "in", "login"),
@@ -33,12 +34,13 @@ pub(super) enum Role {
     Edit,
     Search,
     Menu,
+    Increase,
 }
 
-const ROLES: [(Role, &str); 9] = [
+const ROLES: [(Role, &str); 10] = [
     (
         Role::Confirm,
-        "ok okay yes save done confirm submit apply accept agree finish send check continue proceed next",
+        "ok okay yes save done confirm submit apply accept agree finish send check continue proceed",
     ),
     (Role::Add, "add new create plus fab compose"),
     (Role::Cancel, "cancel no dismiss close discard"),
@@ -48,6 +50,7 @@ const ROLES: [(Role, &str); 9] = [
     (Role::Edit, "edit rename modify"),
     (Role::Search, "search find filter"),
     (Role::Menu, "more options overflow menu drawer"),
+    (Role::Increase, "increase increment"),
 ];
 
 /// How strongly a widget's words speak for each role.
@@ -98,13 +101,13 @@ impl Roles {
 /// The words of a label or an id in lower case, split at camel-case humps too.
 pub(super) fn tokens(text: &str) -> Vec<String> {
     let text = match text.trim() {
-        "+" => "add",
-        "-" | "−" | "–" => "minus",
+        "+" => "add increase",
+        "-" | "−" | "–" => "decrease",
         "×" | "✕" => "close",
         "✓" | "✔" => "done",
         _ => text,
     };
-    let text = text.replace('%', " percent ");
+    let text = text.replace('%', " percent ").replace("# of", "number of");
     let mut tokens: Vec<String> = Vec::new();
     let start = &text[..text.floor_char_boundary(MAX_WORDS * LONGEST_WORD * 4)];
     for word in
@@ -167,7 +170,7 @@ mod tests {
 
     #[test]
     fn ids_and_labels_are_split_into_words() {
-        assert_eq!(tokens("addToDoItemFAB"), ["add", "to", "do", "item", "fab"]);
+        assert_eq!(tokens("addToDoItemFAB"), ["add", "todo", "item", "fab"]);
         assert_eq!(tokens("URLBar_2 Größe (%)"), ["url", "bar", "größe", "percent"]);
         assert_eq!(tokens("Sign up, or logIn"), ["register", "or", "login"]);
         assert_eq!(telling("ic_plus_white_24dp").collect::<Vec<_>>(), ["add"]);
