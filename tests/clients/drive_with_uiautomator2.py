@@ -21,7 +21,9 @@ def drive(server: str, serial: str) -> dict[str, object]:
 
     device(resourceId=f"{PACKAGE}:id/count").click(timeout=PATIENCE)
     device(text="Taps: 1").must_wait(timeout=PATIENCE)
-    device(resourceId=f"{PACKAGE}:id/note").set_text("Grüße, 世界")
+    device(resourceId=f"{PACKAGE}:id/note").set_text("Grüße")
+    # This installs the client's own keyboard, and types through that.
+    device.send_keys(", 世界")
     device.jsonrpc.waitForIdle(PATIENCE * 1000)
     device.press("back")
 

@@ -2,7 +2,7 @@
 
 use super::Android;
 use super::apk::Manifest;
-use super::packages::{LOCALE_HELPER, Session, assemble};
+use super::packages::{KEYBOARD_HELPER, LOCALE_HELPER, Session, assemble};
 use crate::App;
 use crate::jvm::{JvmApp, JvmError};
 
@@ -15,8 +15,9 @@ impl Android {
         let (base, splits) = assemble(session.files.clone()).ok()?;
         self.check_installable(&base, &splits, session.options).ok()?;
         let files = [&base].into_iter().chain(&splits).map(|part| part.file.clone());
-        // The system itself answers for the locale helper.
-        (base.package != LOCALE_HELPER).then(|| files.collect())
+        // The system itself answers for these helpers.
+        (![LOCALE_HELPER, KEYBOARD_HELPER].contains(&base.package.as_str()))
+            .then(|| files.collect())
     }
 
     pub(super) fn host(&mut self, base: &Manifest, app: JvmApp) -> Result<(), JvmError> {

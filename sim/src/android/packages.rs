@@ -11,6 +11,7 @@ use crate::jvm::JvmApp;
 use crate::ui::{Intent, LAUNCHER, SETTINGS};
 use crate::{App, DeviceConfig, app};
 
+pub(crate) const KEYBOARD_HELPER: &str = "com.github.uiautomator";
 pub(crate) const LOCALE_HELPER: &str = "io.appium.settings";
 pub(crate) const CHANGE_CONFIGURATION: &str = "android.permission.CHANGE_CONFIGURATION";
 /// What `u2.jar` holds on a device that starts with the helpers.
@@ -189,7 +190,7 @@ impl Android {
 
     fn scripted_app(&self, Manifest { package, launcher, permissions, .. }: &Manifest) -> App {
         self.catalog.iter().find(|app| app.package() == package).cloned().unwrap_or_else(|| {
-            if package != LOCALE_HELPER {
+            if ![LOCALE_HELPER, KEYBOARD_HELPER].contains(&package.as_str()) {
                 tracing::warn!(
                     package,
                     "the simulator does not run an APK's code: give it an app file for this \

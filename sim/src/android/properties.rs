@@ -34,6 +34,7 @@ pub(super) fn defaults(
         ("ro.build.version.codename", "REL"),
         ("ro.build.version.release", &release),
         ("ro.build.version.sdk", &config.api.to_string()),
+        ("ro.secure", "1"),
         ("ro.debuggable", if config.rooted { "1" } else { "0" }),
         ("ro.hardware", if config.physical { "tandem" } else { "ranchu" }),
         ("ro.product.brand", "Tandem"),

@@ -1,7 +1,7 @@
 //! `am`.
 
 use super::intent::{self, CLEAR_TASK, NEW_TASK, Request, describe};
-use super::{Call, Reply, dumpsys_screen, without_user};
+use super::{Call, Reply, dumpsys_screen, keyboard, without_user};
 use crate::Operation;
 use crate::android::packages::{CHANGE_CONFIGURATION, LOCALE_HELPER};
 use crate::android::{Android, short_component};
@@ -184,6 +184,7 @@ fn broadcast(android: &mut Android, request: &Request, root: bool) -> Option<Rep
             android.set_airplane(android.is_on("global/airplane_mode_on"))
         }
         Some("android.intent.action.CLOSE_SYSTEM_DIALOGS") => {}
+        _ if keyboard::obey(android, intent).is_some() => result = "result=-1".to_owned(),
         _ if intent.activity.as_deref()
             == Some("io.appium.settings.receivers.LocaleSettingReceiver") =>
         {

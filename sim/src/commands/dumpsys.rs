@@ -13,6 +13,10 @@ pub(super) fn run(android: &mut Android, arguments: &[&str]) -> Option<Reply> {
         ("activity", _) => dumpsys_screen::activity(android, arguments)?,
         ("window", _) => dumpsys_screen::window(android, arguments)?,
         ("display", []) => dumpsys_screen::display(android),
+        ("input", []) => Reply::line(format!(
+            "INPUT MANAGER (dumpsys input)\n\n      Viewport INTERNAL: displayId=0, orientation={}",
+            android.display.rotation()
+        )),
         ("input_method", []) => Reply::line(format!(
             "Current Input Method Manager state:\n  mCurMethodId={}\n  \
              mShowRequested={shown} mShowForced=false mInputShown={shown}",

@@ -149,6 +149,7 @@ pub(super) fn activity(android: &mut Android, arguments: &[&str]) -> Option<Repl
                 ""
             },
         )),
+        ["services" | "s"] => Reply::line("ACTIVITY MANAGER SERVICES (dumpsys activity services)"),
         ["top"] => {
             let (package, class) = android.display.resumed();
             let pid = android

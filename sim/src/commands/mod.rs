@@ -8,6 +8,7 @@ mod filters;
 mod input;
 mod install;
 pub(crate) mod intent;
+mod keyboard;
 mod logcat;
 mod monkey;
 mod pm;
@@ -30,7 +31,7 @@ use crate::shell::BROKEN_PIPE;
 use crate::shell::io::Stdio;
 use crate::{Device, Operation};
 
-const PROGRAMS: &str = "[ am app_process basename cat chmod cmd cp cut date df dirname dumpsys \
+const PROGRAMS: &str = "[ am app_process basename cat chmod cmd content cp cut date df dirname dumpsys \
     echo egrep env fgrep getenforce getprop grep head id ime input kill killall log logcat ls \
     md5sum mkdir monkey mv nohup pgrep pidof pkill pm printf ps reboot rm screencap seq service \
     setprop setsid settings sh sha256sum sleep sort start stat stop svc tail test timeout touch \
@@ -190,6 +191,16 @@ async fn dispatch(call: &Call<'_>, name: &str, arguments: &[&str]) -> Option<Rep
         }
         "svc" => services::svc(&mut call.device.android(), arguments),
         "dumpsys" => dumpsys::run(&mut call.device.android(), arguments),
+        "ime" => keyboard::ime(&mut call.device.android(), arguments),
+        "content" => match *arguments {
+            ["insert", "--uri", uri, "--bind", name, "--bind", value] => {
+                let (table, name) =
+                    (uri.strip_prefix("content://settings/")?, name.strip_prefix("name:s:")?);
+                let (_, value) = value.strip_prefix("value:")?.split_once(':')?;
+                service(call, "settings", &["put", table, name, value]).await
+            }
+            _ => None,
+        },
         "monkey" => monkey::run(call, arguments).await,
         "screencap" => screen::screencap(call, arguments).await,
         "uiautomator" => screen::uiautomator(call, arguments).await,

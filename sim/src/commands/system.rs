@@ -45,7 +45,6 @@ pub(super) fn run(call: &Call, name: &str, arguments: &[&str]) -> Option<Reply> 
         ),
         ("seq", [last]) => Reply::lines(1..=last.parse::<u16>().ok()?),
         ("seq", [first, last]) => Reply::lines(first.parse::<u16>().ok()?..=last.parse().ok()?),
-        ("ime", ["list", "-s"]) => Reply::line(android.setting("secure/default_input_method")?),
         ("stop" | "start", []) if !call.root => Reply::error(1, format!("{name}: must be root")),
         ("stop", []) => {
             android.stop_framework();

@@ -24,7 +24,9 @@ pub(in crate::device) const JAR: &str = "/data/local/tmp/u2.jar";
 const MAIN_CLASS: &str = "com.wetest.uia2.Main";
 /// Of starting the server, and of one call.
 const TRIES: usize = 3;
+/// By the device's clock, and then by the host's.
 const START_PATIENCE: Duration = Duration::from_secs(30);
+const HOST_PATIENCE: Duration = Duration::from_secs(3);
 const LAST_WORDS: Duration = Duration::from_secs(2);
 const STOP_PATIENCE: Duration = Duration::from_secs(3);
 const LOG_KEPT: usize = 16 << 10;
@@ -161,8 +163,16 @@ async fn start(device: &Device) -> Result<AbortOnDropHandle<String>> {
 }
 
 async fn becomes_ready(device: &Device, process: &AbortOnDropHandle<String>) -> Result<bool> {
-    for pause in pauses(START_PATIENCE) {
-        device.pause(pause).await?;
+    // A held clock passes at once, which on a busy host can be before the server has begun to start.
+    let (mut by_device, mut by_host) = (pauses(START_PATIENCE), pauses(HOST_PATIENCE));
+    loop {
+        if let Some(pause) = by_device.next() {
+            device.pause(pause).await?;
+        } else if let Some(pause) = by_host.next() {
+            tokio::time::sleep(pause).await;
+        } else {
+            return Ok(false);
+        }
         let pong = match get(&device.link, "/ping").await {
             Ok(answer) => answer == "pong",
             Err(AdbError::Timeout { .. }) => return Ok(false),
@@ -172,7 +182,6 @@ async fn becomes_ready(device: &Device, process: &AbortOnDropHandle<String>) -> 
             return Ok(!process.is_finished());
         }
     }
-    Ok(false)
 }
 
 async fn get(link: &Link, path: &str) -> Result<Bytes, AdbError> {

@@ -74,7 +74,7 @@ fn row(class: &str, activity: &ActivityResult) -> Markup {
                 code { (class) }
                 @if let Some(name) = &plan.permission { div.quiet { "Callers need " code { (name) } } }
                 @for (label, keys) in [("Seen to read ", &activity.extras_read), ("The analysis had missed ", &activity.extras_missed)] {
-                    @if !keys.is_empty() { div.obstacle { (label) code { (keys.iter().cloned().collect::<Vec<_>>().join(", ")) } } }
+                    @if !keys.is_empty() { div.quiet { (label) code { (keys.iter().cloned().collect::<Vec<_>>().join(", ")) } } }
                 }
                 @for what in &plan.unvaried { div.obstacle { "Not varied: " (what) } }
                 @for why in obstacles(activity) { div.obstacle { "Not sent: " (why) } }

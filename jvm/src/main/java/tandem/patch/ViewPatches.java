@@ -48,6 +48,7 @@ public final class ViewPatches {
     "android.view.ViewRootImpl#enableHardwareAcceleration",
     "android.view.SurfaceControl#setTransformHint",
     "android.view.SurfaceView#updateSurface",
+    "android.widget.Magnifier#show",
     "android.graphics.drawable.RippleDrawable#startPatternedAnimation",
     "android.graphics.drawable.RippleDrawable#enterPatternedBackgroundAnimation",
     "android.graphics.Canvas#drawRenderNode",

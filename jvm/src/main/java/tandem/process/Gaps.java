@@ -1,5 +1,6 @@
 package tandem.process;
 
+import android.view.Surface.OutOfResourcesException;
 import java.io.IOException;
 import java.security.KeyStoreException;
 import java.security.NoSuchAlgorithmException;
@@ -88,7 +89,8 @@ public final class Gaps {
         || link instanceof NoSuchProviderException
         || link instanceof KeyStoreException) {
       gap = "Android's cryptography: " + message;
-    } else if (message.startsWith("Software rendering doesn't support")) {
+    } else if (message.startsWith("Software rendering doesn't support")
+        || link instanceof OutOfResourcesException) {
       gap = "drawing that needs a GPU";
     } else if (link instanceof ProcessKilled) {
       gap = "a listener that outlived an earlier process";

@@ -3,6 +3,7 @@ package tandem.process;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import android.view.Surface.OutOfResourcesException;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
@@ -48,6 +49,7 @@ final class GapsTest {
         List.of(
             from(new UnsatisfiedLinkError("the native library libx.so"), APP),
             from(new VerifyError("cannot translate"), APP),
+            from(new OutOfResourcesException(), "android.view.SurfaceControl"),
             from(new NoSuchMethodException("java.lang.Thread.hidden()"), APP),
             from(new ClassNotFoundException("com.google.android.maps.MapView"), APP),
             from(
