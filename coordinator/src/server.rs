@@ -209,7 +209,16 @@ fn follow_tokens(
     tasks: &mut JoinSet<()>,
 ) -> Result<Option<Current<Tokens>>, Error> {
     let Some(source) = config.tokens.clone() else { return Ok(None) };
-    let parse = |text: &String| Tokens::parse(text).map_err(|error| error.to_string());
+    let parse = |text: &String| {
+        let tokens = Tokens::parse(text).map_err(|error| error.to_string())?;
+        for name in tokens.strangers() {
+            tracing::warn!(
+                name = &**name,
+                "the tokens give a secret or a quota to a name with no role"
+            );
+        }
+        Ok(tokens)
+    };
     reload::follow("tokens", (move || source.read(), parse), metrics.reloads_failing.clone(), tasks)
         .map(Some)
 }

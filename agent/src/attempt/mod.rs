@@ -224,6 +224,7 @@ impl Attempt {
             cancel: self.brakes.stop.clone(),
             ends_at,
         };
+        exec::claim_login(&job, &self.assignment.owner).await?;
         let played = exec::run_shard(job).await;
         if let Err(ExecError::Step(failed)) = &played {
             let devices = group.devices().iter().map(|device| device.info().clone()).collect();

@@ -1,4 +1,5 @@
-//! Which apps and files of a physical device are Tandem's, so that the owner's are never lost.
+//! Which apps and files of a physical device are Tandem's, so that the owner's are never lost, and
+//! whose login an app on a farm's device holds.
 //!
 //! Tandem leaves a mark on the device for each, and so knows it again from any host.
 
@@ -7,7 +8,7 @@ use tandem_shared::blob::fingerprint;
 use super::{Device, DeviceError, Result, link::Call, lock};
 use crate::adb::quote;
 
-/// Holds an empty file for each mark. Its name ends in the version of this format.
+/// Holds a file for each mark. Its name ends in the version of this format.
 const MARKS: &str = "/data/local/tmp/tandem-own-1";
 
 /// Whose something on the device is.
@@ -34,7 +35,32 @@ fn file_mark(path: &str) -> String {
     format!("{MARKS}/{}", fingerprint([path]))
 }
 
+/// This one is not empty: it holds a name.
+fn login_mark(package: &str) -> String {
+    format!("{MARKS}/login-{}", fingerprint([package]))
+}
+
 impl Device {
+    /// The name whose campaign signed in to the app and kept its data.
+    pub(crate) async fn login_holder(&self, package: &str) -> Result<Option<String>> {
+        let mark = login_mark(package);
+        if !self.exists(&mark).await? || self.package(package).await?.is_none() {
+            return Ok(None);
+        }
+        Ok(Some(self.link.text("`cat`", &format!("cat {mark}")).await?.trim().to_owned()))
+    }
+
+    pub(crate) async fn mark_login(&self, package: &str, name: &str) -> Result<()> {
+        let command = format!("mkdir -p {MARKS} && echo {} >{}", quote(name), login_mark(package));
+        self.must(Call::new("`echo`"), &command).await
+    }
+
+    /// Clears the app's data, and with it the mark.
+    pub(crate) async fn end_login(&self, package: &str) -> Result<()> {
+        self.clear_data(package).await?;
+        self.must(Call::new("`rm`"), &format!("rm -f {}", login_mark(package))).await
+    }
+
     /// Fails if the app's data is its owner's, and may not be deleted.
     pub(crate) async fn check_may_clear(&self, package: &str) -> Result<()> {
         if !self.is_expendable() && !lock(&self.clearable).contains(package) {
@@ -143,8 +169,8 @@ mod tests {
         let dump = "  Package [a.b] (1f):\n    codePath=/data/app/a.b-1\n    lastUpdateTime=2026-02-07 15:12:10\n";
         let mark = app_mark("a.b", dump).unwrap();
         assert_eq!(
-            [mark.clone(), file_mark("/sdcard/a")],
-            ["0723eaf13962", "f29447a05075"]
+            [mark.clone(), file_mark("/sdcard/a"), login_mark("/sdcard/a")],
+            ["0723eaf13962", "f29447a05075", "login-f29447a05075"]
                 .map(|name| format!("/data/local/tmp/tandem-own-1/{name}"))
         );
         assert_ne!(app_mark("a.b", &dump.replace(":10", ":11")), Some(mark));

@@ -91,6 +91,10 @@ pub enum Mismatch {
     NotInstalled { package: String, serial: String },
     #[error("the devices have different versions of {0}; give the APK to test")]
     Versions(String),
+    #[error(
+        "{package} on {serial} holds a login of {holder}'s; leave out `keep_data`, which clears it"
+    )]
+    OthersLogin { package: String, serial: String, holder: String },
     /// This process lacks a secret, as this text says.
     #[error("{0}")]
     NoSecret(String),

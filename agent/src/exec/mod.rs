@@ -11,6 +11,7 @@
 
 mod error;
 mod job;
+mod kept_login;
 mod kinds;
 mod pair;
 mod record;
@@ -21,6 +22,7 @@ mod try_setup;
 
 pub use error::{ExecError, FailedStep, InputError, Mismatch, NotReady, SinkError};
 pub use job::{Discard, Files, Job, Outcome, Sink};
+pub(crate) use kept_login::claim_login;
 pub use kinds::{Checked, TestDevice, check_test, replay_intents, run_shard};
 pub use replay::{ReplayOutcome, Script, play_script};
 pub use session::check_secrets;

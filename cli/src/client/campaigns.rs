@@ -71,6 +71,8 @@ impl Client {
                 request.resume_token = update.resume_token;
                 update = match updates.message().await {
                     Ok(Some(update)) => update,
+                    // The token file may hold a new token by now.
+                    Err(status) if status.code() == tonic::Code::Unauthenticated => break,
                     Err(status) if !connect::is_transient(&status) => return Err(refusal(status)),
                     _ => break,
                 };

@@ -77,7 +77,7 @@ impl ArtifactService for Api {
         request: Request<Streaming<v1::UploadFileRequest>>,
     ) -> Result<Response<v1::UploadFileResponse>, Status> {
         let by = caller(&request)?.name;
-        let _turn = self.0.transfers.acquire().await;
+        let _turn = self.0.uploads.acquire().await;
         let (mut pieces, mut file) = (request.into_inner(), self.scratch_file()?);
         let (mut hash, mut size) = (Sha256::new(), 0);
         while let Some(piece) = next_message(&mut pieces).await? {

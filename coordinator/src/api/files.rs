@@ -82,7 +82,7 @@ impl Api {
         if let Some(known) = self.0.files.files().get(&id).cloned().filter(is_fresh) {
             return Ok(Some(known));
         }
-        let _turn = self.0.transfers.acquire().await;
+        let _turn = self.0.checks.acquire().await;
         let mut copy = self.scratch_file()?;
         let mut pieces = match self.artifacts().stream(&key, 0).await {
             Err(StoreError::NotFound(_)) => return Ok(None),

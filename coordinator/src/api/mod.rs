@@ -41,8 +41,9 @@ struct Shared {
     /// Where files lie while they are hashed or inspected.
     scratch: PathBuf,
     agent_lease: Duration,
-    /// A permit for each file in `scratch`.
-    transfers: Semaphore,
+    /// A permit for each file in `scratch`. Slow uploads must not hold up checks of stored files.
+    uploads: Semaphore,
+    checks: Semaphore,
     /// A permit for each byte of the artifacts that are on their way to the store.
     buffered: Semaphore,
     files: files::Known,
@@ -60,7 +61,8 @@ impl Api {
             artifacts: config.artifacts.clone(),
             scratch: config.data_dir.clone(),
             agent_lease: config.timeouts.agent_lease,
-            transfers: Semaphore::new(4),
+            uploads: Semaphore::new(4),
+            checks: Semaphore::new(2),
             buffered: Semaphore::new(artifacts::MAX_ARTIFACT_BYTES as usize),
             files: files::Known::default(),
             tokens,

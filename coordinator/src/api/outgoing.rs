@@ -200,6 +200,7 @@ pub fn assignment(assignment: Assignment) -> v1::Assignment {
         serials: assignment.serials,
         lessons: assignment.lessons.iter().cloned().map(Into::into).collect(),
         traceparent: assignment.traceparent,
+        owner: assignment.owner.to_string(),
         time_limit: assignment.time_limit.and_then(|limit| limit.try_into().ok()),
     }
 }

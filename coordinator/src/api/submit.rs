@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use tandem_proto::v1;
 use tandem_shared::{
     blob::BlobId,
-    campaign::{App, Campaign, CampaignError, FileRef, Kind, MAX_BYTES, variable_name},
+    campaign::{App, Campaign, CampaignError, FileRef, MAX_BYTES, variable_name},
     store::Key,
 };
 use tonic::Status;
@@ -52,21 +52,10 @@ fn briefly(error: &CampaignError) -> String {
 }
 
 /// Refuses a campaign that needs a secret or a group of devices that its owner may not have.
-fn check_rights(
-    campaign: &Campaign,
-    plan: &Plan,
-    owner: &str,
-    tokens: Option<&Tokens>,
-) -> Result<(), Status> {
-    // A benchmark's login script is given every secret of its agent.
-    let logins = campaign.all_apps().filter(|_| campaign.kind == Kind::Benchmark);
-    let logins = logins
-        .filter_map(|app| campaign.benchmark.login_of(app))
-        .map(|name| format!("LOGIN_{name}"));
-    let mut secrets = campaign.all_apps().flat_map(App::secret_names).cloned().chain(logins);
+fn check_rights(plan: &Plan, owner: &str, tokens: Option<&Tokens>) -> Result<(), Status> {
     let is_granted = |secret: &str| tokens.map_or(owner.is_empty(), |it| it.grants(owner, secret));
-    if let Some(secret) = secrets.find(|secret| !is_granted(secret)) {
-        let secret = format!("{:.100}", variable_name(&secret));
+    if let Some(secret) = plan.secrets.iter().find(|secret| !is_granted(secret)) {
+        let secret = format!("{:.100}", variable_name(secret));
         return Err(Status::permission_denied(format!(
             "{owner} has not been granted the secret {secret}; the farm's operator can add \
              `secret {owner} {secret}` to its tokens file"
@@ -105,7 +94,7 @@ impl Api {
         }
         let plan = Plan::of(&campaign);
         let tokens = self.0.tokens.as_ref().map(|tokens| tokens.borrow().clone());
-        check_rights(&campaign, &plan, &owner, tokens.as_deref())?;
+        check_rights(&plan, &owner, tokens.as_deref())?;
         // Chosen here, so that a submission that is repeated has the same digest.
         campaign.seed.get_or_insert_with(|| rand::random_range(1..1_000_000));
         for app in campaign.all_apps_mut() {

@@ -80,8 +80,8 @@ pub enum TokensError {
         "the token on line {0} has another name on an earlier line; give each name its own token"
     )]
     TwoNames(usize),
-    #[error("no line of the tokens gives a role to the name on line {0}")]
-    Stranger(usize),
+    #[error("line {0} of the tokens lacks a name or a token; write it as `ROLE NAME TOKEN`")]
+    Short(usize),
     #[error("there are no tokens; give a line such as `submitter NAME TOKEN` for each")]
     Empty,
 }
@@ -124,7 +124,7 @@ fn grant(secret: &str) -> String {
 
 impl Tokens {
     pub fn parse(text: &str) -> Result<Self, TokensError> {
-        let (mut this, mut mentioned) = (Self::default(), Vec::new());
+        let (mut this, mut nameless) = (Self::default(), Vec::new());
         let lines = text.lines().flat_map(|line| line.split('\r'));
         for (line, number) in lines.zip(1..) {
             let words: Vec<_> =
@@ -133,33 +133,44 @@ impl Tokens {
             let keyword = keyword.to_lowercase();
             let role = Role::ALL.into_iter().find(|role| role.name() == keyword);
             match (role, keyword.as_str(), rest) {
-                (Some(role), _, [token]) => this.admit(role, None, token, number)?,
+                (Some(Role::Operator), _, [_]) => return Err(TokensError::Short(number)),
+                (Some(role), _, [token]) => {
+                    this.admit(role, None, token, number)?;
+                    nameless.push((token.to_lowercase(), number));
+                }
                 (Some(role), _, [who, token]) => {
                     this.admit(role, Some(name(who, number)?), token, number)?
                 }
                 (None, "secret", [who, secrets @ ..]) if !secrets.is_empty() => {
-                    let who = name(who, number)?;
-                    this.grants
-                        .entry(who.clone())
-                        .or_default()
-                        .extend(secrets.iter().map(|it| grant(it)));
-                    mentioned.push((who, number));
+                    let granted = this.grants.entry(name(who, number)?).or_default();
+                    granted.extend(secrets.iter().map(|it| grant(it)));
                 }
                 (None, "quota", [who, devices]) => {
-                    let (who, devices) = (name(who, number)?, devices.parse());
-                    this.quotas
-                        .insert(who.clone(), devices.map_err(|_| TokensError::Line(number))?);
-                    mentioned.push((who, number));
+                    let devices = devices.parse().map_err(|_| TokensError::Line(number))?;
+                    this.quotas.insert(name(who, number)?, devices);
                 }
                 _ => return Err(TokensError::Line(number)),
             }
         }
-        let names: BTreeSet<_> = this.callers().map(|caller| &caller.name).collect();
-        match mentioned.iter().find(|(who, _)| !names.contains(who)) {
-            Some((_, number)) => Err(TokensError::Stranger(*number)),
-            None if names.is_empty() => Err(TokensError::Empty),
+        // A long name whose token is missing must not pass for a token.
+        let named = this.callers().map(|caller| &caller.name).chain(this.with_rights());
+        let names: BTreeSet<&str> = named.map(|name| &**name).collect();
+        match nameless.iter().find(|(token, _)| names.contains(token.as_str())) {
+            Some((_, number)) => Err(TokensError::Short(*number)),
+            None if this.callers().next().is_none() => Err(TokensError::Empty),
             None => Ok(this),
         }
+    }
+
+    fn with_rights(&self) -> impl Iterator<Item = &Name> {
+        self.grants.keys().chain(self.quotas.keys())
+    }
+
+    /// The names that have a secret or a quota, and no role. That is no error, since a file which
+    /// only takes a token away must be obeyed.
+    pub fn strangers(&self) -> BTreeSet<&Name> {
+        let is_stranger = |name: &&Name| self.callers().all(|caller| caller.name != **name);
+        self.with_rights().filter(is_stranger).collect()
     }
 
     fn admit(
@@ -265,6 +276,13 @@ mod tests {
     }
 
     #[test]
+    fn a_token_is_taken_away_though_its_name_has_other_lines() {
+        let tokens = Tokens::parse(&CLEAN.replace("submitter shop", "# ")).unwrap();
+        assert_eq!(tokens.with_token(b"ssssssssssssssss"), None);
+        assert_eq!(tokens.strangers(), [&Name::from("shop")].into());
+    }
+
+    #[test]
     fn a_wrong_tokens_file_is_refused_by_line() {
         for (text, error) in [
             ("# none\n", TokensError::Empty),
@@ -275,7 +293,8 @@ mod tests {
             ("agent certificate", TokensError::Weak(1)),
             ("agent a/b ssssssssssssssss", TokensError::Name(1)),
             ("agent a ssssssssssssssss\nviewer b ssssssssssssssss", TokensError::TwoNames(2)),
-            ("agent a ssssssssssssssss\nsecret b PIN", TokensError::Stranger(2)),
+            ("operator release-engineering", TokensError::Short(1)),
+            ("submitter Release-Engineering\nquota release-engineering 2", TokensError::Short(1)),
             ("agent a ssssssssssssssss\nquota a many", TokensError::Line(2)),
         ] {
             assert_eq!(Tokens::parse(text), Err(error));

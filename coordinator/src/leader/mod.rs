@@ -157,7 +157,9 @@ async fn lead(
     };
     let clock = Clock::start();
     let mut scheduler = Scheduler::restore(snapshot, config.timeouts, clock.now());
-    scheduler.set_quotas(tokens.iter().flat_map(|it| it.borrow().quotas.clone()).collect());
+    if let Some(tokens) = &tokens {
+        apply_rights(&mut scheduler, &tokens.borrow(), clock.now());
+    }
     let (jobs, jobs_received) = mpsc::channel(QUEUED_JOBS);
     let (steps, steps_received) = mpsc::channel(QUEUED_STEPS);
     let leader = Arc::new(Leader {
@@ -177,16 +179,21 @@ async fn lead(
         error = commit::run(&leader, steps_received, metrics) => error,
         never = janitor::run(&leader, config) => match never {},
         never = judge::run(&leader, &config.artifacts) => match never {},
-        never = follow_quotas(&leader, tokens) => match never {},
+        never = follow_rights(&leader, tokens) => match never {},
     }
 }
 
-async fn follow_quotas(leader: &Leader, mut tokens: Option<Current<Tokens>>) -> Infallible {
+fn apply_rights(scheduler: &mut Scheduler, tokens: &Tokens, now: Time) {
+    scheduler.stop_ungranted(|owner, secret| tokens.grants(owner, secret), now);
+    scheduler.set_quotas(tokens.quotas.clone());
+}
+
+async fn follow_rights(leader: &Leader, mut tokens: Option<Current<Tokens>>) -> Infallible {
     while let Some(tokens) = &mut tokens
         && tokens.changed().await.is_ok()
     {
-        let quotas = tokens.borrow_and_update().quotas.clone();
-        leader.tell(|scheduler, _| scheduler.set_quotas(quotas)).await.ok();
+        let tokens = tokens.borrow_and_update().clone();
+        leader.tell(move |scheduler, now| apply_rights(scheduler, &tokens, now)).await.ok();
     }
     std::future::pending().await
 }

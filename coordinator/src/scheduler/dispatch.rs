@@ -48,11 +48,13 @@ impl Scheduler {
             (held[owner], self.owners.get(owner).map(|owner| owner.last_turn))
         };
         queue.sort_by(|a, b| share(a).cmp(&share(b)).then_with(|| self.by_desert(a, b)));
+        let most = queue.iter().map(|live| held[&live.header.owner]).max().unwrap_or(0);
         for live in queue {
             if let Some((work, serials)) = place(live, agent.name(), &free, now) {
                 return Some(Grant { campaign: live.header.id.clone(), work, serials });
             }
-            if live.running.is_empty() {
+            let is_behind = held[&live.header.owner] + live.plan.group_size() <= most;
+            if live.running.is_empty() || is_behind {
                 reserve(live, agent, &mut free, now);
             }
         }
@@ -110,6 +112,7 @@ impl Scheduler {
             serials: serials.clone(),
             lessons: live.lessons_for(open.shard.cell),
             traceparent: live.header.traceparent.clone(),
+            owner: live.header.owner.clone(),
         };
         agent.held.insert(assignment.attempt.clone(), Held { serials, stale: false });
         self.turn += 1;
@@ -149,8 +152,8 @@ fn place(live: &Live, agent: &str, free: &[&Device], now: Time) -> Option<(Work,
         .find_map(|cell| Some((Work::New { cell }, group_for(cell, &[])?)))
 }
 
-/// Keeps back devices that could be part of a group for a campaign that has none. Otherwise
-/// single-device campaigns would take each as it came free, and a pair would never form.
+/// Keeps back devices that could be part of a group for a campaign that has none, or whose owner
+/// has less than its share. Otherwise single-device campaigns would take each as it came free.
 fn reserve(live: &Live, agent: &Agent, free: &mut Vec<&Device>, now: Time) {
     let ready = live.retries().filter(|retry| retry.not_before <= now);
     let cells = (0..live.plan.cells.len()).filter(|cell| live.may_make_shard(*cell, now));
@@ -159,11 +162,15 @@ fn reserve(live: &Live, agent: &Agent, free: &mut Vec<&Device>, now: Time) {
         let need = live.plan.cells[cell].need;
         wanted[need] = live.shortages[need].is_none();
     }
+    let own = agent.held.iter().filter(|(attempt, _)| attempt.campaign == live.header.id);
+    let own: Vec<_> = own.flat_map(|(_, held)| &held.serials).collect();
+    let mut to_gain: Vec<_> = agent.usable().filter(|it| !own.contains(&&it.info.serial)).collect();
+    to_gain.sort_by_key(|device| free.iter().all(|it| it.info.serial != device.info.serial));
     for position in (0..wanted.len()).filter(|position| wanted[*position]) {
         let need = &live.plan.needs[position];
         let is_fit = |device: &&Device| live.unfit[position].allows(agent.name(), device);
         if find_group(free.iter().copied().filter(is_fit), need).is_none()
-            && let Some(group) = find_group(agent.usable().filter(is_fit), need)
+            && let Some(group) = find_group(to_gain.iter().copied().filter(is_fit), need)
         {
             free.retain(|device| !group.contains(&device.info.serial));
         }

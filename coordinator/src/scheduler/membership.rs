@@ -142,7 +142,6 @@ impl Scheduler {
         agent.marks.gone =
             Some(Gone { last_seen: agent.last_seen, is_lost: !agent.is_leaving, devices });
         agent.draining = None;
-        agent.marks.strikes.clear();
         self.effects.push(Effect::Store(vec![agent.saved()]));
         self.farm_changed(name);
     }

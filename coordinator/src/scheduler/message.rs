@@ -143,6 +143,7 @@ pub struct Assignment {
     pub serials: Vec<String>,
     pub lessons: Arc<Vec<Lesson>>,
     pub traceparent: String,
+    pub owner: Name,
 }
 
 /// Something worth a log line or a count.

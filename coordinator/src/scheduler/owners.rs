@@ -6,7 +6,7 @@ use super::{
     Scheduler,
     campaign::Live,
     message::{Effect, News, Refusal},
-    record::{Change, Name, Usage},
+    record::{Change, Ending, Name, Time, Usage},
 };
 
 /// What the scheduler keeps for one name.
@@ -34,6 +34,19 @@ impl Scheduler {
     pub fn set_quotas(&mut self, quotas: BTreeMap<Name, u64>) {
         self.quotas = quotas;
         self.offer_everywhere();
+    }
+
+    /// Stops the campaigns whose owners no longer have their secrets.
+    pub fn stop_ungranted(&mut self, grants: impl Fn(&str, &str) -> bool, now: Time) {
+        let owned = self.live.values().filter(|live| !live.header.owner.is_empty());
+        let ungranted = owned.filter_map(|Live { header, plan, .. }| {
+            let secret = plan.secrets.iter().find(|secret| !grants(&header.owner, secret))?;
+            let why = format!("{} is no longer granted the secret {secret:.100}", header.owner);
+            Some((header.id.clone(), why))
+        });
+        for (id, why) in ungranted.collect::<Vec<_>>() {
+            self.begin_stop(&id, Ending::Incomplete, Some(why), now);
+        }
     }
 
     /// Refuses unless `may_change` holds for the campaign's owner.

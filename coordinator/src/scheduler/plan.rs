@@ -35,6 +35,8 @@ pub struct Plan {
     pub apps: usize,
     /// The apps whose first shard runs alone until their login is seen to work.
     pub signing_in: BTreeSet<usize>,
+    /// What its owner must have been granted.
+    pub secrets: BTreeSet<String>,
     pub runs_per_cell: Option<u64>,
     pub time: Option<Duration>,
     pub scheduling: Scheduling,
@@ -64,6 +66,7 @@ impl Plan {
                 .filter(|(_, app)| app.signs_in() && campaign.kind != Kind::Benchmark)
                 .map(|(at, _)| at)
                 .collect(),
+            secrets: campaign.all_apps().flat_map(|app| campaign.grants_for(app)).collect(),
             runs_per_cell: campaign.runs_per_cell(),
             time: campaign.time,
             scheduling: campaign.scheduling,

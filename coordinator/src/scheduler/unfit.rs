@@ -38,9 +38,11 @@ impl Unfit {
     }
 
     /// Whether an agent has, or may soon have, a group that has not refused the app.
-    fn leaves_hope_in(&self, agent: &Agent, need: &Need) -> bool {
+    /// One that is restarting may, if it had not refused before it went.
+    fn leaves_hope_in(&self, agent: &Agent, need: &Need, may_return: bool) -> bool {
         let others = || agent.devices.values().filter(|device| self.allows(agent.name(), device));
         agent.is_awaited()
+            || (may_return && !self.serials.contains_key(agent.name()))
             || others().any(Device::is_unknown)
             || find_group(others(), need).is_some()
     }
@@ -50,10 +52,13 @@ impl Scheduler {
     /// Gives up the work that every suitable device of the farm has refused.
     pub(super) fn give_up_refused_work(&mut self, id: &Name, now: Time) {
         let Some(live) = self.live.get(id).filter(|live| live.is_active()) else { return };
+        let may_return = |agent: &Agent| {
+            agent.marks.gone.is_some() && now < agent.last_seen + live.plan.scheduling.device_wait
+        };
         let is_hopeless = |need: &usize| {
             let (unfit, need) = (&live.unfit[*need], &live.plan.needs[*need]);
-            unfit.problem().is_some()
-                && !self.agents.values().any(|agent| unfit.leaves_hope_in(agent, need))
+            let has_hope = |agent| unfit.leaves_hope_in(agent, need, may_return(agent));
+            unfit.problem().is_some() && !self.agents.values().any(has_hope)
         };
         for need in (0..live.unfit.len()).filter(is_hopeless).collect::<Vec<_>>() {
             self.give_up_refused(id, need, now);

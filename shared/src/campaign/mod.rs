@@ -279,6 +279,13 @@ impl Campaign {
         self.app.iter().chain(&self.apps)
     }
 
+    /// The names under which a farm grants the secrets that `app` needs.
+    pub fn grants_for<'a>(&'a self, app: &'a App) -> impl Iterator<Item = String> + 'a {
+        // A benchmark's login script is given every secret of its agent.
+        let login = self.benchmark.login_of(app).filter(|_| self.kind == Kind::Benchmark);
+        app.secret_names().cloned().chain(login.map(|name| format!("LOGIN_{name}")))
+    }
+
     /// `app` and `apps` together, to fill in.
     pub fn all_apps_mut(&mut self) -> impl Iterator<Item = &mut App> {
         self.app.iter_mut().chain(&mut self.apps)

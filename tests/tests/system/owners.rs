@@ -40,7 +40,7 @@ impl Shared {
     fn agent(&self, devices: &Devices) -> Result<Process> {
         fs::write(self.farm.path("agent.token"), "hosts-token-0123456789\n")?;
         let mut command = self.farm.agent("a", &devices.address());
-        command.env_remove("TANDEM_TOKEN");
+        command.env_remove("TANDEM_TOKEN").env("TANDEM_SECRET_PIN", "471108");
         Process::spawn(command.args(["--token-file=agent.token", "--call-timeout=5m"]))
     }
 
@@ -107,6 +107,53 @@ fn a_secret_is_typed_only_for_the_names_that_it_is_granted_to() -> Result<()> {
         }
     }
     Ok(())
+}
+
+#[test]
+fn a_campaign_stops_when_its_secret_is_no_longer_granted() -> Result<()> {
+    let shared = Shared::start("secret shop PIN")?;
+    let typed =
+        id(shared
+            .submit("shop", &campaign_of(&format!("package = '{TALLY}'\nsecrets = ['PIN']")))?)?;
+    let plain = id(shared.submit("shop", &campaign())?)?;
+    fs::write(&shared.tokens, format!("{TOKENS}secret bank PIN"))?;
+    let ended = shared.run("shop", &format!("watch {typed}"))?.expect_code(3)?;
+    check_says(&ended, "shop is no longer granted the secret PIN")?;
+    let devices = Devices::with_tally(2)?;
+    let _agent = shared.agent(&devices)?;
+    shared.farm.finish(&plain, 1).map(drop)
+}
+
+#[test]
+fn a_login_that_is_kept_on_a_device_is_not_lent_to_another_name() -> Result<()> {
+    let (shared, devices) = (Shared::start("secret shop PIN")?, Devices::with_tally(1)?);
+    let _agent = shared.agent(&devices)?;
+    let play = |name: &str, more: &str| {
+        let campaign =
+            format!("kind = 'explore'\nseed = 1\nruns = 1\nevents = 1\n[app]\npackage = '{TALLY}'\n{more}");
+        shared.run(name, &format!("watch {}", id(shared.submit(name, &campaign)?)?))
+    };
+    play("shop", "keep_data = true\nsecrets = ['PIN']")?.expect_code(0)?;
+    check_says(&play("bank", "keep_data = true")?.expect_code(2)?, "holds a login of shop's")?;
+    for (name, more) in [("shop", "keep_data = true"), ("bank", ""), ("bank", "keep_data = true")] {
+        play(name, more)?.expect_code(0)?;
+    }
+    Ok(())
+}
+
+#[test]
+fn a_watch_goes_on_with_the_token_that_its_file_has_now() -> Result<()> {
+    let (mut shared, devices) = (Shared::start("")?, Devices::with_tally(2)?);
+    let id = id(shared.submit("shop", &campaign())?)?;
+    fs::write(shared.farm.path("my.token"), "bank-token-0123456789")?;
+    let mut watch = shared.farm.command(&["watch", &id, "--token-file=my.token"]);
+    let mut watch = Process::spawn(watch.env_remove("TANDEM_TOKEN"))?;
+    watch.wait_for_log("queued")?;
+    fs::write(shared.farm.path("my.token"), "mint-token-0123456789")?;
+    fs::write(&shared.tokens, TOKENS.replace("bank-", "mint-"))?;
+    shared.farm.coordinators[0].process.wait_for_log("reload")?;
+    let _agent = shared.agent(&devices)?;
+    watch.wait()?.expect_code(1).map(drop)
 }
 
 #[test]

@@ -53,6 +53,50 @@ fn an_app_is_wrong_only_once_every_device_has_refused_it() {
 }
 
 #[test]
+fn an_app_is_not_wrong_while_a_host_that_could_run_it_restarts() {
+    for returns in [true, false] {
+        let mut rig = Rig::new();
+        rig.join("good", &[30; 2]);
+        rig.say(
+            "good",
+            FromAgent::Inventory(Inventory { is_leaving: true, ..inventory(&[30; 2]) }),
+        );
+        rig.say("good", FromAgent::Closed);
+        rig.fall_silent("good");
+        rig.join("poor", &[30; 2]);
+        rig.submit("c", "runs = 2\nscheduling.device_wait = '2m'");
+        let job = rig.take();
+        rig.fail(&job, Blame::Unfit("d0".into()));
+        rig.pass(60);
+        assert_eq!(rig.ending("c"), None);
+        if returns {
+            rig.rejoin("good", "second", &[30; 2], &[]);
+            rig.work(1);
+        }
+        rig.pass(62);
+        assert_eq!(
+            rig.ending("c"),
+            Some(if returns { Ending::Completed } else { Ending::Invalid })
+        );
+    }
+}
+
+#[test]
+fn a_failing_device_stays_in_quarantine_when_its_agent_restarts() {
+    let mut rig = Rig::new();
+    rig.join("a", &[30; 2]);
+    rig.submit("c", "runs = 99\nscheduling.attempts = 99");
+    for _ in 0..3 {
+        let job = rig.take();
+        rig.fail(&job, Blame::Device("d1".into()));
+    }
+    rig.say("a", FromAgent::Inventory(Inventory { is_leaving: true, ..inventory(&[30; 2]) }));
+    rig.say("a", FromAgent::Closed);
+    rig.rejoin("a", "second", &[30; 2], &[]);
+    assert!(matches!(rig.device_states()[1], DeviceState::Quarantined { .. }));
+}
+
+#[test]
 fn a_device_that_refuses_one_app_still_takes_the_others() {
     let mut rig = Rig::new();
     rig.join("a", &[30; 2]);

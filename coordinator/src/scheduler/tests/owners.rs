@@ -20,6 +20,16 @@ fn neither_more_campaigns_nor_a_higher_priority_take_another_names_share() {
 }
 
 #[test]
+fn a_name_that_needs_pairs_gets_its_share_beside_one_that_takes_single_devices() {
+    let mut rig = Rig::new();
+    rig.join("a", &[30; 16]);
+    rig.submit_as("shop", "x", "runs = 9999\nsingle_device = true");
+    rig.submit_as("bank", "c", "runs = 9999");
+    rig.work(100);
+    assert_eq!([running(&rig, &["x"]), running(&rig, &["c"])], [8, 4]);
+}
+
+#[test]
 fn two_names_take_turns_on_one_pair() {
     let mut rig = Rig::new();
     for (owner, id) in [("shop", "x"), ("shop", "y"), ("bank", "c")] {
