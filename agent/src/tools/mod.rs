@@ -218,7 +218,7 @@ mod tests {
         fs::create_dir(folder.path().join("ape")).unwrap();
         fs::write(folder.path().join("ape/ape.jar"), "").unwrap();
         let labels: Vec<_> = Tools::read(&path).unwrap().labels().map(|label| label.0).collect();
-        assert_eq!(labels, ["tool.ape", "tool.monkey", "tool.tandem"]);
+        assert_eq!(labels, ["tool.ape", "tool.monkey", "tool.tandem", "tool.tandem-random"]);
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! Lists an app's methods, under the names of its build and of its source.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use tandem_shared::{
     coverage::{ClassMethods, MethodList},
@@ -13,7 +13,7 @@ use crate::dex::{Class, Method, Program};
 /// This many parts of a package's name tell one maker's app from other code, as in `org.example.notes`.
 const OWN_PARTS: usize = 3;
 /// What compilers write and nobody reads.
-const GENERATED_CLASSES: [&str; 3] = ["$$ExternalSynthetic", "-$$Lambda$", "$$InternalSynthetic"];
+const GENERATED_CLASSES: [&str; 3] = ["$$ExternalSynthetic", "$$Lambda$", "$$InternalSynthetic"];
 const GENERATED_METHODS: [&str; 3] = ["access$", "-$$Nest$", "$r8$lambda$"];
 
 /// Why an app's methods cannot be named.
@@ -43,6 +43,20 @@ pub struct Counted {
     pub positions: HashMap<String, u32>,
 }
 
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Names {
+    /// Its name and descriptor in the source.
+    source: String,
+    /// What a JVM device calls it.
+    built: String,
+}
+
+impl Names {
+    fn name(&self) -> &str {
+        self.source.split('(').next().unwrap_or_default()
+    }
+}
+
 /// The packages that hold an app's own code.
 pub(super) fn own_packages(id: &str, launcher: &str) -> Vec<String> {
     let parts: Vec<_> = launcher.split('.').collect();
@@ -58,7 +72,7 @@ fn is_within(class: &str, scope: &str) -> bool {
     scope.is_empty() || rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '$']))
 }
 
-fn is_generated(class: &str) -> bool {
+pub(super) fn is_generated(class: &str) -> bool {
     let outer = class.rsplit('.').next().and_then(|name| name.split('$').next());
     matches!(outer, Some("R" | "BuildConfig"))
         || GENERATED_CLASSES.iter().any(|it| class.contains(it))
@@ -81,19 +95,30 @@ impl<'a> AppCode<'a> {
             |text: &str| Some(text.split_once(r#""pg-map-id":""#)?.1.split('"').next()?.to_owned());
         let markers = program.texts().filter(|text| text.starts_with("~~R8"));
         let ids: Vec<_> = markers.filter_map(id_in).collect();
-        match mapping.and_then(|it| it.id.as_ref()) {
-            Some(id) if !ids.is_empty() && !ids.contains(id) => Err(CodeError::OtherBuild),
-            _ => Ok(Self { program, mapping }),
+        if let Some(mapping) = mapping {
+            let has_other_id =
+                mapping.id.as_ref().is_some_and(|id| !ids.is_empty() && !ids.contains(id));
+            // ProGuard writes no id, and a debug build has none.
+            let built: HashSet<_> =
+                program.classes.iter().map(|it| program.java_name(it.name)).collect();
+            let mut renamed = mapping.renamed().peekable();
+            if has_other_id || (renamed.peek().is_some() && !renamed.any(|it| built.contains(it))) {
+                return Err(CodeError::OtherBuild);
+            }
         }
+        Ok(Self { program, mapping })
     }
 
     fn source_class(&self, built: &str) -> String {
         self.mapping.map_or(built, |mapping| mapping.class(built)).to_owned()
     }
 
-    fn classes(&self) -> impl Iterator<Item = (String, &Class)> {
-        let named = |class: &Class| self.source_class(&self.program.java_name(class.name));
-        self.program.classes.iter().map(move |class| (named(class), class))
+    /// The source's names of the classes.
+    fn classes(&self) -> impl Iterator<Item = String> {
+        self.program
+            .classes
+            .iter()
+            .map(|class| self.source_class(&self.program.java_name(class.name)))
     }
 
     fn source_type(&self, descriptor: &str) -> String {
@@ -104,8 +129,8 @@ impl<'a> AppCode<'a> {
         format!("{arrays}L{};", class.replace('.', "/"))
     }
 
-    /// A method as a JVM device names it, and its name and descriptor in the source.
-    fn names(&self, method: &Method) -> (String, String) {
+    /// The method's class in the source, and its names.
+    fn names(&self, method: &Method) -> (String, Names) {
         let (program, prototype) = (&self.program, self.program.prototype(method.signature));
         let (class, name) = (program.java_name(method.class), program.text(method.signature.name));
         let parameters: Vec<_> = prototype.parameters.iter().map(|it| program.text(*it)).collect();
@@ -113,12 +138,27 @@ impl<'a> AppCode<'a> {
         let built = format!("{}.{name}({}){returns}", class.replace('.', "/"), parameters.concat());
         let parameters: Vec<_> = parameters.iter().map(|it| self.source_type(it)).collect();
         let arguments = || parameters.iter().map(|it| java_type(it)).collect::<Vec<_>>().join(",");
-        let name = self.mapping.map_or(name, |mapping| mapping.method(&class, name, &arguments()));
-        (built, format!("{name}({}){}", parameters.concat(), self.source_type(returns)))
+        let (class, name) = self
+            .mapping
+            .map_or((&*class, name), |mapping| mapping.method(&class, name, &arguments()));
+        let source = format!("{name}({}){}", parameters.concat(), self.source_type(returns));
+        (class.to_owned(), Names { source, built })
     }
 
-    fn methods_of(&self, class: &Class) -> impl Iterator<Item = (String, String)> {
-        class.methods.iter().filter(|it| it.body.is_some()).map(|method| self.names(method))
+    /// The methods of the source's classes that are `wanted`, in the order of their names.
+    fn methods(&self, wanted: impl Fn(&str) -> bool) -> BTreeMap<String, Vec<Names>> {
+        // R8 may have moved a method to any class.
+        let may_hold =
+            |class: &&Class| self.mapping.is_some() || wanted(&self.program.java_name(class.name));
+        let all = self.program.classes.iter().filter(may_hold).flat_map(|class| &class.methods);
+        let mut by_class = BTreeMap::<_, Vec<_>>::new();
+        for (class, names) in all.filter(|it| it.body.is_some()).map(|it| self.names(it)) {
+            if wanted(&class) {
+                by_class.entry(class).or_default().push(names);
+            }
+        }
+        by_class.values_mut().for_each(|methods| methods.sort());
+        by_class
     }
 
     /// The methods within `scopes`, or else those of the app with this id and launcher class.
@@ -128,20 +168,21 @@ impl<'a> AppCode<'a> {
         id: &str,
         launcher: &str,
     ) -> Result<Counted, CodeError> {
-        let is_idle = |scope: &&String| !self.classes().any(|(name, _)| is_within(&name, scope));
+        let within = scopes.map_or_else(|| own_packages(id, launcher), <[_]>::to_vec);
+        let classes =
+            self.methods(|name| within.iter().any(|it| is_within(name, it)) && !is_generated(name));
+        let is_idle = |scope: &&String| {
+            !classes.keys().cloned().chain(self.classes()).any(|name| is_within(&name, scope))
+        };
         if let Some(idle) = scopes.into_iter().flatten().find(is_idle) {
             return Err(CodeError::NoClass(idle.clone()));
         }
-        let scopes = scopes.map_or_else(|| own_packages(id, launcher), <[_]>::to_vec);
-        let counts =
-            |name: &str| scopes.iter().any(|it| is_within(name, it)) && !is_generated(name);
-        let classes: BTreeMap<_, _> = self.classes().filter(|(name, _)| counts(name)).collect();
         let mut counted = Counted::default();
-        for (name, class) in classes {
-            let mut named: Vec<_> = self.methods_of(class).collect();
-            named.retain(|(_, source)| !GENERATED_METHODS.iter().any(|it| source.starts_with(it)));
-            named.sort_by(|a, b| (&a.1, &a.0).cmp(&(&b.1, &b.0)));
-            let (built, methods): (Vec<_>, Vec<_>) = named.into_iter().unzip();
+        for (name, mut named) in classes {
+            named
+                .retain(|method| !GENERATED_METHODS.iter().any(|it| method.source.starts_with(it)));
+            let (built, methods): (Vec<_>, Vec<_>) =
+                named.into_iter().map(|it| (it.built, it.source)).unzip();
             counted.positions.extend(built.into_iter().zip(counted.positions.len() as u32..));
             counted
                 .list
@@ -154,25 +195,23 @@ impl<'a> AppCode<'a> {
     /// Whether most classes have lost their names, so that the app's own cannot be told from others.
     pub fn is_obfuscated(&self) -> bool {
         let is_short = |name: &str| name.rsplit('.').next().is_some_and(|last| last.len() <= 3);
-        2 * self.classes().filter(|(name, _)| is_short(name)).count() > self.program.classes.len()
+        2 * self.classes().filter(|name| is_short(name)).count() > self.program.classes.len()
     }
 
     /// What a JVM device calls the overloads of a method such as `org.example.Main.onCreate`.
     pub fn find(&self, name: &str) -> Result<Vec<String>, CodeError> {
         let (class, method) =
             name.trim().trim_end_matches("()").rsplit_once('.').unwrap_or(("", name));
-        let classes: Vec<_> = self.classes().collect();
-        let own = classes.iter().filter(|(name, _)| name == class);
-        let methods: Vec<_> = own.flat_map(|(_, class)| self.methods_of(class)).collect();
-        let plain = |source: &'_ str| source.split('(').next().unwrap_or_default().to_owned();
-        let found = methods.iter().filter(|(_, source)| plain(source) == method);
-        let found: Vec<_> = found.map(|(built, _)| built.clone()).collect();
+        let methods = self.methods(|name| name == class).remove(class).unwrap_or_default();
+        let found = methods.iter().filter(|it| it.name() == method);
+        let found: Vec<_> = found.map(|it| it.built.clone()).collect();
         if !found.is_empty() {
             return Ok(found);
         }
+        let classes: Vec<_> = self.classes().collect();
         let near = match methods.is_empty() {
-            true => closest(class, classes.iter().map(|(name, _)| name.as_str())),
-            false => closest(method, methods.iter().filter_map(|(_, it)| it.split('(').next())),
+            true => closest(class, classes.iter().map(String::as_str)),
+            false => closest(method, methods.iter().map(Names::name)),
         };
         let hint = near.map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
         Err(CodeError::NoMethod { name: name.to_owned(), hint })

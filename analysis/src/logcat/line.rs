@@ -15,7 +15,7 @@ pub(crate) struct Line<'a> {
 
 impl<'a> Line<'a> {
     /// Reads the `threadtime`, `time`, `brief` and `tag` formats, and Android Studio's.
-    pub(super) fn parse(line: &'a [u8]) -> Option<Self> {
+    pub(crate) fn parse(line: &'a [u8]) -> Option<Self> {
         let (time, rest) = time(line.trim_ascii_start());
         let line = threadtime(rest).or_else(|| brief(rest)).or_else(|| studio(rest))?;
         Some(Self { time, ..line })

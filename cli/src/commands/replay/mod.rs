@@ -6,7 +6,7 @@ mod whole_run;
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, Once},
 };
 
 use anyhow::Context;
@@ -64,8 +64,8 @@ pub struct Args {
     /// Install this build in place of the campaign's, to check a fix; repeat it for split APKs
     #[arg(long, env = "TANDEM_APK", value_name = "FILE")]
     apk: Vec<PathBuf>,
-    /// The mapping.txt of that build, if the campaign had one
-    #[arg(long, env = "TANDEM_MAPPING", value_name = "FILE", requires = "apk")]
+    /// The mapping.txt of the build that is played; give it with --apk if the campaign had one
+    #[arg(long, env = "TANDEM_MAPPING", value_name = "FILE")]
     mapping: Option<PathBuf>,
     /// Reset the app by stopping it, and leave its data as it is
     #[arg(long, env = "TANDEM_KEEP_DATA")]
@@ -100,7 +100,7 @@ pub async fn run(mut args: Args) -> anyhow::Result<Exit> {
         args.current.as_mut().and_then(|it| it.app.as_mut()).zip(args.apk.first())
     {
         (app.apk, app.splits) = (Some(FileRef(apk.to_string_lossy().into_owned())), Vec::new());
-        app.mapping = None;
+        app.mapping.take_if(|_| args.mapping.is_some());
     }
     let _files = args.current.as_mut().map(campaign::prepare).transpose()?;
     if let Some(number) = args.run {
@@ -259,7 +259,7 @@ fn app_of(report: &Report, package: &str, args: &Args) -> anyhow::Result<Build> 
         let id = BlobId::of(&position.to_le_bytes());
         files.insert(id, path.clone());
         match position {
-            0 => (app.apk, app.splits, app.mapping) = (Some(id.into()), Vec::new(), None),
+            0 => (app.apk, app.splits) = (Some(id.into()), Vec::new()),
             _ => app.splits.push(id.into()),
         }
     }
@@ -267,6 +267,9 @@ fn app_of(report: &Report, package: &str, args: &Args) -> anyhow::Result<Build> 
         let id = BlobId::of(b"mapping");
         files.insert(id, path.clone());
         app.mapping = Some(id.into());
+    } else if !args.apk.is_empty() && args.current.is_none() && app.mapping.take().is_some() {
+        static SAID: Once = Once::new();
+        SAID.call_once(|| output::note("The campaign had a mapping file. If this build is obfuscated too, give its own with --mapping, or a crash that recurs will have another name."));
     }
     (app.tests, app.bug) = (Vec::new(), None);
     let needed = app.files();

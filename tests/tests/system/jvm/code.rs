@@ -80,6 +80,30 @@ fn methods_are_a_bugs_events_with_no_edit_of_the_app() -> Result<()> {
 }
 
 #[test]
+fn a_bugs_stack_has_the_names_of_the_source() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let (desk, apk) = (folder.path(), own_apk("forgetful"));
+    let stack = "java.lang.ArithmeticException: / by zero\n\tat org.tandem.apps.Calculator.divide(Calculator.java:25)\n";
+    fs::write(desk.join("stack.txt"), stack)?;
+    let campaign = format!(
+        "kind = 'benchmark'\nruns = 1\nseed = 1\nbenchmark = {{ tools = ['tandem'], time_limit = '20s' }}\n\
+         [app]\napk = {apk:?}\nmapping = 'mapping.txt'\nnever_tap = ['Keys']\nbug = {{ name = 'Forgetful#1', stack = 'stack.txt' }}"
+    );
+    fs::write(desk.join("study.toml"), campaign)?;
+    let study = |mapping: &str| {
+        fs::write(desk.join("mapping.txt"), mapping)?;
+        tandem(desk, "run study.toml --jvm-devices 1 --out out", None)
+    };
+    study(MAPPING)?.expect_code(0)?;
+    let clues = tandem(desk, "clues out/runs --bugs out/bugs --json", None)?.json()?;
+    assert_eq!(clues["runs"][0]["found"], true, "{clues}");
+
+    let refused = study("org.tandem.apps.Forgetful -> a.b:\n")?.expect_code(2)?;
+    assert!(refused.stdout.contains("the mapping file is of another build"), "{refused:?}");
+    Ok(())
+}
+
+#[test]
 fn crashes_are_found_inside_a_bundle_and_behind_a_key_that_only_a_run_shows() -> Result<()> {
     let folder = tempfile::tempdir()?;
     let (desk, apk) = (folder.path(), own_apk("parcels"));

@@ -72,13 +72,22 @@ pub(super) fn blank(folder: &Path, secrets: &Secrets, signs_in: bool) -> io::Res
             fs::remove_file(&path)?;
             has_deleted = true;
         } else {
-            let blanked = NamedTempFile::new_in(folder)?;
-            secrets.blank_log(file, BufWriter::new(&blanked))?;
-            blanked.as_file().set_permissions(path.metadata()?.permissions())?;
-            blanked.persist(&path)?;
+            rewrite(&path, |to| secrets.blank_log(file, to))?;
         }
     }
     Ok(has_deleted)
+}
+
+/// Puts what `write` writes in the place of a file.
+pub(super) fn rewrite(
+    path: &Path,
+    write: impl FnOnce(BufWriter<&File>) -> io::Result<()>,
+) -> io::Result<()> {
+    let new = NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    write(BufWriter::new(new.as_file()))?;
+    new.as_file().set_permissions(path.metadata()?.permissions())?;
+    new.persist(path)?;
+    Ok(())
 }
 
 fn pack(folder: &Path, file: File) -> io::Result<File> {

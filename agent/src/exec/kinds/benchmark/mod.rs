@@ -57,7 +57,13 @@ impl Executor for Study<'_> {
         let (bug, times, folder) = (self.bug.clone(), setting.time_file(), setting.out.clone());
         let (secrets, signs_in) =
             (Secrets::all()?, app.signs_in() || job.campaign.benchmark.login_of(app).is_some());
+        let mapping = ended.mapping;
         let (figures, dropped) = blocking(move || {
+            if let Some(mapping) = mapping {
+                let log = folder.join(LOG_FILE);
+                let from = io::BufReader::new(File::open(&log)?);
+                archive::rewrite(&log, |to| mapping.retrace_log(from, to))?;
+            }
             let dropped = archive::blank(&folder, &secrets, signs_in)?;
             Ok((analyse(&bug, &times, &folder)?, dropped))
         })

@@ -1,9 +1,9 @@
 //! One timed run: from a fresh app to a result folder and a device with nothing left on it.
 
-use std::{collections::BTreeSet, fs, pin::pin, time::Duration};
+use std::{collections::BTreeSet, fs, pin::pin, sync::Arc, time::Duration};
 
 use humantime::format_duration;
-use tandem_analysis::code::AppCode;
+use tandem_analysis::code::{AppCode, Mapping};
 use tandem_analysis::kinds::benchmark::{EVENT_TAG, LOG_FILE, MethodEvent, RunName};
 use tandem_shared::{
     campaign::App,
@@ -48,6 +48,7 @@ pub(super) struct Ended {
     pub warnings: BTreeSet<String>,
     pub limits: Limits,
     pub methods: Option<MethodsRun>,
+    pub mapping: Option<Arc<Mapping>>,
 }
 
 impl TimedRun<'_> {
@@ -102,7 +103,8 @@ impl TimedRun<'_> {
         shard.recorder.collect_limits(&shard.group).await;
         shard.recorder.look_at_code().await?;
         let ShardResult { limits, methods, .. } = shard.recorder.result;
-        Ok(Some(Ended { package, start, summary, warnings, limits, methods }))
+        let mapping = shard.group.app().build.mapping.clone();
+        Ok(Some(Ended { package, start, summary, warnings, limits, methods, mapping }))
     }
 
     /// Has the device log the calls of the methods that are the bug's events.

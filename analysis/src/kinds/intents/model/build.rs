@@ -1,6 +1,9 @@
 //! Makes an activity's model from its summary, of values that can be sent.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
 
 use super::{
     cell::{Part, Value},
@@ -64,16 +67,28 @@ pub(super) fn build(activity: &ActivitySummary, means: Means) -> Built {
     Built { groups: groups(&model, activity), model, unvaried }
 }
 
-/// Adds a column for one more extra, and gives it. None if the model lacks the Bundle around it.
-pub(super) fn add_extra(model: &mut IntentModel, extra: &Extra, means: Means) -> Option<usize> {
-    let (none, column) = (Inputs::default(), model.columns.len());
+/// Adds an extra, or a type to one. Gives its column and its new levels, or None if the model lacks
+/// the Bundle around it.
+pub(super) fn add_extra(
+    model: &mut IntentModel,
+    extra: &Extra,
+    means: Means,
+) -> Option<(usize, Range<u16>)> {
+    let none = Inputs::default();
     let keys = [&extra.inside[..], std::slice::from_ref(&extra.key)].concat();
     model.position(&Part::Extra(keys.clone(), None).gate()?).filter(|_| is_usable(&extra.key))?;
     let mut builder =
         Builder { scopes: [&none; 3], means, model: model.clone(), unvaried: Vec::new() };
     builder.extra(&keys, &[extra]);
-    *model = builder.model;
-    Some(column)
+    let new = builder.model.columns.pop()?;
+    let (column, first) = match model.extra(&keys) {
+        Some(column) => (column, model.columns[column].retype(new)),
+        None => {
+            model.columns.push(new);
+            (model.columns.len() - 1, 0)
+        }
+    };
+    Some((column, first..model.levels(column).end))
 }
 
 fn is_usable(text: &str) -> bool {

@@ -3,7 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::cell::{NOT_APPLICABLE, Part, Value};
-use crate::kinds::intents::covering::Row;
+use crate::kinds::intents::{
+    analyse::{Element, ExtraType},
+    covering::Row,
+};
 
 /// In a row of this model, a column behind a closed gate has its plain value. In a row of the ACTS
 /// model it has one more, "not applicable", so that nothing counts as covered that was not sent.
@@ -22,6 +25,31 @@ pub(super) struct Column {
     gate: Option<usize>,
 }
 
+impl Column {
+    /// Whether it is an extra that could be given this type too. A Bundle's type holds its extras.
+    pub fn lacks(&self, kind: ExtraType) -> bool {
+        let Part::Extra(_, Some(main)) = self.part else { return false };
+        let has_it = |value: &Value| matches!(value, Value::As(other, _) if *other == kind);
+        main != kind && main != Element::Bundle.into() && !self.values.iter().any(has_it)
+    }
+
+    /// Takes the type and values of `new`, and gives the first new level. Its own keep their levels.
+    pub fn retype(&mut self, new: Self) -> u16 {
+        let first = self.values.len();
+        if let Part::Extra(_, Some(old)) = std::mem::replace(&mut self.part, new.part) {
+            for value in &mut self.values {
+                if !matches!(value, Value::Absent | Value::Null | Value::WrongType | Value::As(..))
+                {
+                    *value = Value::As(old, Box::new(value.clone()));
+                }
+            }
+        }
+        let added: Vec<_> = new.values.into_iter().filter(|it| !self.values.contains(it)).collect();
+        self.values.extend(added);
+        first as u16
+    }
+}
+
 impl IntentModel {
     pub fn new(activity: &str) -> Self {
         Self { activity: activity.to_owned(), columns: Vec::new() }
@@ -38,6 +66,11 @@ impl IntentModel {
 
     pub fn position(&self, part: &Part) -> Option<usize> {
         self.columns.iter().position(|column| column.part == *part)
+    }
+
+    /// The column of an extra, whatever its type.
+    pub fn extra(&self, keys: &[String]) -> Option<usize> {
+        self.columns.iter().position(|it| matches!(&it.part, Part::Extra(own, _) if own == keys))
     }
 
     pub fn levels(&self, column: usize) -> std::ops::Range<u16> {

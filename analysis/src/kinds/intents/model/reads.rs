@@ -7,7 +7,6 @@ use serde::Deserialize;
 use super::{
     Plan,
     build::{MAX_DEPTH, Means, add_extra},
-    cell::Part,
     send::UNRELATED,
 };
 use crate::kinds::intents::{
@@ -44,14 +43,14 @@ impl Read {
     }
 }
 
-/// The extras that a plan does not vary, each with a row under which it was read.
+/// The extras that a plan does not vary as the type that they are read as, each with a row under which it was read.
 #[derive(Default)]
 pub(super) struct Unknown(BTreeMap<Vec<String>, (Option<ExtraType>, Row)>);
 
 impl Unknown {
     pub fn note(&mut self, plan: &Plan, Read { keys, kind, .. }: Read, row: &Row) {
-        let is_it = |part: &Part| matches!(part, Part::Extra(known, _) if *known == keys);
-        let is_varied = plan.model.columns.iter().any(|column| is_it(&column.part));
+        let column = plan.model.extra(&keys).map(|at| &plan.model.columns[at]);
+        let is_varied = column.is_some_and(|column| !kind.is_some_and(|kind| column.lacks(kind)));
         if is_varied || keys.len() > MAX_DEPTH {
             return;
         }
@@ -69,12 +68,12 @@ impl Unknown {
             let key = inside.pop()?;
             let extra =
                 Extra { key, inside, types: kind.into_iter().collect(), ..Extra::default() };
-            added.extend(add_extra(&mut model, &extra, means).map(|column| (column, row)));
+            added.extend(add_extra(&mut model, &extra, means).map(|levels| (levels, row)));
         }
         let mut rows = Vec::new();
-        for (column, mut row) in added {
+        for ((column, levels), mut row) in added {
             row.resize(model.columns.len(), 0);
-            rows.extend(model.levels(column).map(|value| model.with(&row, column, value)));
+            rows.extend(levels.map(|value| model.with(&row, column, value)));
         }
         rows.retain(|row| model.allows(row));
         (!rows.is_empty()).then(|| plan.with_rows(model, rows))

@@ -374,3 +374,22 @@ fn an_extra_that_the_analysis_missed_is_varied_where_it_was_read() {
     let values: Vec<_> = intents.iter().filter_map(|it| get(it, "row", SentType::Long)).collect();
     assert_eq!(values, ["1", "0", "-1", "9223372036854775807"]);
 }
+
+#[test]
+fn an_extra_that_is_only_asked_for_at_first_gets_its_type_once_it_is_read() {
+    let further = |plan: &Plan| {
+        let mut trial = Trial::further(plan);
+        while let Some(Next::Send(intent, _)) = trial.advance() {
+            let is_there = intent.unwrap().extras.iter().any(|extra| extra.key == "row");
+            let getter = if is_there { "getLongExtra" } else { "hasExtra" };
+            trial.note(Read::parse(&format!(r#"["{getter}",["a.B","row"]]"#)).unwrap());
+            trial.record(Response::Passed);
+        }
+        trial.into_further_plan()
+    };
+    let typed = further(&further(&plan(editor())).unwrap()).unwrap();
+    let intents: Vec<_> = typed.intents().map(Result::unwrap).collect();
+    let values: Vec<_> = intents.iter().filter_map(|it| get(it, "row", SentType::Long)).collect();
+    assert_eq!(values, ["1", "0", "-1", "9223372036854775807"]);
+    assert!(further(&typed).is_none());
+}

@@ -39,6 +39,7 @@ final class Converter extends Dex2Asm {
       DexFileNode code, DexClassNode type, Map<String, Clz> nesting, Map<String, byte[]> classes) {
     ClassNode converted = new ClassNode();
     try {
+      Offsets.giveAsLines(type);
       convertClass(code, type, name -> converted, nesting);
       converted.sourceFile = type.source;
       classes.put(converted.name, write(converted));
