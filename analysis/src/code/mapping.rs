@@ -45,6 +45,8 @@ fn lines(mapping: Option<LineMapping>) -> Option<(usize, usize)> {
 
 impl Mapping {
     pub fn read(text: &str) -> Result<Self, MappingError> {
+        // The parser would take spaces at the end of a line for part of a name.
+        let text: String = text.lines().flat_map(|line| [line.trim_end(), "\n"]).collect();
         let file = ProguardMapping::new(text.as_bytes());
         let (classes, methods, frames) = Default::default();
         let mut this = Self { id: None, classes, methods, frames };

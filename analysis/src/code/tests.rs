@@ -36,7 +36,7 @@ fn an_apps_own_packages_follow_from_its_id_and_launcher() {
 
 #[test]
 fn a_method_gets_its_own_name_and_not_that_of_one_inlined_in_it() {
-    for text in [MAPPING.to_owned(), MAPPING.replace('\n', "\r\n\r\n")] {
+    for text in [MAPPING.to_owned(), MAPPING.replace('\n', " \r\n\r\n")] {
         let mapping = Mapping::read(&text).unwrap();
         assert_eq!(mapping.id.as_deref(), Some("5f3a"));
         assert_eq!([mapping.class("a.b"), mapping.class("a.z")], ["org.example.Store", "a.z"]);

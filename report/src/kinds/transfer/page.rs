@@ -20,7 +20,7 @@ pub(super) fn section(report: &TransferReport, links: &Links<'_>) -> Markup {
         section #transfers {
             style { (PreEscaped(include_str!("page.css"))) }
             h2 { "Transfers" }
-            p.quiet { "A step is kept if it works in its place in the test, so a counterpart's labels need not be the most alike." }
+            p.quiet { "A step is kept if it works in its place in the test, so a counterpart need not have the highest score." }
             @if report.lacked_the_model() { p.notice { (BY_WORDS) } }
             @for transfer in &report.transfers {
                 (card(transfer, report.transfers.len() <= MAX_OPEN, links))
@@ -53,7 +53,7 @@ fn card(transfer: &Transferred, is_open: bool, links: &Links<'_>) -> Markup {
             }
             @if !result.problems.is_empty() { ul.notice { @for problem in &result.problems { li { (problem) } } } }
             div.scroll { table {
-                thead { tr { th { "Source" } th { "Target" } th.number { "Likeness of labels" } } }
+                thead { tr { th { "Source" } th { "Target" } th.number { "Score" } } }
                 tbody {
                     @for (at, row) in result.rows.iter().enumerate() {
                         tr {
