@@ -129,8 +129,9 @@ fn a_login_that_is_kept_on_a_device_is_not_lent_to_another_name() -> Result<()> 
     let (shared, devices) = (Shared::start("secret shop PIN")?, Devices::with_tally(1)?);
     let _agent = shared.agent(&devices)?;
     let play = |name: &str, more: &str| {
-        let campaign =
-            format!("kind = 'explore'\nseed = 1\nruns = 1\nevents = 1\n[app]\npackage = '{TALLY}'\n{more}");
+        let campaign = format!(
+            "kind = 'explore'\nseed = 1\nruns = 1\nevents = 1\n[app]\npackage = '{TALLY}'\n{more}"
+        );
         shared.run(name, &format!("watch {}", id(shared.submit(name, &campaign)?)?))
     };
     play("shop", "keep_data = true\nsecrets = ['PIN']")?.expect_code(0)?;
