@@ -122,8 +122,9 @@ impl<'a> Farm<'a> {
         config.is_ephemeral = true;
         // Other users of this host can reach loopback too.
         let [agent, submitter] = [(); 2].map(|()| format!("{:032x}", rand::random::<u128>()));
-        config.tokens =
-            Some(Source::Text(Secret(format!("agent {agent}\nsubmitter {submitter}\n"))));
+        // The name is always the same, so that a login that one run keeps is the next one's too.
+        let tokens = format!("agent {agent}\nsubmitter local {submitter}\n");
+        config.tokens = Some(Source::Text(Secret(tokens)));
         let coordinator = Coordinator::start(config).await?;
         let connect = |token| {
             let credentials = Credentials { token: Some(token), ..Credentials::default() };
