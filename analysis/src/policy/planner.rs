@@ -89,6 +89,11 @@ impl Planner {
         self.lane = Some(fraction(shard));
     }
 
+    /// Whether the last advice was only a step towards its goal.
+    pub(crate) fn is_on_its_way(&self) -> bool {
+        self.heading.is_some()
+    }
+
     pub fn start_episode(&mut self) {
         self.start = None;
         self.stack.clear();

@@ -260,7 +260,10 @@ impl Explorer {
         let terms = Terms { closed, bonus: &|_, _| 0.0, may_reset: true };
         let Advice::Take(key) = self.tracker.advise(here.id, &terms)? else { return None };
         // Rows that differ only in a number are one action, until that is taken again.
-        let has_tried = self.tracker.model.tries(join(key.0, 0)) > 0;
+        // A route that another device has found is followed as it is, or it would lead elsewhere.
+        let ModelTracker { model, planner, .. } = &self.tracker;
+        let follows = planner.is_on_its_way() && model.was_told_of(here.id);
+        let has_tried = model.tries(join(key.0, 0)) > 0 && !follows;
         let mut alike = here.choices.iter().filter(|choice| choice.candidate.key == key);
         let choice = if has_tried { alike.choose(&mut self.rng) } else { alike.next() }?;
         let action = match choice.gesture {
